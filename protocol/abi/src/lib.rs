@@ -1,0 +1,27 @@
+//! Everything that a container and the kernel agree on; `docs/abi.md` is the reference.
+//!
+//! Published images freeze these numbers and layouts. Add to them; never change one.
+#![no_std]
+
+pub mod boot;
+mod call;
+mod packet;
+
+pub use call::{Access, Call, Cause, Clock, Error, Frame, Gate, KeyScope, Mapping, Ready, Source};
+pub use packet::{Address, AppId, BufferId, Envelope, Header, MAX_PACKET, Service};
+
+/// The newest interface version that a boot block may ask for.
+pub const VERSION: u16 = 1;
+
+/// The unit of `map` and `protect`.
+pub const PAGE: u64 = 4096;
+/// The first address that a guest owns, the same under both isolations.
+pub const ARENA_START: u64 = 0x1000_0000_0000;
+/// Room for a Wasm memory with its guards, a garbage-collected heap and a large image.
+pub const ARENA_SIZE: u64 = 32 << 30;
+/// What is mapped at `ARENA_START` on entry: the boot block at the bottom, the stack at the top.
+pub const BOOT_AREA: u64 = 1 << 20;
+/// The most buffers that one container holds at once, counting those that are only mapped.
+pub const MAX_BUFFERS: usize = 512;
+/// The most bytes that one `random` call gives.
+pub const MAX_RANDOM: usize = 256;

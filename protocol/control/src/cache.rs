@@ -1,0 +1,119 @@
+//! Between the core and the cache. The core believes nothing that comes back.
+
+use alloc::string::String;
+use alloc::vec::Vec;
+use serde::{Deserialize, Serialize};
+
+/// Numbers a command, and all that is said about it.
+pub type Ticket = u64;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum ToCache {
+    /// The first message. The port's two channels come with it.
+    Settings(Settings),
+    Command(Ticket, Command),
+    /// Answers [`FromCache::Need`], with a descriptor.
+    Supply(u64, Result<(), String>),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Settings {
+    pub folder: Vec<u8>,
+    pub max_size: u64,
+    pub max_memory: u64,
+}
+
+/// One release of one app, and where to fetch it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Image {
+    pub app: [u8; 32],
+    pub origin: String,
+    pub manifest: Vec<u8>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Command {
+    /// Fetches a boot block. `eager` says that an image will be wanted from the same place at once.
+    Get {
+        url: String,
+        eager: bool,
+    },
+    /// Lets the app's containers read the image, and spares it from eviction. Has no answer.
+    Admit(Image),
+    /// Undoes the `Admit`, or stops the `Complete`, with this ticket.
+    Dismiss(Ticket),
+    /// Fetches all that the app needs to work offline. With `keep`, it is never evicted.
+    Complete {
+        image: Image,
+        keep: bool,
+    },
+    Inspect(Image),
+    /// Stops keeping an app.
+    Forget([u8; 32]),
+    /// Answered at once, to show that the cache still runs.
+    Ping,
+    Stats,
+    Verify,
+    Prune,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum FromCache {
+    Done(Ticket, Result<Answer, String>),
+    Progress(Ticket, Progress),
+    Need(u64, Need),
+    /// It can't start, and this is why.
+    Failed(String),
+}
+
+/// What a jailed cache can't get for itself.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Need {
+    Connection {
+        host: String,
+        port: u16,
+    },
+    /// A file of the trusted certificates, as an encoded `Vec<Vec<u8>>`.
+    Roots,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Answer {
+    Done,
+    Bytes(Vec<u8>),
+    Holding(Holding),
+    Stats(Stats),
+    /// How many chunks were checked, and how many were damaged and dropped.
+    Verified {
+        chunks: u64,
+        damaged: u64,
+    },
+    /// The bytes freed.
+    Pruned(u64),
+}
+
+/// Bytes of a download.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Progress {
+    pub done: u64,
+    pub total: u64,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Holding {
+    /// All that the app needs on this CPU, unpacked.
+    pub size: u64,
+    pub offline: bool,
+    pub kept: bool,
+}
+
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Stats {
+    pub chunks: u64,
+    pub stored_bytes: u64,
+    /// What the same parts would take with no chunk shared.
+    pub unshared_bytes: u64,
+    pub max_size: u64,
+    pub memory_bytes: u64,
+    pub max_memory: u64,
+}

@@ -1,0 +1,129 @@
+//! The list of an image's parts, which its boot block carries.
+
+use crate::{Cpu, Hash, Head, Invalid, MAX_OBJECT, MAX_PART, PAGE, PartId};
+use alloc::string::String;
+use alloc::vec::Vec;
+use serde::{Deserialize, Serialize};
+
+pub const MAX_DELTAS: usize = 16;
+/// The most runs of pages in one startup set.
+pub const MAX_SPANS: usize = 4096;
+const MAX_TITLE: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Role {
+    Runtime,
+    Code(Cpu),
+    /// The module as it was given, for CPUs to come.
+    Wasm,
+    Listing,
+    /// The contents of every file, end to end.
+    Files,
+    /// Copies of the pages of code and files that the app uses first.
+    Startup(Cpu),
+}
+
+/// A file at the origin, named by its hash.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Object {
+    pub hash: Hash,
+    pub size: u32,
+}
+
+impl Object {
+    pub fn of(bytes: &[u8]) -> Self {
+        Self { hash: blake3::hash(bytes).into(), size: bytes.len() as u32 }
+    }
+
+    /// Its place under the origin.
+    pub fn path(&self) -> String {
+        alloc::format!("packs/{}", blake3::Hash::from(self.hash))
+    }
+}
+
+/// A zstd frame that gives a part, with an earlier part as its prefix.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Delta {
+    pub base: PartId,
+    pub patch: Object,
+}
+
+/// A run of pages of the code, or else of the files. A startup part is its spans, end to end.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Span {
+    pub code: bool,
+    pub first_page: u32,
+    pub pages: u32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Part {
+    pub role: Role,
+    pub id: PartId,
+    pub recipe: Object,
+    pub deltas: Vec<Delta>,
+    pub spans: Vec<Span>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Manifest {
+    pub head: Head,
+    pub title: String,
+    /// At most one for each role, and none that is empty.
+    pub parts: Vec<Part>,
+}
+
+impl Manifest {
+    pub fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
+        let (head, rest) = Head::parse(bytes)?;
+        let (title, parts) = postcard::from_bytes(rest).map_err(|_| Invalid::Damaged)?;
+        let manifest = Self { head, title, parts };
+        manifest.check().map(|()| manifest)
+    }
+
+    pub fn encode(&self) -> Vec<u8> {
+        // Writing plain data into a vector can't fail.
+        postcard::to_allocvec(&(crate::head::FORMAT, &self.head, &self.title, &self.parts))
+            .unwrap_or_default()
+    }
+
+    pub fn part(&self, role: Role) -> Option<&Part> {
+        self.parts.iter().find(|part| part.role == role)
+    }
+
+    /// The parts that make the app work offline on this CPU.
+    pub fn whole(&self, cpu: Cpu) -> impl Iterator<Item = &Part> {
+        [Role::Runtime, Role::Listing, Role::Code(cpu), Role::Files]
+            .into_iter()
+            .filter_map(|role| self.part(role))
+    }
+
+    fn check(&self) -> Result<(), Invalid> {
+        let limit = |holds: bool, name: &'static str| if holds { Ok(()) } else { Err(Invalid::Limit(name)) };
+        limit(self.title.len() <= MAX_TITLE, "256 bytes in a title")?;
+        for (index, part) in self.parts.iter().enumerate() {
+            let bases = part.deltas.iter().map(|delta| delta.base);
+            limit(bases.chain([part.id]).all(|id| id.length <= MAX_PART), "4 GiB in a part")?;
+            let objects = part.deltas.iter().map(|delta| delta.patch);
+            limit(
+                objects.chain([part.recipe]).all(|object| object.size <= MAX_OBJECT),
+                "24 MiB in one download",
+            )?;
+            limit(
+                part.role != Role::Listing || part.id.length <= crate::listing::MAX_SIZE,
+                "1,048,576 files and folders",
+            )?;
+            limit(part.deltas.len() <= MAX_DELTAS, "16 deltas for a part")?;
+            limit(part.spans.len() <= MAX_SPANS, "4,096 spans in a startup set")?;
+            let spanned = part.spans.iter().map(|span| u64::from(span.pages) * PAGE).sum::<u64>();
+            let spans_fit = spanned == if matches!(part.role, Role::Startup(_)) { part.id.length } else { 0 };
+            if part.id.length == 0
+                || !spans_fit
+                || self.parts[..index].iter().any(|other| other.role == part.role)
+            {
+                return Err(Invalid::Damaged);
+            }
+        }
+        self.part(Role::Runtime).filter(|part| part.id == self.head.runtime).map(drop).ok_or(Invalid::Damaged)
+    }
+}

@@ -1,0 +1,101 @@
+//! Canvas and input, between an app and the window.
+
+use serde::{Deserialize, Serialize};
+use zerocopy::{FromBytes, Immutable, IntoBytes};
+
+pub const PORT: u16 = 3;
+/// The longest side of a canvas, in pixels.
+pub const MAX_SIDE: u32 = 8192;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Request {
+    /// Asks for a canvas of the tab's present size, which replaces the last. The reply is a [`Size`], with it.
+    Canvas,
+    /// Says that a rectangle changed. The reply is `()`, once the window has taken the pixels.
+    Present(Rect),
+    /// Waits for input. The reply is `()`, with one [`Event`] or more as its tail.
+    Events,
+}
+
+/// A canvas has rows from the top, without gaps, of little-endian `0x00RRGGBB` pixels.
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, FromBytes, IntoBytes, Immutable,
+)]
+#[repr(C)]
+pub struct Size {
+    pub width: u32,
+    pub height: u32,
+    /// Pixels per logical pixel, in hundredths.
+    pub scale: u32,
+}
+
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, FromBytes, IntoBytes, Immutable,
+)]
+#[repr(C)]
+pub struct Rect {
+    pub x: u32,
+    pub y: u32,
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Rect {
+    /// The part that lies on a canvas of this size.
+    pub fn clipped(self, size: Size) -> Self {
+        let (x, y) = (self.x.min(size.width), self.y.min(size.height));
+        Self { x, y, width: self.width.min(size.width - x), height: self.height.min(size.height - y) }
+    }
+
+    /// For each row, the indices of its pixels on a canvas that the rectangle was clipped to.
+    pub fn rows(self, size: Size) -> impl Iterator<Item = core::ops::Range<usize>> {
+        let start = move |y: u32| y as usize * size.width as usize + self.x as usize;
+        (self.y..self.y + self.height).map(move |y| start(y)..start(y) + self.width as usize)
+    }
+}
+
+/// One piece of input, exactly as the app gets it. Apps skip kinds that they don't know.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct Event {
+    pub kind: u32,
+    /// A button (0 left, 1 right, 2 middle), a key, or a character.
+    pub code: u32,
+    /// The pointer's place on the canvas, or the wheel's travel, in pixels.
+    pub x: i32,
+    pub y: i32,
+    pub modifiers: u32,
+}
+
+impl Event {
+    /// The tab has a new size or scale: ask for a new canvas.
+    pub const RESIZE: u32 = 1;
+    pub const POINTER_MOVE: u32 = 2;
+    pub const POINTER_DOWN: u32 = 3;
+    pub const POINTER_UP: u32 = 4;
+    pub const WHEEL: u32 = 5;
+    /// `code` is the key's character in lower case, or one of [`key`].
+    pub const KEY_DOWN: u32 = 6;
+    pub const KEY_UP: u32 = 7;
+    /// `code` is one typed character.
+    pub const TEXT: u32 = 8;
+    /// `code` is 1 when the app gains the keyboard, and 0 when it loses it: no key or button is down then.
+    pub const FOCUS: u32 = 9;
+
+    pub const SHIFT: u32 = 1;
+    pub const CONTROL: u32 = 2;
+    pub const ALT: u32 = 4;
+}
+
+/// Keys with no character of their own. Backspace, Tab, Enter, Escape and Delete have their ASCII codes.
+pub mod key {
+    const FIRST: u32 = char::MAX as u32 + 1;
+    pub const LEFT: u32 = FIRST;
+    pub const RIGHT: u32 = FIRST + 1;
+    pub const UP: u32 = FIRST + 2;
+    pub const DOWN: u32 = FIRST + 3;
+    pub const HOME: u32 = FIRST + 4;
+    pub const END: u32 = FIRST + 5;
+    pub const PAGE_UP: u32 = FIRST + 6;
+    pub const PAGE_DOWN: u32 = FIRST + 7;
+}

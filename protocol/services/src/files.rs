@@ -1,0 +1,190 @@
+//! File operations. The shell answers them for shared folders, and the runtime for `/app` and `/tmp`.
+
+use serde::{Deserialize, Serialize};
+
+pub const PORT: u16 = 4;
+pub const MAX_NAME: usize = 255;
+pub const MAX_PATH: usize = 4095;
+
+/// An open file or folder. The folders that a volume starts with are 0, 1 and so on.
+pub type Handle = u64;
+
+/// Something that holds files.
+pub trait Volume {
+    /// `input` is a request's tail. Bytes that it asks for go in `out`, and [`Outcome::Count`] counts them.
+    fn call(&mut self, request: Request<'_>, input: &[u8], out: &mut [u8]) -> Result<Outcome, Errno>;
+}
+
+/// A path from a folder, which it may not leave by `..` or by a symbolic link.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct At<'a> {
+    pub folder: Handle,
+    pub path: &'a str,
+}
+
+/// The reply is `Result<Outcome, Errno>`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Request<'a> {
+    /// The name that the app sees for a shared folder; `NOENT` past the last.
+    Shared(Handle),
+    Open(#[serde(borrow)] At<'a>, Open),
+    Close(Handle),
+    Read {
+        file: Handle,
+        offset: u64,
+        most: u32,
+    },
+    /// With no offset, appends. The count is the offset at which the write ended.
+    Write {
+        file: Handle,
+        offset: Option<u64>,
+    },
+    Resize(Handle, u64),
+    Sync(Handle),
+    Stat(Handle),
+    StatAt {
+        at: At<'a>,
+        follow: bool,
+    },
+    SetTimes(Handle, Times),
+    SetTimesAt {
+        at: At<'a>,
+        follow: bool,
+        times: Times,
+    },
+    /// As many [`Entry`] values as fit, after the first `skip`; none at the end. Skipping none starts afresh.
+    List {
+        folder: Handle,
+        skip: u64,
+    },
+    MakeFolder(At<'a>),
+    RemoveFolder(At<'a>),
+    RemoveFile(At<'a>),
+    Rename {
+        from: At<'a>,
+        to: At<'a>,
+    },
+    Link {
+        from: At<'a>,
+        to: At<'a>,
+    },
+    Symlink {
+        target: &'a str,
+        at: At<'a>,
+    },
+    ReadLink(At<'a>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Outcome {
+    Done,
+    Opened(Handle, Kind),
+    Stat(Stat),
+    Count(u64),
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Open {
+    pub read: bool,
+    pub write: bool,
+    pub create: bool,
+    pub exclusive: bool,
+    pub truncate: bool,
+    pub folder: bool,
+    pub follow: bool,
+}
+
+/// In WASI's order, so that a cast gives its `filetype`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Kind {
+    #[default]
+    Unknown,
+    BlockDevice,
+    CharacterDevice,
+    Folder,
+    File,
+    DatagramSocket,
+    StreamSocket,
+    Symlink,
+}
+
+/// Times are in nanoseconds since 1970.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Stat {
+    pub inode: u64,
+    pub kind: Kind,
+    pub links: u64,
+    pub size: u64,
+    pub accessed: u64,
+    pub modified: u64,
+    pub changed: u64,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Times {
+    pub accessed: Option<u64>,
+    pub modified: Option<u64>,
+}
+
+/// A name in a folder. `.` and `..` are not listed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Entry<'a> {
+    pub name: &'a str,
+    pub inode: u64,
+    pub kind: Kind,
+}
+
+impl<'a> Entry<'a> {
+    /// Answers [`Request::List`] with as many as fit.
+    pub fn encode(entries: impl Iterator<Item = Self>, out: &mut [u8]) -> Outcome {
+        let mut length = 0;
+        for entry in entries {
+            let Ok(encoded) = postcard::to_slice(&entry, &mut out[length..]) else { break };
+            length += encoded.len();
+        }
+        Outcome::Count(length as u64)
+    }
+
+    /// Stops at the first that is damaged.
+    pub fn decode(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+        core::iter::from_fn(move || {
+            let entry;
+            (entry, bytes) = postcard::take_from_bytes(bytes).ok()?;
+            Some(entry)
+        })
+    }
+}
+
+/// An error, by its number in WASI preview 1.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Errno(pub u16);
+
+impl Errno {
+    pub const ACCES: Self = Self(2);
+    pub const BADF: Self = Self(8);
+    pub const BUSY: Self = Self(10);
+    pub const DQUOT: Self = Self(19);
+    pub const EXIST: Self = Self(20);
+    pub const FAULT: Self = Self(21);
+    pub const FBIG: Self = Self(22);
+    pub const ILSEQ: Self = Self(25);
+    pub const INVAL: Self = Self(28);
+    pub const IO: Self = Self(29);
+    pub const ISDIR: Self = Self(31);
+    pub const LOOP: Self = Self(32);
+    pub const MFILE: Self = Self(33);
+    pub const MLINK: Self = Self(34);
+    pub const NAMETOOLONG: Self = Self(37);
+    pub const NOENT: Self = Self(44);
+    pub const NOMEM: Self = Self(48);
+    pub const NOSPC: Self = Self(51);
+    pub const NOTDIR: Self = Self(54);
+    pub const NOTEMPTY: Self = Self(55);
+    pub const NOTSOCK: Self = Self(57);
+    pub const NOTSUP: Self = Self(58);
+    pub const PERM: Self = Self(63);
+    pub const PIPE: Self = Self(64);
+    pub const ROFS: Self = Self(69);
+    pub const SPIPE: Self = Self(70);
+    pub const XDEV: Self = Self(75);
+}

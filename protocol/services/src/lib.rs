@@ -1,0 +1,13 @@
+//! What containers ask of services; `docs/services.md` is the reference.
+//!
+//! Published images freeze these messages. Postcard numbers the variants of an enum in order, so add a
+//! variant at the end, and never change or remove one.
+#![no_std]
+
+pub mod cache;
+pub mod display;
+pub mod files;
+mod framing;
+pub mod session;
+
+pub use framing::{Datagram, Exchange, MAX_TAIL, Refusal, Reply};

@@ -1,0 +1,38 @@
+//! Published images send these very bytes for ever.
+#![allow(clippy::unwrap_used)]
+
+use pico_abi::{Address, Service};
+use pico_services::files::{self, At};
+use pico_services::{Datagram, Exchange, Refusal, Reply, cache, display, session};
+
+const EXCHANGE: Exchange =
+    Exchange { from: Address::container(5), to: Service::SHELL.address(), port: 2, id: 0x0a0b_0c0d };
+
+fn message(message: &impl serde::Serialize) -> Vec<u8> {
+    EXCHANGE.encode(&mut [0; 256], message, &[]).unwrap()[56..].to_vec()
+}
+
+#[test]
+fn a_request_is_a_udp_datagram_in_ipv6() {
+    let mut out = [0; 256];
+    let packet = EXCHANGE.encode(&mut out, &session::Request::Write(session::Stream::Error), b"hi").unwrap();
+    let addresses = ["fd70:6963:6f00:1::5", "fd70:6963:6f00::2"]
+        .map(|text| text.parse::<std::net::Ipv6Addr>().unwrap().octets());
+    let udp = [0, 2, 0, 2, 0, 20, 0, 0, 0, 0, 0, 1, 0x0a, 0x0b, 0x0c, 0x0d, 2, 1, b'h', b'i'];
+    assert_eq!(packet, [&[0x60, 0, 0, 0, 0, 20, 17, 64], addresses.as_flattened(), &udp].concat());
+    assert_eq!(Datagram::parse(packet).unwrap().exchange, EXCHANGE);
+    assert!((0..packet.len()).all(|length| Datagram::parse(&packet[..length]).is_none()));
+    out[51] = 2;
+    assert_eq!(Datagram::parse(&out[..60]).unwrap().decode::<session::Request>(), Err(Refusal::Unsupported));
+}
+
+#[test]
+fn the_last_variant_of_each_message_keeps_its_number() {
+    assert_eq!(message(&Reply::<()>::Err(Refusal::Needless)), [1, 4]);
+    assert_eq!(message(&cache::Request::Reject { part: [7; 32] }), [&[2][..], &[7; 32]].concat());
+    assert_eq!(message(&Reply::Ok(cache::Extent { offset: 128, mac: None })), [0, 0x80, 1, 0]);
+    assert_eq!(message(&session::Request::Touched { code: true, page: 3 }), [4, 1, 3]);
+    assert_eq!(message(&session::Request::Report(session::Report::Resumed)), [3, 4]);
+    assert_eq!(message(&display::Request::Events), [2]);
+    assert_eq!(message(&files::Request::ReadLink(At { folder: 1, path: "a" })), [18, 1, 1, b'a']);
+}
