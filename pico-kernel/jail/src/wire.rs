@@ -1,0 +1,54 @@
+//! The messages between a port and the coordinator. They never leave one build, so they carry no version.
+
+use pico_abi::{Address, BufferId};
+use zerocopy::{FromBytes, Immutable, IntoBytes, TryFromBytes};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes, IntoBytes, Immutable)]
+#[repr(u64)]
+pub enum Operation {
+    /// A packet follows the request; `buffer` goes with it.
+    Send,
+    /// Makes a buffer of `number` bytes, to be written and then sealed.
+    Create,
+    Seal,
+    CreateCanvas,
+    /// Has no reply.
+    Release,
+    /// `number` is a key scope.
+    AppKey,
+    /// The container ends with status `number`. Has no reply.
+    Exit,
+    /// The container met a fault with no handler, at the instruction `number`. Has no reply.
+    Fault,
+}
+
+#[derive(Clone, Copy, Debug, TryFromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct Request {
+    pub operation: Operation,
+    pub number: u64,
+    pub buffer: BufferId,
+}
+
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct Reply {
+    /// A call's return value, or [`Reply::ROOM`].
+    pub result: i64,
+    pub buffer: BufferId,
+    pub key: [u8; 32],
+}
+
+impl Reply {
+    /// Not a reply, but word that a queue which was full has room.
+    pub const ROOM: i64 = i64::MAX;
+}
+
+/// The first message in a monitor's inbox. The boot block follows it.
+#[derive(Clone, Copy, Debug, Default, FromBytes, IntoBytes, Immutable)]
+#[repr(C)]
+pub struct Boot {
+    pub address: Address,
+    /// From the start of the block.
+    pub entry: u64,
+}

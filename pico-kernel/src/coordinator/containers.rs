@@ -1,0 +1,165 @@
+//! A container's life, from a spare monitor to its exit status.
+
+use super::buffers::Account;
+use super::switch::{Link, Role};
+use super::watchdog::Meter;
+use super::{Coordinator, Source, random};
+use crate::{Container, Exit, Isolation, Launch, PortId, Verified};
+use pico_abi::{Address, AppId, MAX_BUFFERS, Service, boot};
+use pico_jail::wire::Boot;
+use rustix::event::epoll;
+use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, WaitIdStatus};
+use std::io::{self, IoSlice};
+use std::os::fd::{AsFd, OwnedFd};
+use zerocopy::IntoBytes;
+
+/// The most containers that run at once.
+const MAX_CONTAINERS: usize = 1024;
+
+/// A monitor that is jailed and waits for its one boot block.
+pub(super) struct Spare {
+    link: Link,
+    process: Process,
+}
+
+pub(super) struct Running {
+    pub app: AppId,
+    pub boot_digest: [u8; 32],
+    pub routes: Vec<(Service, PortId)>,
+    pub memory: u64,
+    meter: Meter,
+    process: Process,
+    /// Why the coordinator ended it, if it did.
+    verdict: Option<Exit>,
+    on_exit: Box<dyn FnOnce(Exit) + Send>,
+}
+
+/// A child of this thread. Dropping it leaves neither a process nor a zombie.
+struct Process {
+    pid: Pid,
+    handle: OwnedFd,
+}
+
+impl Process {
+    fn kill(&self) {
+        // It fails only if the process has gone already.
+        let _ = process::pidfd_send_signal(&self.handle, Signal::KILL);
+    }
+
+    fn wait(&self) -> Option<WaitIdStatus> {
+        let wait = || process::waitid(WaitId::PidFd(self.handle.as_fd()), WaitIdOptions::EXITED);
+        rustix::io::retry_on_intr(wait).ok()?
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.kill();
+        self.wait();
+    }
+}
+
+impl Coordinator {
+    pub fn start(&mut self, program: &Verified, launch: Launch) -> io::Result<Container> {
+        if self.containers.len() >= MAX_CONTAINERS {
+            return Err(io::Error::other(format!(
+                "{MAX_CONTAINERS} apps are running already, which is the limit"
+            )));
+        }
+        let address = Address::container(u64::from_ne_bytes(random()?));
+        let boot = Boot { address, entry: boot::CODE_OFFSET as u64 + u64::from(program.block().entry) };
+        let pieces = [IoSlice::new(boot.as_bytes()), IoSlice::new(program.bytes())];
+        let ready = if launch.isolation == self.spares_wanted.0 { self.spares.pop() } else { None };
+        // A spare may have died while it waited.
+        let Spare { link, process } =
+            match ready.filter(|spare| spare.link.inbox.try_send(&pieces, &[]).is_ok()) {
+                Some(spare) => spare,
+                None => self.fork(launch.isolation, &pieces)?,
+            };
+        let port = PortId(self.next_serial());
+        self.watch(&process.handle, port, Source::Process)?;
+        let running = Running {
+            app: program.app_id(),
+            boot_digest: program.digest,
+            routes: launch.routes,
+            memory: launch.limits.memory,
+            meter: Meter::new(process.pid, port)?,
+            process,
+            verdict: None,
+            on_exit: launch.on_exit,
+        };
+        let account = Account::new(MAX_BUFFERS, launch.limits.buffer_bytes);
+        self.attach(port, address, link, account, Role::Container(Box::new(running)))?;
+        self.containers.insert(address, port);
+        Ok(Container { port, address })
+    }
+
+    /// Ends a port. A container stays on the switch until its process has gone.
+    pub fn end(&mut self, id: PortId, verdict: Exit) {
+        if let Some(running) = self.peers.get_mut(&id).and_then(|peer| peer.running()) {
+            running.verdict.get_or_insert(verdict);
+        }
+        self.hang_up(id);
+    }
+
+    /// Like `end`, but leaves the process's own status to say why.
+    pub(super) fn hang_up(&mut self, id: PortId) {
+        let Some(peer) = self.peers.get_mut(&id) else { return };
+        let _ = epoll::delete(&self.epoll, &peer.link.control);
+        match peer.running() {
+            Some(running) => running.process.kill(),
+            None => drop(self.detach(id)),
+        }
+    }
+
+    pub(super) fn reap(&mut self, id: PortId, scratch: &mut [u8]) {
+        // Its last requests, the exit status among them, may still be unread.
+        let undecided = |this: &mut Self| {
+            this.peers
+                .get_mut(&id)
+                .and_then(|peer| peer.running())
+                .is_some_and(|running| running.verdict.is_none())
+        };
+        while undecided(self) && self.serve(id, scratch) {}
+        let Some(Role::Container(running)) = self.detach(id).map(|peer| peer.role) else { return };
+        let _ = epoll::delete(&self.epoll, &running.process.handle);
+        let status = running.process.wait();
+        let observed = match status.and_then(|status| status.terminating_signal()) {
+            Some(libc::SIGSYS) => Exit::ForbiddenCall,
+            Some(signal) => Exit::Signal(signal),
+            None => {
+                Exit::MonitorFailed(status.and_then(|status| status.exit_status()).unwrap_or(libc::ECHILD))
+            }
+        };
+        (running.on_exit)(running.verdict.unwrap_or(observed));
+    }
+
+    pub(super) fn check_memory(&mut self) {
+        while let Some(id) = self.watchdog.next_due() {
+            let Some(peer) = self.peers.get_mut(&id) else { continue };
+            let sealed = peer.account.made_bytes();
+            if peer.running().is_some_and(|running| running.meter.private_bytes() + sealed > running.memory) {
+                self.end(id, Exit::OutOfMemory);
+            }
+        }
+    }
+
+    pub(super) fn add_spare(&mut self) {
+        match self.fork(self.spares_wanted.0, &[]) {
+            Ok(spare) => self.spares.push(spare),
+            // Stop trying; the next launch forks for itself, and reports the cause.
+            Err(_) => self.spares_wanted.1 = 0,
+        }
+    }
+
+    /// Forks a monitor, with `boot` waiting in its inbox unless that is empty.
+    fn fork(&mut self, isolation: Isolation, boot: &[IoSlice<'_>]) -> io::Result<Spare> {
+        let (link, port) = Link::pair()?;
+        if !boot.is_empty() {
+            link.inbox.try_send(boot, &[])?;
+        }
+        let pid = self.nursery.fork(isolation, &port)?;
+        let handle = process::pidfd_open(pid, PidfdFlags::empty())?;
+        Ok(Spare { link, process: Process { pid, handle } })
+    }
+}

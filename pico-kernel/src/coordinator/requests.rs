@@ -1,0 +1,91 @@
+//! Answers what ports ask. A guest may own its monitor, so every byte here is hostile.
+
+use super::Coordinator;
+use super::buffers::{Buffer, Share, State};
+use super::switch::{Peer, Role};
+use crate::{Exit, PortId, Rights};
+use pico_abi::{Error, KeyScope, MAX_PACKET};
+use pico_jail::wire::{Operation, Reply, Request};
+use std::fs::File;
+use std::io::{self, IoSlice, IoSliceMut};
+use std::os::fd::AsFd;
+use std::rc::Rc;
+use zerocopy::{IntoBytes, TryFromBytes};
+
+pub(super) const MAX_REQUEST: usize = size_of::<Request>() + MAX_PACKET;
+
+type Answer = Result<(Reply, Option<File>), Error>;
+
+impl Coordinator {
+    /// Serves one request, so that a busy port gets no more turns than a quiet one. Returns whether it did.
+    pub(super) fn serve(&mut self, id: PortId, scratch: &mut [u8]) -> bool {
+        let Some(peer) = self.peers.get(&id) else { return false };
+        match peer.link.control.try_receive(&mut [IoSliceMut::new(scratch)]) {
+            Ok((length, _)) => match Request::try_read_from_prefix(&scratch[..length]) {
+                Ok((request, packet)) => {
+                    self.dispatch(id, request, packet);
+                    return true;
+                }
+                Err(_) => self.end(id, Exit::Misbehaved),
+            },
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {}
+            Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => self.hang_up(id),
+            Err(_) => self.end(id, Exit::Misbehaved),
+        }
+        false
+    }
+
+    fn dispatch(&mut self, id: PortId, Request { operation, number, buffer }: Request, packet: &[u8]) {
+        let Some(peer) = self.peers.get_mut(&id) else { return };
+        let done = |()| (Reply::default(), None);
+        let answer = match operation {
+            Operation::Release => return peer.account.release(buffer),
+            Operation::Exit => return self.end(id, Exit::Status(number as u8)),
+            Operation::Fault => return self.end(id, Exit::Fault(number)),
+            Operation::Seal => peer.account.get(buffer).and_then(|buffer| buffer.seal()).map(done),
+            Operation::Send => self.send(id, packet, buffer).map(done),
+            Operation::Create => self.create(id, number, State::Unsealed),
+            Operation::CreateCanvas => self.create(id, number, State::Canvas),
+            Operation::AppKey => app_key(&self.host_key.0, peer, number),
+        };
+        let (reply, file) = answer
+            .unwrap_or_else(|error| (Reply { result: Error::encode(Err(error)), ..Reply::default() }, None));
+        let Some(peer) = self.peers.get(&id) else { return };
+        let sent = peer
+            .link
+            .control
+            .try_send(&[IoSlice::new(reply.as_bytes())], file.as_ref().map(File::as_fd).as_slice());
+        if sent.is_err_and(|error| error.kind() != io::ErrorKind::BrokenPipe) {
+            self.end(id, Exit::Misbehaved);
+        }
+    }
+
+    fn create(&mut self, id: PortId, length: u64, state: State) -> Answer {
+        let mark = self.next_serial();
+        let peer = self.peers.get_mut(&id).ok_or(Error::Unreachable)?;
+        match &peer.role {
+            Role::Service(Rights { canvases: true }) => {}
+            _ if state == State::Canvas => return Err(Error::Denied),
+            Role::Container(running) if peer.account.made_bytes().saturating_add(length) > running.memory => {
+                return Err(Error::Limit);
+            }
+            _ => {}
+        }
+        if length == 0 {
+            return Err(Error::Invalid);
+        }
+        let buffer = Rc::new(Buffer::create(length, state).map_err(|_| Error::Limit)?);
+        let reply = Reply { buffer: buffer.id, ..Reply::default() };
+        Ok((reply, Some(peer.account.hold(buffer, Share::Own, mark)?)))
+    }
+}
+
+fn app_key(host_key: &[u8; 32], peer: &mut Peer, scope: u64) -> Answer {
+    let running = peer.running().ok_or(Error::Denied)?;
+    let mut hasher = blake3::Hasher::new_keyed(host_key);
+    match KeyScope::try_read_from_bytes(scope.as_bytes()).map_err(|_| Error::Invalid)? {
+        KeyScope::App => hasher.update(b"app key\0").update(&running.app.0),
+        KeyScope::BootBlock => hasher.update(b"boot block key\0").update(&running.boot_digest),
+    };
+    Ok((Reply { key: hasher.finalize().into(), ..Reply::default() }, None))
+}

@@ -1,0 +1,119 @@
+//! The guest's address range. Every guest address is checked here, and nowhere else is one followed.
+
+use super::kvm::PageTables;
+use super::{filter, signals};
+use pico_abi::{ARENA_SIZE, ARENA_START, Access, Error, PAGE};
+use std::fs::File;
+use std::io;
+use std::os::fd::AsRawFd;
+use zerocopy::{Immutable, IntoBytes, TryFromBytes};
+
+/// A file to map: private and copy-on-write, unless `shared`.
+pub struct View<'a> {
+    pub file: &'a File,
+    pub offset: u64,
+    pub shared: bool,
+}
+
+/// A guest address is the same host address. The host's protection mirrors the guest's, so Linux knows
+/// which pointers are good, and the monitor keeps no map of its own.
+pub struct Arena {
+    tables: Option<PageTables>,
+}
+
+impl Arena {
+    pub fn reserve(tables: Option<PageTables>) -> io::Result<Self> {
+        let flags = filter::ZEROES & !libc::MAP_FIXED | libc::MAP_FIXED_NOREPLACE;
+        // SAFETY: NOREPLACE fails rather than disturb an existing mapping.
+        match unsafe { libc::mmap(ARENA_START as *mut _, ARENA_SIZE as usize, libc::PROT_NONE, flags, -1, 0) }
+            as u64
+        {
+            ARENA_START => Ok(Self { tables }),
+            _ => Err(io::Error::last_os_error()),
+        }
+    }
+
+    pub fn map(
+        &mut self,
+        address: u64,
+        length: u64,
+        access: Access,
+        view: Option<View<'_>>,
+    ) -> Result<(), Error> {
+        check_pages(address, length)?;
+        let (flags, file, offset) = match view {
+            None => (filter::ZEROES, -1, 0),
+            Some(View { file, offset, shared }) => {
+                let flags = if shared { filter::SHARED_VIEW } else { filter::PRIVATE_VIEW };
+                (flags, file.as_raw_fd(), offset.cast_signed())
+            }
+        };
+        // SAFETY: the range is inside the arena, where the monitor keeps nothing of its own.
+        let mapped = unsafe {
+            libc::mmap(address as *mut _, length as usize, self.protection(access), flags, file, offset)
+        };
+        self.mirror(mapped != libc::MAP_FAILED, address, length, access)
+    }
+
+    pub fn protect(&mut self, address: u64, length: u64, access: Access) -> Result<(), Error> {
+        check_pages(address, length)?;
+        // SAFETY: as in `map`.
+        let result = unsafe { libc::mprotect(address as *mut _, length as usize, self.protection(access)) };
+        self.mirror(result == 0, address, length, access)
+    }
+
+    pub fn read(&self, address: u64, into: &mut [u8]) -> Result<(), Error> {
+        check(address, into.len() as u64)?;
+        // SAFETY: `into` is ours to write, and the source is in the arena, where a fault is only an error.
+        unsafe { signals::copy(into.as_mut_ptr(), address as *const u8, into.len()) }
+    }
+
+    pub fn read_value<T: TryFromBytes>(&self, address: u64) -> Result<T, Error> {
+        let mut bytes = [0; 64];
+        let bytes = bytes.get_mut(..size_of::<T>()).ok_or(Error::Invalid)?;
+        self.read(address, bytes)?;
+        T::try_read_from_bytes(bytes).map_err(|_| Error::Invalid)
+    }
+
+    pub fn write<T: IntoBytes + Immutable + ?Sized>(&self, address: u64, value: &T) -> Result<(), Error> {
+        let bytes = value.as_bytes();
+        check(address, bytes.len() as u64)?;
+        // SAFETY: the target is in the arena, where no Rust value lives and a fault is only an error.
+        unsafe { signals::copy(address as *mut u8, bytes.as_ptr(), bytes.len()) }
+    }
+
+    /// Appends guest memory to a file.
+    pub fn write_to(&self, file: &File, mut address: u64, length: u64) -> Result<(), Error> {
+        let end = check(address, length)?;
+        while address < end {
+            let piece = libc::iovec { iov_base: address as *mut _, iov_len: (end - address) as usize };
+            // SAFETY: Linux only reads the range, and fails if it isn't readable.
+            let written = unsafe { libc::writev(file.as_raw_fd(), &raw const piece, 1) };
+            address += u64::try_from(written).ok().filter(|&written| written > 0).ok_or(Error::BadAddress)?;
+        }
+        Ok(())
+    }
+
+    fn protection(&self, access: Access) -> i32 {
+        // The bits of `Access` are Linux's. Under KVM the host itself must never run guest code.
+        access as i32 & if self.tables.is_some() { !libc::PROT_EXEC } else { !0 }
+    }
+
+    fn mirror(&mut self, succeeded: bool, address: u64, length: u64, access: Access) -> Result<(), Error> {
+        if !succeeded {
+            return Err(Error::Limit);
+        }
+        self.tables.as_mut().map_or(Ok(()), |tables| tables.set(address, length, access))
+    }
+}
+
+/// Returns the end of a range that lies wholly in the arena.
+pub fn check(address: u64, length: u64) -> Result<u64, Error> {
+    let end = address.checked_add(length).ok_or(Error::BadAddress)?;
+    if address >= ARENA_START && end <= ARENA_START + ARENA_SIZE { Ok(end) } else { Err(Error::BadAddress) }
+}
+
+fn check_pages(address: u64, length: u64) -> Result<(), Error> {
+    check(address, length)?;
+    if length > 0 && (address | length).is_multiple_of(PAGE) { Ok(()) } else { Err(Error::Invalid) }
+}

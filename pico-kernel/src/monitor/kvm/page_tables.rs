@@ -1,0 +1,142 @@
+//! The guest's page tables, which only the monitor can write.
+//!
+//! Each table has a fixed place, so none is allocated, and only those that are used take memory.
+
+use super::system::{self, System};
+use kvm_bindings::kvm_userspace_memory_region;
+use kvm_ioctls::VmFd;
+use pico_abi::{ARENA_SIZE, ARENA_START, Access, Error, PAGE};
+use std::io;
+
+const LARGE_PAGE: u64 = 2 << 20;
+const GIB: u64 = 1 << 30;
+/// KVM spends kernel memory on every page of a slot, so the arena joins the machine a slot at a time.
+const SLOT: u64 = 256 << 20;
+const ARENA_PHYSICAL: u64 = 4 * GIB;
+
+/// Guest-physical addresses. The last directory and the last table map the system pages.
+pub const ROOT: u64 = 3 * PAGE;
+const POINTERS: u64 = ROOT + PAGE;
+const DIRECTORIES: u64 = POINTERS + PAGE;
+const TABLES: u64 = DIRECTORIES + (ARENA_SIZE / GIB + 1) * PAGE;
+pub const END: u64 = TABLES + (ARENA_SIZE / LARGE_PAGE + 1) * PAGE;
+
+const PRESENT: u64 = 1;
+const WRITABLE: u64 = 1 << 1;
+const USER: u64 = 1 << 2;
+/// Set from the start, so that the CPU has nothing to write back.
+const ACCESSED: u64 = 1 << 5;
+const DIRTY: u64 = 1 << 6;
+const LARGE: u64 = 1 << 7;
+const NO_EXECUTE: u64 = 1 << 63;
+/// An entry that leads to a lower table, and leaves access to the last one.
+const LINK: u64 = PRESENT | WRITABLE | USER | ACCESSED;
+
+const _: () = assert!(ARENA_START.is_multiple_of(512 * GIB) && ARENA_SIZE / SLOT <= 128);
+
+pub struct PageTables {
+    vm: VmFd,
+    system: System,
+    /// One bit for each slot that has joined.
+    slots: u128,
+}
+
+impl PageTables {
+    pub fn new(vm: VmFd, system: System) -> io::Result<Self> {
+        let tables = Self { vm, system, slots: 0 };
+        tables.add_memory(0, 0, system.host_address(), system::SIZE)?;
+        system.write(ROOT + ARENA_START / (512 * GIB) * 8, &(POINTERS | LINK));
+        for gib in 0..=ARENA_SIZE / GIB {
+            system.write(POINTERS + gib * 8, &((DIRECTORIES + gib * PAGE) | LINK));
+        }
+        system.write(directory_entry(ARENA_SIZE), &(table_entry(ARENA_SIZE) | LINK));
+        for (page, flags) in
+            [(system::CODE, USER), (system::KERNEL_CODE, 0), (system::DATA, WRITABLE | NO_EXECUTE)]
+        {
+            system.write(table_entry(ARENA_SIZE + page), &(page | flags | PRESENT | ACCESSED | DIRTY));
+        }
+        Ok(tables)
+    }
+
+    /// Sets the access to whole pages, which the caller has checked to be in the arena.
+    pub fn set(&mut self, address: u64, length: u64, access: Access) -> Result<(), Error> {
+        let (mut offset, end) = (address - ARENA_START, address - ARENA_START + length);
+        let flags = leaf_flags(access);
+        if flags != 0 {
+            (offset / SLOT..end.div_ceil(SLOT)).try_for_each(|slot| self.join(slot))?;
+        }
+        while offset < end {
+            let stop = end.min((offset + 1).next_multiple_of(LARGE_PAGE));
+            let current: u64 = self.system.read(directory_entry(offset));
+            if flags == 0 && current == 0 {
+                // Nothing is there, and a write would only make the table take memory.
+            } else if stop - offset == LARGE_PAGE {
+                self.system.write(directory_entry(offset), &leaf(offset, flags, LARGE));
+            } else {
+                self.split(offset - offset % LARGE_PAGE, current);
+                self.fill(offset, stop, flags);
+            }
+            offset = stop;
+        }
+        Ok(())
+    }
+
+    /// Gives a large page, or an empty one, a table that means the same.
+    fn split(&self, start: u64, current: u64) {
+        if current == 0 || current & LARGE != 0 {
+            self.fill(start, start + LARGE_PAGE, current & (NO_EXECUTE | (LARGE - 1)));
+            self.system.write(directory_entry(start), &(table_entry(start) | LINK));
+        }
+    }
+
+    fn fill(&self, start: u64, end: u64, flags: u64) {
+        for offset in (start..end).step_by(PAGE as usize) {
+            self.system.write(table_entry(offset), &leaf(offset, flags, 0));
+        }
+    }
+
+    fn join(&mut self, slot: u64) -> Result<(), Error> {
+        if self.slots & 1 << slot == 0 {
+            let offset = slot * SLOT;
+            self.add_memory(slot as u32 + 1, ARENA_PHYSICAL + offset, ARENA_START + offset, SLOT)
+                .map_err(|_| Error::Limit)?;
+            self.slots |= 1 << slot;
+        }
+        Ok(())
+    }
+
+    fn add_memory(
+        &self,
+        slot: u32,
+        guest_phys_addr: u64,
+        userspace_addr: u64,
+        memory_size: u64,
+    ) -> io::Result<()> {
+        let region =
+            kvm_userspace_memory_region { slot, flags: 0, guest_phys_addr, memory_size, userspace_addr };
+        // SAFETY: the range is the arena's or the system's, which stay reserved for the life of the process.
+        Ok(unsafe { self.vm.set_user_memory_region(region) }?)
+    }
+}
+
+/// The directories lie end to end, as do the tables, so an offset in the arena indexes them directly.
+fn directory_entry(offset: u64) -> u64 {
+    DIRECTORIES + offset / LARGE_PAGE * 8
+}
+
+fn table_entry(offset: u64) -> u64 {
+    TABLES + offset / PAGE * 8
+}
+
+fn leaf(offset: u64, flags: u64, size: u64) -> u64 {
+    if flags == 0 { 0 } else { (ARENA_PHYSICAL + offset) | flags | size }
+}
+
+fn leaf_flags(access: Access) -> u64 {
+    if access == Access::None {
+        return 0;
+    }
+    let write = if access.writes() { WRITABLE } else { 0 };
+    let execute = if access.executes() { 0 } else { NO_EXECUTE };
+    PRESENT | USER | ACCESSED | DIRTY | write | execute
+}

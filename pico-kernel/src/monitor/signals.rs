@@ -1,0 +1,59 @@
+//! The monitor's handler for CPU faults in its own process.
+
+use pico_abi::Error;
+use std::ffi::c_void;
+use std::io;
+
+const STACK_SIZE: usize = 64 << 10;
+
+std::arch::global_asm!(
+    ".globl pico_copy, pico_copy_failed",
+    ".hidden pico_copy, pico_copy_failed",
+    // The count arrives in rcx, so the one instruction that may fault is the first.
+    "pico_copy: rep movsb",
+    "mov eax, 1",
+    "ret",
+    "pico_copy_failed: xor eax, eax",
+    "ret",
+);
+
+unsafe extern "sysv64" {
+    fn pico_copy(to: *mut u8, from: *const u8, unused: usize, count: usize) -> bool;
+    fn pico_copy_failed();
+}
+
+/// Copies bytes, and reports a fault as an error.
+///
+/// # Safety
+/// Each side must be either valid or in the arena.
+pub unsafe fn copy(to: *mut u8, from: *const u8, count: usize) -> Result<(), Error> {
+    // SAFETY: the caller vouches for the ranges, and `on_fault` turns a fault into a return of false.
+    if unsafe { pico_copy(to, from, 0, count) } { Ok(()) } else { Err(Error::BadAddress) }
+}
+
+pub fn install() -> io::Result<()> {
+    let stack = Vec::<u8>::with_capacity(STACK_SIZE).leak();
+    let stack = libc::stack_t { ss_sp: stack.as_mut_ptr().cast(), ss_flags: 0, ss_size: STACK_SIZE };
+    // SAFETY: the stack is leaked, all zeroes is a valid `sigaction`, and the handler has the SA_SIGINFO type.
+    let failed = unsafe {
+        let mut action: libc::sigaction = std::mem::zeroed();
+        action.sa_sigaction = on_fault as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+        libc::sigaltstack(&raw const stack, std::ptr::null_mut()) != 0
+            || [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP]
+                .into_iter()
+                .any(|signal| libc::sigaction(signal, &raw const action, std::ptr::null_mut()) != 0)
+    };
+    if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
+}
+
+extern "C" fn on_fault(_signal: i32, _info: *mut libc::siginfo_t, context: *mut c_void) {
+    // SAFETY: Linux passes the interrupted context, which is this handler's alone until it returns.
+    let registers = unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs };
+    let rip = &mut registers[libc::REG_RIP as usize];
+    if *rip == pico_copy as *const () as i64 {
+        *rip = pico_copy_failed as *const () as i64;
+    } else {
+        super::process::deliver_fault(registers);
+    }
+}
