@@ -1,0 +1,53 @@
+//! The boot block's code: it asks the cache for the runtime, checks it, and jumps to it.
+#![no_std]
+#![no_main]
+
+use pico_abi::{ARENA_START, Access, BOOT_AREA, BufferId, Error, Gate, PAGE, Source, boot};
+use pico_image::Head;
+use pico_services::session::REFUSED;
+use pico_sys::{Fetcher, POST_SIZE, Start, calls};
+
+/// Between the boot block and the stack.
+const POST: u64 = ARENA_START + boot::MAX_SIZE as u64;
+const _: () = assert!(POST + POST_SIZE + (256 << 10) < ARENA_START + BOOT_AREA);
+
+#[unsafe(no_mangle)]
+extern "C" fn guest_main(start: &Start) -> ! {
+    // SAFETY: this is the only use of that part of the boot area, which stays mapped.
+    let ([mut line, ..], block) =
+        unsafe { (pico_sys::open_lines(POST, start.address()), start.boot_block()) };
+    let Some(Ok((head, _))) = block.map(|block| Head::parse(block.manifest)) else {
+        line.refuse(b"the app's manifest is damaged")
+    };
+    let mut fetcher = Fetcher::new(line, &head);
+    // The runtime goes at one of 16,384 pages past the boot area, and lays out the rest from there.
+    let slide = calls::random().map_or(0, |bytes| u16::from_le_bytes([bytes[0], bytes[1]]) >> 2);
+    let base = ARENA_START + BOOT_AREA + u64::from(slide) * PAGE;
+    // SAFETY: nothing is mapped past the boot area.
+    let Some(runtime) = (unsafe { fetcher.fetch(&head.runtime, 0..head.runtime.length, base) }) else {
+        fetcher.line.refuse(b"the cache will not send the app's runtime")
+    };
+    if map_runtime(&head, runtime.buffer, base).is_err() {
+        fetcher.line.refuse(b"the app's runtime can't be mapped");
+    }
+    calls::release(runtime.buffer);
+    // SAFETY: the publisher signed this code, and it starts as a guest does.
+    let entry: extern "C" fn(Gate, usize, u64, u64) -> ! =
+        unsafe { core::mem::transmute(base + u64::from(head.layout.entry)) };
+    entry(start.gate, start.boot_length, start.address[0], start.address[1])
+}
+
+fn map_runtime(head: &Head, buffer: BufferId, base: u64) -> Result<(), Error> {
+    let (data, size) = (u64::from(head.layout.data_offset), u64::from(head.layout.memory_size));
+    // SAFETY: all of it is past the boot area, where only the runtime's own bytes are mapped.
+    unsafe {
+        calls::protect(base, data, Access::ReadExecute)?;
+        calls::map_zeroes(base + data, size - data, Access::ReadWrite)?;
+        calls::map(base + data, head.runtime.length - data, Access::ReadWrite, (Source::Buffer, buffer, data))
+    }
+}
+
+#[panic_handler]
+fn on_panic(_: &core::panic::PanicInfo<'_>) -> ! {
+    calls::exit(REFUSED)
+}

@@ -1,0 +1,102 @@
+//! The read-only files of an image.
+
+use crate::path::{self, Tree};
+use pico_image::listing::{Entry as Listed, Listing};
+use pico_services::files::{Entry, Errno, Handle, Kind, Outcome, Request, Stat, Volume};
+
+/// A handle is an index into the listing, so opening a file costs nothing.
+pub struct ImageVolume<'a, R> {
+    listing: Listing<'a>,
+    read: R,
+}
+
+impl<'a, R: FnMut(u64, &mut [u8])> ImageVolume<'a, R> {
+    /// `read` fills its buffer from an offset in the files part.
+    pub fn new(listing: Listing<'a>, read: R) -> Self {
+        Self { listing, read }
+    }
+}
+
+impl<'a, R> ImageVolume<'a, R> {
+    fn get(&self, node: Handle) -> Result<(&'a str, Listed), Errno> {
+        // With no listing at all, the top folder is empty.
+        self.listing
+            .get(node as usize)
+            .or((node == 0).then_some(("", Listed::Folder(0..0))))
+            .ok_or(Errno::BADF)
+    }
+
+    fn stat(&self, node: Handle) -> Result<Outcome, Errno> {
+        let size = match self.get(node)?.1 {
+            Listed::File(bytes) => bytes.end - bytes.start,
+            Listed::Folder(_) => 0,
+        };
+        Ok(Outcome::Stat(Stat { inode: node + 1, kind: self.kind(node)?, links: 1, size, ..Stat::default() }))
+    }
+}
+
+impl<R> Tree for ImageVolume<'_, R> {
+    fn kind(&self, node: Handle) -> Result<Kind, Errno> {
+        Ok(if matches!(self.get(node)?.1, Listed::Folder(_)) { Kind::Folder } else { Kind::File })
+    }
+
+    fn child(&self, folder: Handle, name: &str) -> Option<Handle> {
+        let (_, Listed::Folder(mut children)) = self.get(folder).ok()? else { return None };
+        while !children.is_empty() {
+            let middle = children.start.midpoint(children.end);
+            match self.listing.get(middle)?.0.cmp(name) {
+                core::cmp::Ordering::Less => children.start = middle + 1,
+                core::cmp::Ordering::Equal => return Some(middle as Handle),
+                core::cmp::Ordering::Greater => children.end = middle,
+            }
+        }
+        None
+    }
+
+    fn link_target(&self, _: Handle) -> Option<&str> {
+        None
+    }
+}
+
+impl<R: FnMut(u64, &mut [u8])> Volume for ImageVolume<'_, R> {
+    fn call(&mut self, request: Request<'_>, _: &[u8], out: &mut [u8]) -> Result<Outcome, Errno> {
+        match request {
+            Request::Open(at, how) => {
+                let node = match path::find(self, at, true) {
+                    Err(Errno::NOENT) if how.create => {
+                        return path::resolve(self, at, true).and(Err(Errno::ROFS));
+                    }
+                    found => found?,
+                };
+                match self.kind(node)? {
+                    _ if how.create && how.exclusive => Err(Errno::EXIST),
+                    Kind::File if how.folder => Err(Errno::NOTDIR),
+                    Kind::Folder if how.write => Err(Errno::ISDIR),
+                    _ if how.write || how.truncate => Err(Errno::ROFS),
+                    kind => Ok(Outcome::Opened(node, kind)),
+                }
+            }
+            Request::Read { file, offset, .. } => {
+                let (_, Listed::File(bytes)) = self.get(file)? else { return Err(Errno::ISDIR) };
+                let start = bytes.start.saturating_add(offset).min(bytes.end);
+                let count = out.len().min((bytes.end - start) as usize);
+                (self.read)(start, &mut out[..count]);
+                Ok(Outcome::Count(count as u64))
+            }
+            Request::List { folder, skip } => {
+                let (_, Listed::Folder(children)) = self.get(folder)? else { return Err(Errno::NOTDIR) };
+                let entry = |index: usize| {
+                    let node = index as Handle;
+                    Some(Entry { name: self.get(node).ok()?.0, inode: node + 1, kind: self.kind(node).ok()? })
+                };
+                Ok(Entry::encode(children.skip(skip as usize).map_while(entry), out))
+            }
+            Request::Stat(node) => self.stat(node),
+            Request::StatAt { at, .. } => self.stat(path::find(self, at, true)?),
+            Request::ReadLink(at) => path::find(self, at, true).and(Err(Errno::INVAL)),
+            Request::MakeFolder(at) if path::find(self, at, true).is_ok() => Err(Errno::EXIST),
+            Request::Close(_) | Request::Sync(_) => Ok(Outcome::Done),
+            _ => Err(Errno::ROFS),
+        }
+    }
+}

@@ -1,0 +1,113 @@
+//! Follows paths as Linux does beneath a folder that they may not leave.
+
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+use pico_services::files::{At, Errno, Handle, Kind, MAX_NAME, MAX_PATH};
+
+/// As on Linux.
+const MAX_SYMLINKS: u32 = 40;
+
+/// The shape of a file system.
+pub trait Tree {
+    fn kind(&self, node: Handle) -> Result<Kind, Errno>;
+    fn child(&self, folder: Handle, name: &str) -> Option<Handle>;
+    fn link_target(&self, node: Handle) -> Option<&str>;
+}
+
+/// Where a path ends.
+pub struct Place {
+    pub folder: Handle,
+    /// `.` or `..` if the path names a folder that way, which can't then be made, moved or removed.
+    pub name: String,
+    pub node: Option<Handle>,
+    /// Whether the path ends with a slash, and so must name a folder.
+    pub slash: bool,
+}
+
+impl Place {
+    pub fn is_named(&self) -> bool {
+        !matches!(self.name.as_str(), "." | "..")
+    }
+}
+
+/// Follows every symbolic link on the way, and the last name's too if `follow`.
+pub fn resolve(tree: &impl Tree, at: At<'_>, follow: bool) -> Result<Place, Errno> {
+    if at.path.len() > MAX_PATH {
+        return Err(Errno::NAMETOOLONG);
+    }
+    let (mut folder, mut above) = (at.folder, Vec::new());
+    let mut slash = at.path.ends_with('/');
+    let mut names: Vec<&str> = names_last_first(at.path)?.collect();
+    let mut links = 0;
+    while let Some(name) = names.pop() {
+        let node = match name {
+            _ if tree.kind(folder)? != Kind::Folder => return Err(Errno::NOTDIR),
+            _ if name.len() > MAX_NAME => return Err(Errno::NAMETOOLONG),
+            "." => Some(folder),
+            ".." => Some(above.pop().ok_or(Errno::PERM)?),
+            _ => tree.child(folder, name),
+        };
+        match node.and_then(|node| tree.link_target(node)) {
+            Some(target) if follow || !names.is_empty() => {
+                links += 1;
+                if links > MAX_SYMLINKS {
+                    return Err(Errno::LOOP);
+                }
+                slash |= names.is_empty() && target.ends_with('/');
+                names.extend(names_last_first(target)?);
+            }
+            _ if names.is_empty() => return Ok(Place { folder, name: name.to_string(), node, slash }),
+            _ => {
+                above.extend((!matches!(name, "." | "..")).then_some(folder));
+                folder = node.ok_or(Errno::NOENT)?;
+            }
+        }
+    }
+    Err(Errno::NOENT)
+}
+
+/// The node that a path names.
+pub fn find(tree: &impl Tree, at: At<'_>, follow: bool) -> Result<Handle, Errno> {
+    let place = resolve(tree, at, follow || at.path.ends_with('/'))?;
+    let node = place.node.ok_or(Errno::NOENT)?;
+    if place.slash && tree.kind(node)? != Kind::Folder { Err(Errno::NOTDIR) } else { Ok(node) }
+}
+
+fn names_last_first(path: &str) -> Result<impl Iterator<Item = &str>, Errno> {
+    match path {
+        _ if path.contains('\0') => Err(Errno::INVAL),
+        _ if path.starts_with('/') => Err(Errno::PERM),
+        _ => Ok(path.rsplit('/').filter(|name| !name.is_empty())),
+    }
+}
+
+/// For a path from the root: which of `mounts` it ends in, and the path from there. `None` means the root's own.
+pub fn enter_mount<'a>(mounts: &[&str], mut path: &'a str) -> (Option<usize>, &'a str) {
+    let split = |path: &'a str| {
+        path.split_once('/').map_or((path, ""), |(name, rest)| (name, rest.trim_start_matches('/')))
+    };
+    let or_here = |path: &'a str| if path.is_empty() { "." } else { path };
+    'root: loop {
+        let (name, inside) = split(path);
+        if name == "." && !inside.is_empty() {
+            path = inside;
+            continue;
+        }
+        let Some(mount) = mounts.iter().position(|&mount| mount == name) else { return (None, path) };
+        let (mut depth, mut rest) = (0usize, inside);
+        while !rest.is_empty() {
+            let name;
+            (name, rest) = split(rest);
+            match name {
+                "." => {}
+                ".." if depth == 0 => {
+                    path = or_here(rest);
+                    continue 'root;
+                }
+                ".." => depth -= 1,
+                _ => depth += 1,
+            }
+        }
+        return (Some(mount), or_here(inside));
+    }
+}

@@ -1,0 +1,95 @@
+//! Loads the app's module, links it, and runs it to its end.
+
+use crate::display::Display;
+use crate::session::Session;
+use crate::wasi::Descriptors;
+use crate::{display, faults, finish, pager, platform, wasi};
+use alloc::rc::Rc;
+use alloc::string::String;
+use alloc::sync::Arc;
+use alloc::vec::Vec;
+use core::cell::RefCell;
+use core::fmt::Write;
+use pico_image::{Cpu, Manifest, listing::Listing};
+use pico_services::session::{Report, Setup};
+use pico_sys::{Line, calls};
+use wasmtime::{Engine, Error, Linker, Module, Result, Store, WasmBacktrace};
+
+const MAX_FRAMES: usize = 32;
+
+pub struct Lines {
+    pub pager: Line,
+    /// For requests that are answered at once.
+    pub general: Line,
+    pub input: Line,
+    pub output: Line,
+    pub events: Line,
+}
+
+/// The line that several parts of the runtime take turns on.
+pub type SharedLine = Rc<RefCell<Line>>;
+
+/// What the app's imports work on.
+pub struct App {
+    pub memory: Option<wasmtime::Memory>,
+    pub session: Session,
+    pub descriptors: Descriptors,
+    pub display: Display,
+}
+
+pub fn run(manifest: &Manifest, lines: Lines) -> ! {
+    let (mut store, linker, module) =
+        load(manifest, lines).unwrap_or_else(|error| finish(Report::Refused, format_args!("{error:#}")));
+    store.data_mut().session.announce_start();
+    pager::app_started();
+    let ran = linker
+        .instantiate(&mut store, &module)
+        .and_then(|instance| instance.get_typed_func::<(), ()>(&mut store, "_start")?.call(&mut store, ()));
+    match ran {
+        Ok(()) => calls::exit(0),
+        Err(error) => finish(Report::Trapped, format_args!("{}", describe(&error))),
+    }
+}
+
+fn load(manifest: &Manifest, mut lines: Lines) -> Result<(Store<App>, Linker<App>, Module)> {
+    let session = Session::open(&mut lines.general, lines.input, lines.output).map_err(Error::msg)?;
+    let cpu = Cpu::detect().ok_or_else(|| Error::msg("this CPU is too old: apps need x86-64-v2"))?;
+    let cpu = if session.has(Setup::OLDER_CPU) { Cpu::V2 } else { cpu };
+    faults::install()?;
+    let (code, listing) = pager::start(lines.pager, manifest, cpu, session.has(Setup::RECORD))
+        .map_err(|error| Error::new(error).context("the app's image can't be mapped"))?;
+
+    let mut config = pico_engine::config()?;
+    config.with_custom_code_memory(Some(Arc::new(platform::CodeInPlace)));
+    // SAFETY: the code was chosen for this CPU's level, so the CPU has whatever it asks for.
+    unsafe { config.detect_host_feature(|_| Some(true)) };
+    let engine = Engine::new(&config)?;
+    // SAFETY: these are the bytes that the publisher signed, and they stay mapped. If they aren't Cranelift's
+    // own output, they can do only what any publisher's code can do in its container.
+    let module = unsafe { Module::deserialize_raw(&engine, code.into()) }?;
+
+    let general = Rc::new(RefCell::new(lines.general));
+    let descriptors = Descriptors::new(&session, &general, Listing::parse(listing).unwrap_or_default());
+    let app = App { memory: None, session, descriptors, display: Display::new(general, lines.events) };
+    let mut linker = Linker::new(&engine);
+    // Each definition has a cost, and most apps use few.
+    let wanted: Vec<&str> = module.imports().map(|import| import.name()).collect();
+    wasi::link(&mut linker, &wanted)?;
+    display::link(&mut linker, &wanted)?;
+    linker.instantiate_pre(&module)?;
+    Ok((Store::new(&engine, app), linker, module))
+}
+
+/// The cause, then a line for each Wasm frame.
+fn describe(error: &Error) -> String {
+    let mut text = alloc::format!("{}", error.root_cause());
+    let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
+    for (depth, frame) in frames.iter().take(MAX_FRAMES).enumerate() {
+        // Writing to a string can't fail.
+        let _ = match frame.func_name() {
+            Some(name) => write!(text, "\n{depth}: {:#}", rustc_demangle::demangle(name)),
+            None => write!(text, "\n{depth}: <function {}>", frame.func_index()),
+        };
+    }
+    text
+}

@@ -1,0 +1,95 @@
+//! The runtime: Wasmtime without a compiler or an operating system, running one app inside its container.
+#![no_std]
+#![no_main]
+
+extern crate alloc;
+
+mod app;
+mod display;
+mod faults;
+mod heap;
+mod local;
+mod pager;
+mod platform;
+mod session;
+mod shared_folders;
+mod space;
+mod wasi;
+mod wasm_memory;
+
+use core::fmt::Write;
+use local::Local;
+use pico_abi::{ARENA_START, Access, BOOT_AREA};
+use pico_image::{Head, Manifest};
+use pico_services::session::{REFUSED, Report, TRAPPED};
+use pico_sys::{Line, POST_SIZE, Start, calls};
+
+/// Wasm's share, and as much again for the runtime.
+const STACK: u64 = 2 * pico_engine::WASM_STACK as u64;
+
+/// Kept apart, so that last words can be said whatever else is in use.
+static LAST_WORDS: Local<Option<Line>> = Local::new(None);
+
+unsafe extern "C" {
+    static __ehdr_start: u8;
+}
+
+/// Leaves the boot area's stack for one with a guard page, at an address that no app can guess.
+#[unsafe(no_mangle)]
+extern "C" fn guest_main(start: &Start) -> ! {
+    // SAFETY: the boot area is still mapped.
+    let Some(Ok((head, _))) = unsafe { start.boot_block() }.map(|block| Head::parse(block.manifest)) else {
+        calls::exit(REFUSED)
+    };
+    space::start_at(&raw const __ehdr_start as u64 + u64::from(head.layout.memory_size));
+    let Ok(stack) = space::map_stack(STACK) else { calls::exit(REFUSED) };
+    // SAFETY: the new stack is ours alone, and `run` never returns to the old one.
+    unsafe {
+        core::arch::asm!("mov rsp, {}", "call {}", in(reg) stack + STACK, sym run, in("rdi") start, options(noreturn))
+    }
+}
+
+extern "C" fn run(start: &Start) -> ! {
+    let Ok(post) = space::map(POST_SIZE, Access::ReadWrite) else { calls::exit(REFUSED) };
+    // SAFETY: the memory is fresh, and this is the runtime's only call.
+    let [last_words, pager, general, input, output, events] =
+        unsafe { pico_sys::open_lines(post, start.address()) };
+    LAST_WORDS.with(|line| *line = Some(last_words));
+    // SAFETY: the manifest is copied out before the boot area goes, and nothing uses `start` after that.
+    let manifest = unsafe {
+        let manifest = start.boot_block().map(|block| Manifest::parse(block.manifest));
+        let _ = calls::map_zeroes(ARENA_START, BOOT_AREA, Access::None);
+        manifest
+    };
+    let Some(Ok(manifest)) = manifest else {
+        finish(Report::Refused, format_args!("the app's manifest is damaged"))
+    };
+    app::run(&manifest, app::Lines { pager, general, input, output, events })
+}
+
+/// Tells the user why the app ends, and ends it. It allocates nothing, since that may be what failed.
+fn finish(report: Report, cause: core::fmt::Arguments<'_>) -> ! {
+    struct Text([u8; 8192], usize);
+    impl Write for Text {
+        fn write_str(&mut self, piece: &str) -> core::fmt::Result {
+            self.0
+                .get_mut(self.1..self.1 + piece.len())
+                .ok_or(core::fmt::Error)?
+                .copy_from_slice(piece.as_bytes());
+            self.1 += piece.len();
+            Ok(())
+        }
+    }
+    let mut text = Text([0; 8192], 0);
+    // What doesn't fit is left out.
+    let _ = text.write_fmt(cause);
+    if let Some(mut line) = LAST_WORDS.with(Option::take) {
+        line.report(report, &text.0[..text.1]);
+    }
+    calls::exit(if report == Report::Trapped { TRAPPED } else { REFUSED })
+}
+
+#[panic_handler]
+fn on_panic(panic: &core::panic::PanicInfo<'_>) -> ! {
+    finish(Report::Trapped, format_args!("its runtime failed: {}", panic.message()))
+}

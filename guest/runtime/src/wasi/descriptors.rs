@@ -1,0 +1,191 @@
+//! The table of open descriptors, and the volumes behind them.
+
+use super::folders::Cursor;
+use crate::app::SharedLine;
+use crate::pager;
+use crate::session::Session;
+use crate::shared_folders::SharedFolders;
+use crate::wasm_memory::Result;
+use alloc::boxed::Box;
+use alloc::collections::BTreeMap;
+use alloc::string::String;
+use alloc::vec::Vec;
+use pico_abi::Clock;
+use pico_fs::{ImageVolume, MemoryVolume};
+use pico_image::listing::{self, Listing, Node};
+use pico_services::files::{At, Errno, Handle, MAX_PATH, Outcome, Request, Volume};
+use pico_services::session::{Setup, Stream};
+use pico_sys::calls;
+
+const MAX_DESCRIPTORS: usize = 1 << 16;
+const TMP_CAPACITY: u64 = 2 << 30;
+
+/// The volumes are these mounts, then the root that lists them, then the shared folders.
+const MOUNTS: [&str; 2] = ["app", "tmp"];
+const TMP: usize = 1;
+const ROOT: usize = 2;
+const SHARED: usize = 3;
+
+/// Something open on a volume.
+#[derive(Clone, Copy)]
+pub struct Opened {
+    pub volume: usize,
+    pub handle: Handle,
+}
+
+pub enum Descriptor {
+    Input,
+    Output(Stream),
+    File(File),
+    Folder(Folder),
+}
+
+pub struct File {
+    pub opened: Opened,
+    pub position: u64,
+    pub read: bool,
+    pub write: bool,
+    /// WASI's `fdflags`.
+    pub flags: u32,
+}
+
+pub struct Folder {
+    pub opened: Opened,
+    pub preopened: Option<String>,
+    pub cursor: Cursor,
+}
+
+pub struct Descriptors {
+    table: Vec<Option<Descriptor>>,
+    volumes: [Box<dyn Volume>; 4],
+}
+
+impl Descriptors {
+    /// The app gets the shared folders with `/tmp`, or else a root with `/app` and `/tmp` in it.
+    pub fn new(session: &Session, line: &SharedLine, files: Listing<'static>) -> Self {
+        let mounts = MOUNTS.map(|name| (name.into(), Node::Folder(BTreeMap::new())));
+        let root = Listing::parse(listing::encode(&Node::Folder(mounts.into())).leak()).unwrap_or_default();
+        let mut this = Self {
+            table: [Descriptor::Input, Descriptor::Output(Stream::Output), Descriptor::Output(Stream::Error)]
+                .map(Some)
+                .into(),
+            volumes: [
+                Box::new(ImageVolume::new(files, pager::read_files)),
+                Box::new(MemoryVolume::new(TMP_CAPACITY, || calls::clock(Clock::Wall))),
+                Box::new(ImageVolume::new(root, |_, _| {})),
+                Box::new(SharedFolders(line.clone())),
+            ],
+        };
+        let mut preopens =
+            if session.has(Setup::SHARED_FOLDERS) { this.shared_folders() } else { Vec::new() };
+        if preopens.is_empty() {
+            preopens.push(("/".into(), Opened { volume: ROOT, handle: 0 }));
+        } else if !preopens.iter().any(|(name, _)| matches!(name.trim_matches('/'), "" | "tmp")) {
+            preopens.push(("/tmp".into(), Opened { volume: TMP, handle: 0 }));
+        }
+        let folder = |(name, opened)| {
+            Descriptor::Folder(Folder { opened, preopened: Some(name), cursor: Cursor::default() })
+        };
+        this.table.extend(preopens.into_iter().map(folder).map(Some));
+        this
+    }
+
+    fn shared_folders(&mut self) -> Vec<(String, Opened)> {
+        let mut name = [0; MAX_PATH];
+        let mut next = |handle: Handle| match self.call(SHARED, Request::Shared(handle), &[], &mut name) {
+            Ok(Outcome::Count(length)) => Some((
+                String::from_utf8_lossy(&name[..length as usize]).into(),
+                Opened { volume: SHARED, handle },
+            )),
+            _ => None,
+        };
+        (0..MAX_DESCRIPTORS as Handle).map_while(&mut next).collect()
+    }
+
+    pub fn call(
+        &mut self,
+        volume: usize,
+        request: Request<'_>,
+        input: &[u8],
+        out: &mut [u8],
+    ) -> Result<Outcome> {
+        self.volumes[volume].call(request, input, out)
+    }
+
+    /// Makes a request about an open file or folder.
+    pub fn on_handle(
+        &mut self,
+        fd: u32,
+        request: impl FnOnce(Handle) -> Request<'static>,
+    ) -> Result<Outcome> {
+        let Opened { volume, handle } = self.opened(fd)?;
+        self.call(volume, request(handle), &[], &mut [])
+    }
+
+    pub fn get(&mut self, fd: u32) -> Result<&mut Descriptor> {
+        self.table.get_mut(fd as usize).and_then(Option::as_mut).ok_or(Errno::BADF)
+    }
+
+    pub fn opened(&mut self, fd: u32) -> Result<Opened> {
+        self.get(fd)?.opened().ok_or(Errno::BADF)
+    }
+
+    pub fn file(&mut self, fd: u32) -> Result<&mut File> {
+        let Descriptor::File(file) = self.get(fd)? else { return Err(Errno::BADF) };
+        Ok(file)
+    }
+
+    pub fn folder(&mut self, fd: u32) -> Result<&mut Folder> {
+        match self.get(fd)? {
+            Descriptor::Folder(folder) => Ok(folder),
+            Descriptor::File(_) => Err(Errno::NOTDIR),
+            _ => Err(Errno::BADF),
+        }
+    }
+
+    pub fn preopened(&mut self, fd: u32) -> Result<&str> {
+        self.folder(fd).ok().and_then(|folder| folder.preopened.as_deref()).ok_or(Errno::BADF)
+    }
+
+    /// The volume that a path from a folder leads to, and the path on that volume.
+    pub fn locate<'a>(&mut self, (fd, path): (u32, &'a str)) -> Result<(usize, At<'a>)> {
+        let Opened { volume, handle: folder } = self.folder(fd)?.opened;
+        if path.len() > MAX_PATH {
+            return Err(Errno::NAMETOOLONG);
+        }
+        let (mount, path) = if volume == ROOT { pico_fs::enter_mount(&MOUNTS, path) } else { (None, path) };
+        Ok((mount.unwrap_or(volume), At { folder, path }))
+    }
+
+    /// The lowest number that is free.
+    pub fn vacancy(&mut self) -> Result<(u32, &mut Option<Descriptor>)> {
+        let fd = self.table.iter().position(Option::is_none).unwrap_or(self.table.len());
+        if fd == self.table.len() && fd < MAX_DESCRIPTORS {
+            self.table.push(None);
+        }
+        Ok((fd as u32, self.table.get_mut(fd).ok_or(Errno::MFILE)?))
+    }
+
+    pub fn close(&mut self, fd: u32) -> Result {
+        let closed = self.table.get_mut(fd as usize).and_then(Option::take).ok_or(Errno::BADF)?;
+        closed.opened().map_or(Ok(()), |Opened { volume, handle }| {
+            self.call(volume, Request::Close(handle), &[], &mut []).map(drop)
+        })
+    }
+
+    pub fn renumber(&mut self, from: u32, to: u32) -> Result {
+        self.get(from)?;
+        self.get(to)?;
+        self.table.swap(from as usize, to as usize);
+        if from == to { Ok(()) } else { self.close(from) }
+    }
+}
+
+impl Descriptor {
+    fn opened(&self) -> Option<Opened> {
+        match self {
+            Self::File(File { opened, .. }) | Self::Folder(Folder { opened, .. }) => Some(*opened),
+            Self::Input | Self::Output(_) => None,
+        }
+    }
+}

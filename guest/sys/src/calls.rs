@@ -1,0 +1,113 @@
+//! The kernel's calls, as Rust functions.
+
+use core::sync::atomic::{AtomicUsize, Ordering};
+use pico_abi::{
+    Access, BufferId, Call, Clock, Envelope, Error, Gate, KeyScope, MAX_RANDOM, Mapping, PAGE, Source,
+};
+
+/// Set by `_start`, before any Rust runs.
+pub(crate) static GATE: AtomicUsize = AtomicUsize::new(0);
+
+/// # Safety
+/// The call may read and write wherever its arguments point, and may replace mappings.
+pub unsafe fn raw(call: u64, [a, b, c]: [u64; 3]) -> Result<u64, Error> {
+    // SAFETY: `_start` stored the gate; the rest is the caller's promise.
+    Error::decode(unsafe {
+        core::mem::transmute::<usize, Gate>(GATE.load(Ordering::Relaxed))(call, a, b, c, 0)
+    })
+}
+
+/// Maps part of a buffer or a canvas. `length` is rounded up to whole pages, here and below.
+///
+/// # Safety
+/// Whatever was in the range is lost.
+pub unsafe fn map(
+    address: u64,
+    length: u64,
+    access: Access,
+    from: (Source, BufferId, u64),
+) -> Result<(), Error> {
+    let (source, buffer, offset) = from;
+    let mapping = Mapping { address, length: length.next_multiple_of(PAGE), access, source, offset, buffer };
+    // SAFETY: the call reads only `mapping`; the range is the caller's promise.
+    unsafe { raw(Call::Map as u64, [&raw const mapping as u64, 0, 0]) }.map(drop)
+}
+
+/// # Safety
+/// Whatever was in the range is lost.
+pub unsafe fn map_zeroes(address: u64, length: u64, access: Access) -> Result<(), Error> {
+    // SAFETY: the caller's promise.
+    unsafe { map(address, length, access, (Source::Zeroes, BufferId::NONE, 0)) }
+}
+
+/// # Safety
+/// Nothing may go on using the range in a way that `access` forbids.
+pub unsafe fn protect(address: u64, length: u64, access: Access) -> Result<(), Error> {
+    // SAFETY: the caller's promise.
+    unsafe { raw(Call::Protect as u64, [address, length.next_multiple_of(PAGE), access as u64]) }.map(drop)
+}
+
+/// # Safety
+/// `handler` must expect a [`pico_abi::Frame`], and the stack must serve nothing else.
+pub unsafe fn on_interrupt(handler: unsafe extern "C" fn(), stack: u64, length: u64) -> Result<(), Error> {
+    // SAFETY: the caller's promise.
+    unsafe { raw(Call::OnInterrupt as u64, [handler as usize as u64, stack, length]) }.map(drop)
+}
+
+pub fn wait(events: u64, deadline: u64) -> u64 {
+    // SAFETY: the call touches no memory.
+    unsafe { raw(Call::Wait as u64, [events, deadline, 0]) }.unwrap_or_else(|_| exit(0))
+}
+
+pub fn exit(status: u8) -> ! {
+    loop {
+        // SAFETY: the call touches no memory.
+        let _ = unsafe { raw(Call::Exit as u64, [status.into(), 0, 0]) };
+    }
+}
+
+pub fn clock(clock: Clock) -> u64 {
+    // SAFETY: the call touches no memory.
+    unsafe { raw(Call::Clock as u64, [clock as u64, 0, 0]) }.unwrap_or(0)
+}
+
+pub fn random() -> Result<[u8; MAX_RANDOM], Error> {
+    let mut bytes = [0; MAX_RANDOM];
+    // SAFETY: the call writes only `bytes`.
+    unsafe { raw(Call::Random as u64, [bytes.as_mut_ptr() as u64, MAX_RANDOM as u64, 0]) }.map(|_| bytes)
+}
+
+pub fn send(packet: &[u8], buffer: BufferId) -> Result<(), Error> {
+    // SAFETY: the call only reads its arguments.
+    unsafe { raw(Call::Send as u64, [packet.as_ptr() as u64, packet.len() as u64, &raw const buffer as u64]) }
+        .map(drop)
+}
+
+pub fn receive(packet: &mut [u8]) -> Result<(usize, Envelope), Error> {
+    let mut envelope = Envelope::default();
+    let arguments = [packet.as_mut_ptr() as u64, packet.len() as u64, &raw mut envelope as u64];
+    // SAFETY: the call writes only `packet` and `envelope`.
+    unsafe { raw(Call::Receive as u64, arguments) }
+        .map(|length| (packet.len().min(length as usize), envelope))
+}
+
+pub fn seal(bytes: &[u8]) -> Result<BufferId, Error> {
+    let mut id = BufferId::NONE;
+    // SAFETY: the call reads `bytes` and writes only `id`.
+    unsafe { raw(Call::Seal as u64, [bytes.as_ptr() as u64, bytes.len() as u64, &raw mut id as u64]) }
+        .map(|_| id)
+}
+
+/// Gives up a buffer, if there is one. Its mappings stay.
+pub fn release(buffer: BufferId) {
+    if buffer != BufferId::NONE {
+        // SAFETY: the call only reads `buffer`.
+        let _ = unsafe { raw(Call::Release as u64, [&raw const buffer as u64, 0, 0]) };
+    }
+}
+
+pub fn app_key(scope: KeyScope) -> Result<[u8; 32], Error> {
+    let mut key = [0; 32];
+    // SAFETY: the call writes only `key`.
+    unsafe { raw(Call::AppKey as u64, [scope as u64, key.as_mut_ptr() as u64, 0]) }.map(|_| key)
+}
