@@ -1,0 +1,120 @@
+//! The cache: a jailed process that fetches, deduplicates, assembles and evicts images.
+//!
+//! Nothing trusts it, since each app checks what it gets. It checks what origins send for its own sake, so that
+//! one publisher can't spoil another's bytes.
+
+mod buffers;
+mod commands;
+mod core_link;
+mod desk;
+mod download;
+mod fault;
+mod origin;
+mod release;
+mod store;
+
+pub use fault::Fault;
+pub use origin::{Client, Network};
+
+use buffers::Buffers;
+use core_link::CoreLink;
+use desk::Desk;
+use download::InFlight;
+use parking_lot::Mutex;
+use pico_control::cache::{FromCache, Settings, Ticket, ToCache};
+use pico_jail::{Filter, Port};
+use release::Release;
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
+use std::collections::HashMap;
+use std::io;
+use std::sync::Arc;
+use store::Store;
+
+/// What the main thread shares with the threads that do slow work. It lives as long as the process.
+struct Cache {
+    settings: Settings,
+    core: &'static CoreLink,
+    port: Port,
+    client: Client,
+    store: Mutex<Store>,
+    buffers: Mutex<Buffers>,
+    desk: Mutex<Desk>,
+    in_flight: InFlight,
+    /// The releases that run or are being fetched, which eviction spares.
+    active: Mutex<HashMap<Ticket, Arc<Release>>>,
+}
+
+/// Serves the core until it goes.
+pub fn cache_main() -> io::Result<()> {
+    let core: &CoreLink = Box::leak(Box::new(CoreLink::new(pico_jail::adopt_channel()?)));
+    let (ToCache::Settings(settings), [Some(control), Some(inbox)]) = core.receive()? else {
+        return Err(io::ErrorKind::InvalidData.into());
+    };
+    let store = Store::open(&settings)
+        .inspect_err(|fault| core.send(&FromCache::Failed(fault.to_string())))
+        .map_err(io::Error::other)?;
+    pico_jail::forbid_files(false)?;
+    filter().enforce_or_fail()?;
+    let cache: &Cache = Box::leak(Box::new(Cache {
+        settings,
+        core,
+        port: Port::new(control.into(), inbox.into()),
+        client: Client::new(Arc::new(core)),
+        store: Mutex::new(store),
+        buffers: Mutex::default(),
+        desk: Mutex::default(),
+        in_flight: InFlight::default(),
+        active: Mutex::default(),
+    }));
+    // A thread that has failed would leave its asker waiting; a new process starts clean.
+    std::panic::set_hook(Box::new(|_| std::process::exit(101)));
+    cache.run()
+}
+
+impl Cache {
+    fn run(&'static self) -> io::Result<()> {
+        let mut packet = vec![0; pico_abi::MAX_PACKET];
+        loop {
+            let timeout = self.heartbeat().and_then(|wait| Timespec::try_from(wait).ok());
+            let mut waits = [
+                PollFd::new(&self.core.channel, PollFlags::IN),
+                PollFd::new(self.port.channels()[1], PollFlags::IN),
+            ];
+            rustix::io::retry_on_intr(|| poll(&mut waits, timeout.as_ref()))?;
+            // The core admits an app before it starts the container, so its messages go first.
+            if !waits[0].revents().is_empty() {
+                match self.core.receive()? {
+                    (ToCache::Command(ticket, command), _) => self.obey(ticket, command),
+                    (ToCache::Supply(id, result), [descriptor, _]) => {
+                        self.core.deliver(id, result, descriptor)
+                    }
+                    (ToCache::Settings(_), _) => {}
+                }
+            } else if !waits[1].revents().is_empty() {
+                let (packet, envelope) = self.port.receive_request(&mut packet).map_err(io::Error::other)?;
+                self.hear(packet, &envelope);
+            }
+        }
+    }
+}
+
+/// No call here takes a path or makes a socket.
+fn filter() -> Filter {
+    use libc::*;
+    Filter::service()
+        .allow(&[
+            SYS_pread64,
+            SYS_pwrite64,
+            SYS_lseek,
+            SYS_fstat,
+            SYS_ftruncate,
+            SYS_fallocate,
+            SYS_fsync,
+            SYS_fdatasync,
+        ])
+        .allow(&[SYS_sendfile, SYS_sendto, SYS_recvfrom, SYS_poll])
+        // This C library's `fstat`, which SQLite needs. With that flag it can also tell whether a path exists.
+        .allow_values(SYS_newfstatat, 3, &[AT_EMPTY_PATH as u64])
+        .allow_values(SYS_fcntl, 1, &[F_SETLK as u64, F_GETLK as u64])
+        .allow_values(SYS_setsockopt, 2, &[SO_RCVTIMEO as u64, SO_SNDTIMEO as u64])
+}
