@@ -1,0 +1,95 @@
+//! Between the host's terms and WASI's.
+
+use cap_fs_ext::SystemTimeSpec;
+use cap_std::fs::{Dir, FileType, FileTypeExt, Metadata, MetadataExt};
+use pico_services::files::{Errno, Kind, Outcome, Stat, Times};
+use rustix::fs::DirEntryExt;
+use rustix::io::Errno as Host;
+use std::fs::FileTimes;
+use std::io;
+use std::time::{Duration, SystemTime};
+
+pub fn errno(error: io::Error) -> Errno {
+    match Host::from_io_error(&error) {
+        Some(Host::ACCESS) => Errno::ACCES,
+        Some(Host::BADF) => Errno::BADF,
+        Some(Host::BUSY) => Errno::BUSY,
+        Some(Host::DQUOT) => Errno::DQUOT,
+        Some(Host::EXIST) => Errno::EXIST,
+        Some(Host::FBIG) => Errno::FBIG,
+        Some(Host::ILSEQ) => Errno::ILSEQ,
+        Some(Host::INVAL) => Errno::INVAL,
+        Some(Host::ISDIR) => Errno::ISDIR,
+        Some(Host::LOOP) => Errno::LOOP,
+        Some(Host::MFILE | Host::NFILE) => Errno::MFILE,
+        Some(Host::MLINK) => Errno::MLINK,
+        Some(Host::NAMETOOLONG) => Errno::NAMETOOLONG,
+        Some(Host::NOENT) => Errno::NOENT,
+        Some(Host::NOMEM) => Errno::NOMEM,
+        Some(Host::NOSPC) => Errno::NOSPC,
+        Some(Host::NOTDIR) => Errno::NOTDIR,
+        Some(Host::NOTEMPTY) => Errno::NOTEMPTY,
+        Some(Host::NOTSUP | Host::NXIO) => Errno::NOTSUP,
+        Some(Host::PERM) => Errno::PERM,
+        Some(Host::ROFS) => Errno::ROFS,
+        Some(Host::XDEV) => Errno::XDEV,
+        // How cap-std refuses a path that leads out.
+        None if error.kind() == io::ErrorKind::PermissionDenied => Errno::PERM,
+        None if error.kind() == io::ErrorKind::InvalidInput => Errno::INVAL,
+        _ => Errno::IO,
+    }
+}
+
+pub fn kind(host: FileType) -> Kind {
+    match host {
+        _ if host.is_file() => Kind::File,
+        _ if host.is_dir() => Kind::Folder,
+        _ if host.is_symlink() => Kind::Symlink,
+        _ if host.is_block_device() => Kind::BlockDevice,
+        _ if host.is_char_device() => Kind::CharacterDevice,
+        _ => Kind::Unknown,
+    }
+}
+
+pub fn stat(host: Metadata) -> Outcome {
+    let time = |seconds: i64, nanoseconds: i64| {
+        u64::try_from(seconds.saturating_mul(1_000_000_000).saturating_add(nanoseconds)).unwrap_or(0)
+    };
+    Outcome::Stat(Stat {
+        inode: host.ino(),
+        kind: kind(host.file_type()),
+        links: host.nlink(),
+        size: host.len(),
+        accessed: time(host.atime(), host.atime_nsec()),
+        modified: time(host.mtime(), host.mtime_nsec()),
+        changed: time(host.ctime(), host.ctime_nsec()),
+    })
+}
+
+/// Leaves out names that aren't UTF-8, which WASI can't express.
+pub fn entries(folder: &Dir) -> io::Result<Vec<(String, u64, Kind)>> {
+    let mut entries = Vec::new();
+    for entry in folder.entries()? {
+        let entry = entry?;
+        if let Ok(name) = entry.file_name().into_string() {
+            entries.push((name, entry.ino(), kind(entry.file_type()?)));
+        }
+    }
+    Ok(entries)
+}
+
+pub fn time(nanoseconds: Option<u64>) -> Option<SystemTimeSpec> {
+    nanoseconds.map(|nanoseconds| {
+        SystemTimeSpec::Absolute(cap_std::time::SystemTime::from_std(since_1970(nanoseconds)))
+    })
+}
+
+pub fn file_times(times: Times) -> FileTimes {
+    let accessed =
+        times.accessed.map_or(FileTimes::new(), |time| FileTimes::new().set_accessed(since_1970(time)));
+    times.modified.map_or(accessed, |time| accessed.set_modified(since_1970(time)))
+}
+
+fn since_1970(nanoseconds: u64) -> SystemTime {
+    SystemTime::UNIX_EPOCH + Duration::from_nanos(nanoseconds)
+}

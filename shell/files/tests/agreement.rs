@@ -1,0 +1,132 @@
+//! `/tmp` against a shared folder, and so against Linux: random operations must give the same results.
+#![allow(clippy::unwrap_used)]
+
+use fastrand::Rng;
+use pico_files::SharedFolders;
+use pico_fs::MemoryVolume;
+use pico_services::files::{At, Entry, Errno, Handle, Kind, Open, Outcome, Request, Volume};
+
+fn path(random: &mut Rng) -> String {
+    let names = (0..[1, 1, 1, 2, 2, 3][random.usize(..6)])
+        .map(|_| ["a", "b", "c", "é"][random.usize(..4)])
+        .collect::<Vec<_>>()
+        .join("/");
+    match random.u8(..24) {
+        0 => format!("../{names}"),
+        1 => format!("a/../{names}"),
+        2 => format!("./{names}"),
+        3 => format!("{names}/{}", "n".repeat(256)),
+        _ => names,
+    }
+}
+
+/// What came of a request, less what must differ: handles, inodes, times, and the order of a listing.
+fn observe(
+    volume: &mut dyn Volume,
+    open: &mut Vec<Handle>,
+    request: Request<'_>,
+    input: &[u8],
+) -> Result<String, Errno> {
+    let mut out = vec![0; 20_000];
+    Ok(match (request, volume.call(request, input, &mut out)?) {
+        (_, Outcome::Opened(handle, kind)) => {
+            open.push(handle);
+            format!("{kind:?}")
+        }
+        (_, Outcome::Stat(stat)) if stat.kind == Kind::Folder => "folder".into(),
+        (_, Outcome::Stat(stat)) => format!("{:?}", (stat.kind, stat.size, stat.links)),
+        (Request::List { .. }, Outcome::Count(count)) => {
+            let mut names: Vec<_> = Entry::decode(&out[..count as usize])
+                .map(|entry| format!("{} {:?}", entry.name, entry.kind))
+                .collect();
+            names.sort();
+            names.join(", ")
+        }
+        (Request::Read { .. } | Request::ReadLink(_), Outcome::Count(count)) => {
+            format!("{:?}", &out[..count as usize])
+        }
+        (_, outcome) => format!("{outcome:?}"),
+    })
+}
+
+#[test]
+fn memory_and_a_shared_folder_agree_on_every_result_and_every_error() {
+    let mut successes = 0;
+    for seed in 0..60 {
+        let (folder, mut shared, mut random) =
+            (tempfile::tempdir().unwrap(), SharedFolders::default(), Rng::with_seed(seed));
+        shared.share(folder.path(), "/", true).unwrap();
+        let mut sides: [(Box<dyn Volume>, Vec<Handle>); 2] =
+            [(Box::new(MemoryVolume::new(1 << 30, || 0)), Vec::new()), (Box::new(shared), Vec::new())];
+        for step in 0..400 {
+            let (one, other, input) =
+                (path(&mut random), path(&mut random), vec![random.u8(1..); random.usize(1..9000)]);
+            let (at, to) = (At { folder: 0, path: &one }, At { folder: 0, path: &other });
+            let (choice, offset, pick, flags) =
+                (random.u8(..20), random.u64(..20_000), random.usize(..), [(); 4].map(|()| random.bool()));
+            let [ours, theirs] = sides.each_mut().map(|(volume, open)| {
+                let [create, exclusive, truncate, follow] = flags;
+                let request = match (choice, open.get(pick % open.len().max(1)).copied()) {
+                    (0 | 1, _) => Request::MakeFolder(at),
+                    (2, _) => Request::RemoveFolder(at),
+                    (3, _) => Request::RemoveFile(at),
+                    (4 | 5, _) => Request::Rename { from: at, to },
+                    (6, _) => Request::Link { from: at, to },
+                    (7, _) => Request::Symlink { target: &other, at },
+                    (8, _) => Request::ReadLink(at),
+                    (9, _) => Request::StatAt { at, follow },
+                    (10, _) => Request::List { folder: 0, skip: 0 },
+                    (11 | 12, Some(file)) => Request::Write { file, offset: follow.then_some(offset) },
+                    (13, Some(file)) => Request::Read { file, offset: offset / 2, most: 20_000 },
+                    (14, Some(file)) => Request::Resize(file, offset),
+                    (15, Some(file)) => Request::Stat(file),
+                    (16, Some(_)) => Request::Close(open.remove(pick % open.len())),
+                    _ => Request::Open(
+                        at,
+                        Open {
+                            read: true,
+                            write: true,
+                            create,
+                            exclusive: create && exclusive,
+                            truncate,
+                            folder: false,
+                            follow,
+                        },
+                    ),
+                };
+                (observe(volume.as_mut(), open, request, &input), request)
+            });
+            assert!(
+                ours.0 == theirs.0,
+                "seed {seed}, step {step}: {:.200?} gave {:.200?}, and Linux {:.200?}",
+                ours.1,
+                ours.0,
+                theirs.0
+            );
+            successes += usize::from(ours.0.is_ok());
+        }
+    }
+    assert!(successes > 6000, "only {successes} operations did anything");
+}
+
+#[test]
+fn a_full_volume_refuses_writes_loses_nothing_and_frees_what_is_removed() {
+    let (mut volume, at) = (MemoryVolume::new(100_000, || 0), At { folder: 0, path: "file" });
+    let mut call = |request: Request<'_>, input: &[u8]| volume.call(request, input, &mut []);
+    for _ in 0..3 {
+        let Ok(Outcome::Opened(file, _)) =
+            call(Request::Open(at, Open { write: true, create: true, ..Open::default() }), &[])
+        else {
+            panic!()
+        };
+        assert_eq!(
+            call(Request::Write { file, offset: Some(5 << 30) }, &[1; 60_000]),
+            Ok(Outcome::Count((5 << 30) + 60_000))
+        );
+        assert_eq!(call(Request::Write { file, offset: None }, &[2; 60_000]), Err(Errno::NOSPC));
+        assert!(
+            matches!(call(Request::Stat(file), &[]), Ok(Outcome::Stat(stat)) if stat.size == (5 << 30) + 60_000)
+        );
+        call(Request::RemoveFile(at), &[]).and_then(|_| call(Request::Close(file), &[])).unwrap();
+    }
+}

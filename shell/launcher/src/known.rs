@@ -1,0 +1,170 @@
+//! The apps that this profile has launched: what lets them open offline, and what pins their publishers.
+
+use anyhow::{Context, Result, ensure};
+use jiff::Timestamp;
+use pico_abi::AppId;
+use pico_kernel::{BootError, Verified};
+use pico_names::{AppName, Host, Key, Link, Origin, Record};
+use serde::{Deserialize, Serialize};
+use std::fs;
+use std::io::ErrorKind;
+use std::path::PathBuf;
+
+const FORMAT: u32 = 1;
+
+/// Who says that the key belongs to the name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Provenance {
+    Dnssec,
+    /// Only the link itself.
+    Link,
+}
+
+/// One release of an app, under one name.
+#[derive(Clone)]
+pub struct App {
+    host: Host,
+    name: AppName,
+    pub origin: Origin,
+    pub provenance: Provenance,
+    pub verified_at: Timestamp,
+    boot: Verified,
+}
+
+impl App {
+    pub(crate) fn new(link: &Link, origin: Origin, provenance: Provenance, boot: Vec<u8>) -> Result<Self> {
+        let is_page = boot.trim_ascii_start().starts_with(b"<");
+        let boot = Verified::verify(boot).map_err(|error: BootError| {
+            let advice = if is_page {
+                "It is a web page: the origin may be wrong, or this network may want you to sign in."
+            } else {
+                "Nothing was started."
+            };
+            anyhow::anyhow!("{error}\n{advice}")
+        })?;
+        Ok(Self {
+            host: link.host.clone(),
+            name: link.app.clone(),
+            origin,
+            provenance,
+            verified_at: Timestamp::now(),
+            boot,
+        })
+    }
+
+    pub fn verified(&self) -> &Verified {
+        &self.boot
+    }
+
+    pub fn id(&self) -> AppId {
+        self.verified().app_id()
+    }
+
+    pub fn release(&self) -> u64 {
+        self.verified().block().release
+    }
+
+    pub fn key(&self) -> Key {
+        Key(self.verified().block().current_key())
+    }
+
+    pub(crate) fn keys(&self) -> Vec<Key> {
+        self.verified().block().keys().map(Key).collect()
+    }
+
+    /// A link that opens it again.
+    pub fn link(&self) -> Link {
+        let record = (self.provenance == Provenance::Link)
+            .then(|| Record { key: self.key(), origin: Some(self.origin.clone()) });
+        Link::new(self.host.clone(), self.name.clone(), record)
+    }
+}
+
+/// A file's first line, in JSON. The boot block follows.
+#[derive(Serialize, Deserialize)]
+struct Heading {
+    format: u32,
+    origin: String,
+    provenance: Provenance,
+    verified_at: i64,
+}
+
+/// One file for each, at `HOST/APP`.
+pub struct KnownApps(pub PathBuf);
+
+impl KnownApps {
+    pub fn get(&self, link: &Link) -> Result<Option<App>> {
+        let path = self.path(link);
+        match fs::read(&path) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(None),
+            bytes => bytes
+                .map_err(anyhow::Error::new)
+                .and_then(|bytes| parse(link, &bytes))
+                .map(Some)
+                .with_context(|| {
+                    format!(
+                        "can't use {}, which `picodesk apps remove {}` would forget",
+                        path.display(),
+                        link.name()
+                    )
+                }),
+        }
+    }
+
+    pub fn put(&self, app: &App) -> Result<()> {
+        let heading = Heading {
+            format: FORMAT,
+            origin: app.origin.to_string(),
+            provenance: app.provenance,
+            verified_at: app.verified_at.as_second(),
+        };
+        let contents = [&serde_json::to_vec(&heading)?[..], b"\n", app.verified().bytes()].concat();
+        pico_packaging::write_whole(&self.path(&app.link()), &contents, 0o600)
+    }
+
+    /// Returns whether the app was known.
+    pub fn remove(&self, link: &Link) -> Result<bool> {
+        match fs::remove_file(self.path(link)) {
+            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+            removed => {
+                // It stays if the host has other apps.
+                let _ = fs::remove_dir(self.0.join(link.host.as_str()));
+                Ok(removed.map(|()| true)?)
+            }
+        }
+    }
+
+    /// In order of name, leaving out any that can't be read.
+    pub fn list(&self) -> Vec<App> {
+        let names = |folder: PathBuf| {
+            fs::read_dir(folder)
+                .into_iter()
+                .flatten()
+                .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
+        };
+        let mut links: Vec<_> = names(self.0.clone())
+            .flat_map(|host| names(self.0.join(&host)).map(move |app| format!("{host}/{app}")))
+            .collect();
+        links.sort();
+        links.iter().filter_map(|link| self.get(&link.parse().ok()?).ok()?).collect()
+    }
+
+    fn path(&self, link: &Link) -> PathBuf {
+        self.0.join(link.name())
+    }
+}
+
+fn parse(link: &Link, bytes: &[u8]) -> Result<App> {
+    let (line, boot) =
+        bytes.split_at(bytes.iter().position(|&byte| byte == b'\n').context("it is damaged")? + 1);
+    let heading: serde_json::Value = serde_json::from_slice(line).context("it is damaged")?;
+    ensure!(
+        heading["format"].as_u64().is_none_or(|format| format <= FORMAT.into()),
+        "it has format {}, which needs a newer Picodesk",
+        heading["format"]
+    );
+    let heading: Heading = serde_json::from_value(heading).context("it is damaged")?;
+    let app = App::new(link, heading.origin.parse()?, heading.provenance, boot.to_vec())?;
+    Ok(App { verified_at: Timestamp::from_second(heading.verified_at)?, ..app })
+}

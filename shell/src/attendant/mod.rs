@@ -1,0 +1,209 @@
+//! The shell's side of one container: it answers the app's requests for arguments, streams, pixels and files.
+//!
+//! The app may say anything, in any order. No request makes this keep more than a fixed amount.
+
+mod input;
+mod outlet;
+mod screen;
+
+pub use outlet::Outlet;
+pub use screen::Screen;
+
+use crate::core::protocol::Label;
+use crate::text;
+use input::Input;
+use pico_abi::MAX_PACKET;
+use pico_control::cache::Progress;
+use pico_files::SharedFolders;
+use pico_jail::Port;
+use pico_names::Link;
+use pico_services::files::{self, Outcome, Volume};
+use pico_services::session::{self, Report, Request, Setup, Stream};
+use pico_services::{Datagram, Exchange, MAX_TAIL, Refusal, display};
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::os::unix::ffi::OsStrExt;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+/// An app can't fill a terminal or a log with notices faster than this.
+const NOTICE_INTERVAL: Duration = Duration::from_secs(1);
+
+/// Whoever shows an app to the user.
+pub trait Audience: Send + Sync {
+    fn write(&self, stream: Stream, bytes: &[u8]) -> io::Result<()>;
+    fn notice(&self, notice: Notice);
+}
+
+pub enum Notice {
+    Label(Label),
+    Progress(Progress),
+    Started,
+    /// The app has shown something, or waits for input: its start-up is over.
+    Settled,
+    Frame,
+    /// Why the app waits for its image, or that it no longer does.
+    Waiting(Option<String>),
+    /// While recording: whether the page is the code's, and its number.
+    Touched(bool, u32),
+    Ended,
+}
+
+/// What an app is given.
+#[derive(Default)]
+pub struct Provisions {
+    pub arguments: Vec<OsString>,
+    pub environment: Vec<OsString>,
+    /// Bits of [`Setup`].
+    pub flags: u32,
+    pub input: Option<Box<dyn Read + Send>>,
+    pub screen: Option<Arc<Screen>>,
+    pub folders: Option<SharedFolders>,
+}
+
+impl Provisions {
+    /// Tells an app its own name, and the link that opened it.
+    pub fn introduce(&mut self, link: &Link) {
+        self.arguments.insert(0, link.app.as_str().into());
+        self.environment.push(format!("PICO_LINK={link}").into());
+    }
+}
+
+/// What is known of an app once its container has gone.
+#[derive(Default)]
+pub struct Farewell {
+    pub started: bool,
+    pub settled: bool,
+    pub last_words: Option<(Report, String)>,
+}
+
+struct Attendant<'a> {
+    outlet: Outlet,
+    audience: &'a dyn Audience,
+    setup: (Setup, Vec<u8>),
+    input: Input,
+    screen: Option<Arc<Screen>>,
+    folders: Option<SharedFolders>,
+    farewell: Farewell,
+    last_notice: Option<Instant>,
+}
+
+/// Serves the one container that is routed to `port`, until it has gone.
+pub fn attend(port: Port, provisions: Provisions, audience: &dyn Audience) -> Farewell {
+    let Provisions { arguments, environment, flags, input, screen, folders } = provisions;
+    let strings: Vec<u8> =
+        arguments.iter().chain(&environment).flat_map(|string| [string.as_bytes(), b"\0"].concat()).collect();
+    let flags = flags | if folders.is_some() { Setup::SHARED_FOLDERS } else { 0 };
+    let setup = (Setup { arguments: arguments.len() as u32, length: strings.len() as u32, flags }, strings);
+    let outlet = Outlet::new(port);
+    let input = Input::new(input, outlet.clone());
+    let mut attendant = Attendant {
+        outlet: outlet.clone(),
+        audience,
+        setup,
+        input,
+        screen,
+        folders,
+        farewell: Farewell::default(),
+        last_notice: None,
+    };
+    let mut packet = vec![0; MAX_PACKET];
+    while let Some(datagram) = outlet.next_request(&mut packet) {
+        if let Some(datagram) = Datagram::parse(datagram)
+            && let Err(refusal) = attendant.serve(&datagram)
+        {
+            outlet.refuse(datagram.exchange, refusal);
+        }
+    }
+    attendant.farewell
+}
+
+impl Attendant<'_> {
+    fn serve(&mut self, datagram: &Datagram<'_>) -> Result<(), Refusal> {
+        match datagram.exchange.port {
+            session::PORT => {
+                datagram.decode().and_then(|(request, tail)| self.session(datagram.exchange, request, tail))
+            }
+            display::PORT => self.display(datagram.exchange, datagram.decode()?.0),
+            files::PORT => {
+                datagram.decode().and_then(|(request, tail)| self.files(datagram.exchange, request, tail))
+            }
+            _ => Err(Refusal::Unsupported),
+        }
+    }
+
+    fn session(&mut self, exchange: Exchange, request: Request, tail: &[u8]) -> Result<(), Refusal> {
+        match request {
+            Request::Setup { offset } => {
+                let rest = self.setup.1.get(offset as usize..).unwrap_or_default();
+                self.outlet.reply(exchange, &self.setup.0, &rest[..rest.len().min(MAX_TAIL)]);
+                return Ok(());
+            }
+            Request::Read { most } => {
+                self.settle();
+                return self.input.read(exchange, most as usize);
+            }
+            Request::Write(stream) => {
+                let written = self.audience.write(stream, tail);
+                self.settle();
+                written.map_err(|error| {
+                    if error.kind() == io::ErrorKind::BrokenPipe { Refusal::Closed } else { Refusal::Failed }
+                })?;
+            }
+            Request::Report(report) => self.hear(report, &String::from_utf8_lossy(tail)),
+            Request::Touched { code, page } => self.audience.notice(Notice::Touched(code, page)),
+        }
+        self.outlet.reply(exchange, &(), &[]);
+        Ok(())
+    }
+
+    fn hear(&mut self, report: Report, words: &str) {
+        match report {
+            Report::Started if !std::mem::replace(&mut self.farewell.started, true) => {
+                self.audience.notice(Notice::Started)
+            }
+            Report::Refused | Report::Trapped => self.farewell.last_words = Some((report, words.into())),
+            Report::Waiting if self.last_notice.is_none_or(|last| last.elapsed() >= NOTICE_INTERVAL) => {
+                self.last_notice = Some(Instant::now());
+                self.audience.notice(Notice::Waiting(Some(text::one_line(words, 512))));
+            }
+            Report::Resumed => self.audience.notice(Notice::Waiting(None)),
+            Report::Started | Report::Waiting => {}
+        }
+    }
+
+    fn display(&mut self, exchange: Exchange, request: display::Request) -> Result<(), Refusal> {
+        self.screen.as_ref().ok_or(Refusal::Closed)?.serve(&self.outlet, exchange, request)?;
+        if matches!(request, display::Request::Present(_)) {
+            self.audience.notice(Notice::Frame);
+            self.settle();
+        }
+        Ok(())
+    }
+
+    fn files(
+        &mut self,
+        exchange: Exchange,
+        request: files::Request<'_>,
+        input: &[u8],
+    ) -> Result<(), Refusal> {
+        let gives_bytes = matches!(
+            request,
+            files::Request::Shared(_)
+                | files::Request::Read { .. }
+                | files::Request::List { .. }
+                | files::Request::ReadLink(_)
+        );
+        let mut out = vec![0; if gives_bytes { MAX_TAIL } else { 0 }];
+        let outcome = self.folders.as_mut().ok_or(Refusal::Closed)?.call(request, input, &mut out);
+        out.truncate(if let Ok(Outcome::Count(count)) = outcome { count as usize } else { 0 });
+        self.outlet.reply(exchange, &outcome, &out);
+        Ok(())
+    }
+
+    fn settle(&mut self) {
+        if !std::mem::replace(&mut self.farewell.settled, true) {
+            self.audience.notice(Notice::Settled);
+        }
+    }
+}

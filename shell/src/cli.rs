@@ -1,0 +1,211 @@
+//! The command line.
+
+use crate::isolation::Choice;
+use bytesize::ByteSize;
+use clap::{Args, Parser, Subcommand};
+use pico_names::{AppName, Host, Link, Origin};
+use pico_services::display::{MAX_SIDE, Size};
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+/// Opens apps from pico:// links, each in a container of its own. With no command, opens the window.
+#[derive(Parser)]
+#[command(name = "picodesk", version, args_override_self = true)]
+pub struct Cli {
+    /// Read settings from this file
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    /// How apps are walled in [default: auto]
+    #[arg(long, global = true, ignore_case = true)]
+    pub isolation: Option<Choice>,
+    /// Print results as JSON
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// Don't ask before removing or trusting
+    #[arg(long, global = true)]
+    pub yes: bool,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Open a link
+    Open(Open),
+    /// End an app in the running shell
+    Close { link: Link },
+    /// Run a local Wasm module in a container
+    Run(Run),
+    /// The apps that this profile knows
+    #[command(subcommand)]
+    Apps(Apps),
+    /// The downloaded images
+    #[command(subcommand)]
+    Cache(Cache),
+    /// Check this machine, or a deployment
+    Doctor { link: Option<Link> },
+    /// Make a publisher key
+    Keygen {
+        #[arg(value_name = "KEYFILE")]
+        file: PathBuf,
+        /// Make this key's successor, which keeps its apps' identity
+        #[arg(long, value_name = "OLDKEY")]
+        replaces: Option<PathBuf>,
+    },
+    /// Add an app, or its next release, to a static site
+    Pack(Pack),
+    /// Print the TXT record that names a publisher
+    DnsRecord {
+        #[command(flatten)]
+        key: KeyFile,
+        #[arg(long)]
+        host: Host,
+        /// Where the site is served [default: https://HOST/pico/]
+        #[arg(long, value_name = "URL")]
+        origin: Option<Origin>,
+    },
+    /// Serve a site on loopback, with a signed DNS zone, for development
+    Serve {
+        site: PathBuf,
+        #[command(flatten)]
+        key: KeyFile,
+        #[arg(long)]
+        host: Host,
+        /// Where to write a config that trusts this server
+        #[arg(long, value_name = "FILE")]
+        config_out: PathBuf,
+    },
+    /// Upload what is new in a site to a folder or an s3:// bucket
+    Publish {
+        site: PathBuf,
+        #[arg(value_name = "DEST")]
+        destination: String,
+    },
+}
+
+#[derive(Args)]
+pub struct Open {
+    /// Such as pico://example.com/notes
+    #[arg(value_name = "LINK")]
+    pub link: Link,
+    /// Return once the app's first frame is on screen, or it has ended
+    #[arg(long)]
+    pub wait: bool,
+    /// Use no window: the app's streams and exit status are this command's
+    #[arg(long)]
+    pub headless: bool,
+    /// Save the canvas as a PNG file once the app has drawn and gone idle
+    #[arg(long, value_name = "OUT.png", requires = "headless")]
+    pub screenshot: Option<PathBuf>,
+    /// The size of the canvas with no window
+    #[arg(long, value_name = "WxH", default_value = "1280x800", value_parser = size)]
+    pub size: Size,
+    /// The app's arguments
+    #[arg(last = true, requires = "headless")]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Args)]
+pub struct Run {
+    #[arg(value_name = "FILE.wasm")]
+    pub module: PathBuf,
+    /// Share a folder, under the name GUEST if given
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    pub dir: Vec<String>,
+    /// Share a folder for reading only
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    pub dir_ro: Vec<String>,
+    /// Set a variable; with no value, pass this command's own
+    #[arg(long, value_name = "NAME[=VALUE]")]
+    pub env: Vec<OsString>,
+    /// End it if it uses more memory than this, such as 512MiB
+    #[arg(long, value_name = "SIZE")]
+    pub memory: Option<ByteSize>,
+    /// End it after this long, with status 124
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    pub timeout: Option<Duration>,
+    /// The module's arguments
+    #[arg(last = true)]
+    pub arguments: Vec<OsString>,
+}
+
+#[derive(Subcommand)]
+pub enum Apps {
+    /// List known apps, with release, size and offline state
+    List,
+    /// Forget an app
+    Remove { link: Link },
+    /// Check for a new release now, and fetch it
+    Update { link: Link },
+    /// Accept that an app's publisher has changed
+    Trust { link: Link },
+}
+
+#[derive(Subcommand)]
+pub enum Cache {
+    /// Say how much is stored, and how much sharing saves
+    Stats,
+    /// Check every chunk, and drop those that are damaged
+    Verify,
+    /// Drop all but running apps and those kept for offline use
+    Prune,
+    /// Fetch all of an app, and keep it for offline use
+    Fetch { link: Link },
+}
+
+#[derive(Args)]
+pub struct KeyFile {
+    /// The publisher's key [default: the one in PICODESK_KEY]
+    #[arg(long, value_name = "KEYFILE", required = std::env::var_os("PICODESK_KEY").is_none())]
+    pub key: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct Pack {
+    /// A .wasm file, or a folder with pico.toml
+    pub source: PathBuf,
+    #[command(flatten)]
+    pub key: KeyFile,
+    /// A domain that may name the app; give it again for more
+    #[arg(long, required = true)]
+    pub host: Vec<Host>,
+    /// The site's folder
+    #[arg(long, value_name = "SITE")]
+    pub out: PathBuf,
+    /// The app's name, in place of the source's
+    #[arg(long)]
+    pub name: Option<AppName>,
+    /// Where the site is served, for the link that carries the key
+    #[arg(long, value_name = "URL")]
+    pub origin: Option<Origin>,
+    /// Run the app, and put the pages that it uses first in one download
+    #[arg(long)]
+    pub record_startup: bool,
+    /// Follow on from the live site at this URL
+    #[arg(long, value_name = "URL")]
+    pub previous: Option<Origin>,
+    /// How many releases stay on the site
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..))]
+    pub keep: u64,
+    /// The app's arguments while recording
+    #[arg(last = true, requires = "record_startup")]
+    pub arguments: Vec<OsString>,
+}
+
+fn size(text: &str) -> Result<Size, String> {
+    let side = |side: &str| side.trim().parse().ok().filter(|side| (1..=MAX_SIDE).contains(side));
+    let sides = text.split_once(['x', 'X', '×']).and_then(|(width, height)| side(width).zip(side(height)));
+    sides
+        .map(|(width, height)| Size { width, height, scale: 100 })
+        .ok_or(format!("give a width and a height from 1 to {MAX_SIDE}, as in 1280x800"))
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    text.trim()
+        .trim_end_matches('s')
+        .parse()
+        .ok()
+        .and_then(|seconds| Duration::try_from_secs_f64(seconds).ok())
+        .ok_or("give a number of seconds, such as 2.5".into())
+}

@@ -1,0 +1,83 @@
+//! Reaches the profile's core, starting one if there is none.
+
+use crate::config::Setup;
+use crate::console::Meter;
+use crate::core::protocol::{self, Event, Hello, Request};
+use crate::helpers::Helper;
+use anyhow::{Context, Result, bail};
+use pico_jail::{Channel, Descriptors};
+use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+use std::sync::Once;
+use std::time::{Duration, Instant};
+
+const PATIENCE: Duration = Duration::from_secs(20);
+
+/// Makes a request, and returns the channel on which its events come.
+pub fn connect(setup: &Setup, request: &Request) -> Result<Channel> {
+    static WARNED: Once = Once::new();
+    let hello = Hello {
+        version: protocol::VERSION.into(),
+        settings: setup.settings.digest(),
+        request: pico_control::encode(request),
+    };
+    let began = Instant::now();
+    loop {
+        let channel = find_core(setup).map_or_else(|| start_core(setup), Ok)?;
+        // A core that can't start says why without reading this.
+        let _ = protocol::send(&channel, &hello, &[]);
+        match protocol::receive(&channel) {
+            Ok((Event::Welcome(same_settings), _)) => {
+                if !same_settings && setup.config.is_some() {
+                    WARNED.call_once(|| crate::console::say("note", "Picodesk is already running on this profile with other settings, and those apply"));
+                }
+                return Ok(channel);
+            }
+            Ok((Event::Failed(cause), _)) => bail!(cause),
+            // That core was ending, or another is just starting.
+            _ if began.elapsed() < PATIENCE => {
+                std::thread::sleep(began.elapsed().min(Duration::from_millis(200)))
+            }
+            _ => bail!(
+                "can't reach the Picodesk that holds {}\nEnd its process, and try again.",
+                setup.profile.lock().display()
+            ),
+        }
+    }
+}
+
+/// The next event. A failure is an error.
+pub fn next(channel: &Channel) -> Result<(Event, Descriptors)> {
+    match protocol::receive(channel).ok().context("Picodesk's core has stopped")? {
+        (Event::Failed(cause), _) => bail!(cause),
+        event => Ok(event),
+    }
+}
+
+/// Makes a request that has one answer, and shows its progress meanwhile.
+pub fn ask(setup: &Setup, request: &Request) -> Result<Event> {
+    let (channel, mut meter) = (connect(setup, request)?, Meter::default());
+    loop {
+        match next(&channel)?.0 {
+            Event::Progress(progress) => meter.show(progress),
+            answer => return Ok(answer),
+        }
+    }
+}
+
+fn find_core(setup: &Setup) -> Option<Channel> {
+    let address = SocketAddrUnix::new_abstract_name(&std::fs::read(setup.profile.lock()).ok()?).ok()?;
+    let socket =
+        net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None).ok()?;
+    net::connect(&socket, &address).ok()?;
+    Some(socket.into()).filter(protocol::is_own)
+}
+
+fn start_core(setup: &Setup) -> Result<Channel> {
+    setup.profile.create()?;
+    let mut command = Helper::Core.command();
+    command.arg(format!("{:?}", setup.isolation)).args(&setup.config);
+    let (mut child, channel) =
+        pico_jail::spawn_helper(&mut command).context("can't start Picodesk's core")?;
+    std::thread::spawn(move || child.wait());
+    Ok(channel)
+}

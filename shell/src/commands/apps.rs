@@ -1,0 +1,76 @@
+//! `apps`
+
+use super::Manner;
+use crate::cli::Apps;
+use crate::config::Setup;
+use crate::core::protocol::{Event, Request};
+use crate::{client, console};
+use anyhow::{Result, bail};
+use bytesize::ByteSize;
+use pico_names::Link;
+use serde_json::json;
+
+pub fn run(setup: &Setup, manner: Manner, command: Apps) -> Result<u8> {
+    match command {
+        Apps::List => list(setup, manner),
+        Apps::Remove { link } => {
+            console::confirm(&format!("Forget {}, and which publisher it had?", link.name()), manner.yes)?;
+            client::ask(setup, &Request::Remove(link.to_string())).map(|_| 0)
+        }
+        Apps::Update { link } => update(setup, manner, &link, false, false),
+        Apps::Trust { link } => {
+            console::confirm(&format!("Accept whoever publishes {} now?", link.name()), manner.yes)?;
+            update(setup, manner, &link, false, true)
+        }
+    }
+}
+
+pub fn update(setup: &Setup, manner: Manner, link: &Link, keep: bool, trust: bool) -> Result<u8> {
+    let Event::Updated(before, release) =
+        client::ask(setup, &Request::Update { link: link.to_string(), keep, trust })?
+    else {
+        bail!("the core gave no release")
+    };
+    let state = match before {
+        _ if keep => "is kept for offline use",
+        Some(before) if before == release && !trust => "is the newest",
+        _ => "is ready to launch",
+    };
+    manner.show(
+        &json!({ "name": link.name(), "previous_release": before, "release": release }),
+        &format!("{}: release {release} {state}", link.name()),
+    )
+}
+
+fn list(setup: &Setup, manner: Manner) -> Result<u8> {
+    let apps = setup.profile.known_apps().list();
+    let width = apps.iter().map(|app| app.link().name().len()).max().unwrap_or(0);
+    let (mut rows, mut table) = (Vec::new(), format!("{:width$}  RELEASE        SIZE  OFFLINE\n", "APP"));
+    // The last connection stays open until the next is made, or the core would end between them.
+    let mut last = None;
+    for app in &apps {
+        let link = app.link();
+        let connection = client::connect(setup, &Request::Inspect(link.to_string()))?;
+        let Event::Holding(holding) = client::next(&connection)?.0 else { bail!("the core gave no size") };
+        last.replace(connection);
+        let state = if !holding.offline {
+            "no"
+        } else if holding.kept {
+            "kept"
+        } else {
+            "yes"
+        };
+        table += &format!(
+            "{:width$}  {:7}  {:>10}  {state}\n",
+            link.name(),
+            app.release(),
+            ByteSize(holding.size).to_string()
+        );
+        rows.push(json!({
+            "name": link.name(), "link": link.to_string(), "release": app.release(), "key": app.key().to_string(),
+            "verified_by": app.provenance, "verified_at": app.verified_at.to_string(),
+            "size": holding.size, "offline": holding.offline, "kept": holding.kept,
+        }));
+    }
+    manner.show(&rows.into(), if apps.is_empty() { "No app has been opened yet." } else { &table })
+}

@@ -1,0 +1,151 @@
+//! `doctor`
+
+use super::{Manner, direct};
+use crate::config::Setup;
+use crate::isolation::NO_KVM;
+use crate::{desktop, text};
+use anyhow::{Context, Result};
+use bytesize::ByteSize;
+use pico_abi::boot;
+use pico_image::{Cpu, Manifest};
+use pico_kernel::Isolation;
+use pico_launcher::{App, Consent, Launcher, Provenance};
+use pico_names::Link;
+use pico_services::session::REFUSED;
+use serde_json::json;
+
+#[derive(Clone, Copy, PartialEq, Eq, serde::Serialize)]
+#[serde(rename_all = "lowercase")]
+enum Status {
+    Ok,
+    /// Picodesk works, but could work better.
+    Warning,
+    Failed,
+}
+
+type Finding = (&'static str, Status, String);
+
+pub fn run(setup: &Setup, manner: Manner, link: Option<&Link>) -> Result<u8> {
+    let launcher = Launcher { dns: setup.settings.resolver()?, known: setup.profile.known_apps() };
+    let mut findings = vec![isolation(setup), cpu(), dnssec(&launcher), display()];
+    findings.push(finding(
+        "profile",
+        setup.profile.create().map(|()| setup.profile.folder().display().to_string()),
+    ));
+    if let Some(link) = link {
+        findings.extend(deployment(setup, &launcher, link)?);
+    }
+    let line = |(subject, status, detail): &Finding| {
+        let mark = ["ok", "warning", "FAILED"][*status as usize];
+        format!(
+            "{mark:8}{subject:11}{}\n",
+            text::lines(detail).collect::<Vec<_>>().join(&format!("\n{:19}", ""))
+        )
+    };
+    let checks: Vec<_> = findings
+        .iter()
+        .map(|(check, status, detail)| json!({ "check": check, "status": status, "detail": detail }))
+        .collect();
+    let isolation = setup.isolation.resolve().ok().map(|isolation| format!("{isolation:?}").to_lowercase());
+    manner.show(
+        &json!({ "isolation": isolation, "checks": checks }),
+        &findings.iter().map(line).collect::<String>(),
+    )?;
+    Ok(if findings.iter().any(|finding| finding.1 == Status::Failed) { REFUSED } else { 0 })
+}
+
+fn finding(subject: &'static str, outcome: Result<String>) -> Finding {
+    outcome.map_or_else(
+        |error| (subject, Status::Failed, format!("{error:#}")),
+        |detail| (subject, Status::Ok, detail),
+    )
+}
+
+fn isolation(setup: &Setup) -> Finding {
+    match setup.isolation.resolve() {
+        Ok(Isolation::Process) => {
+            let why =
+                NO_KVM.as_deref().unwrap_or("that was asked for; KVM works here, and `auto` would use it");
+            (
+                "isolation",
+                Status::Warning,
+                format!("process: one wall around each app, where KVM gives two\nBecause {why}."),
+            )
+        }
+        outcome => finding(
+            "isolation",
+            outcome.map(|_| "kvm: each app runs in a virtual CPU, inside a jailed process".into()),
+        ),
+    }
+}
+
+fn cpu() -> Finding {
+    finding(
+        "cpu",
+        Cpu::detect()
+            .map(|cpu| format!("x86-64-{cpu:?}").to_lowercase())
+            .context("too old: apps need x86-64-v2"),
+    )
+}
+
+fn dnssec(launcher: &Launcher) -> Finding {
+    match launcher.dns.check() {
+        Ok(()) => ("dnssec", Status::Ok, "signatures arrive, and validate against the trust anchor".into()),
+        Err(error) => {
+            let cause = error.to_string();
+            let advice = "Name a resolver that passes DNSSEC in `servers` or `doh`, under [dns] in the config. Until then, only apps\n\
+                          that were opened before, and links that end in #k=…, will open.";
+            (
+                "dnssec",
+                Status::Warning,
+                format!("can't be validated here: {}\n{advice}", cause.lines().next().unwrap_or_default()),
+            )
+        }
+    }
+}
+
+fn display() -> Finding {
+    if !desktop::has_display() {
+        return ("desktop", Status::Warning, "no display: DISPLAY and WAYLAND_DISPLAY are unset\nOnly `open --headless` and `run` work from here.".into());
+    }
+    match pico_window::Desktop::connect() {
+        Ok(_) => ("desktop", Status::Ok, "the display answers".into()),
+        Err(error) => {
+            ("desktop", Status::Warning, format!("{error:#}\nCheck that this runs in your desktop session."))
+        }
+    }
+}
+
+/// Looks at the origin itself, whatever the cache holds.
+fn deployment(setup: &Setup, launcher: &Launcher, link: &Link) -> Result<Vec<Finding>> {
+    let client = direct::client(&setup.settings, direct::Reach::AsAllowed)?;
+    let fetch = |url: &str| {
+        client.get(url, boot::MAX_SIZE as u64, false)?.with_context(|| format!("{url} is not found"))
+    };
+    let app = match launcher.resolve(link, Consent::NotGiven, fetch) {
+        Ok(app) => app,
+        Err(error) => return Ok(vec![finding("link", Err(error))]),
+    };
+    let name = match app.provenance {
+        Provenance::Dnssec => {
+            ("name", Status::Ok, format!("DNSSEC names key {} at {}", app.key().fingerprint(), app.origin))
+        }
+        Provenance::Link => (
+            "name",
+            Status::Warning,
+            format!("unverified: only the link names key {}", app.key().fingerprint()),
+        ),
+    };
+    Ok(vec![
+        name,
+        ("boot block", Status::Ok, format!("release {}", app.release())),
+        finding("packs", packs(&client, &app)),
+    ])
+}
+
+fn packs(client: &pico_cache::Client, app: &App) -> Result<String> {
+    let fetch = |object: &pico_image::Object| anyhow::Ok(client.get_object(&app.origin.to_string(), object)?);
+    let objects = pico_packaging::objects_of(&Manifest::parse(app.verified().block().manifest)?, &fetch)?;
+    let bytes = objects.iter().map(|object| Ok(fetch(object)?.len() as u64)).sum::<Result<u64>>()?;
+    Ok(format!("all {} are there and sound, {} in all", objects.len(), ByteSize(bytes)))
+}

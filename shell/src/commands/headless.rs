@@ -1,0 +1,96 @@
+//! `open --headless`
+
+use crate::attendant::{Audience, Notice, Provisions, Screen};
+use crate::cli::Open;
+use crate::config::Setup;
+use crate::console::{Console, Keyboard};
+use crate::ending::Ending;
+use crate::visit::Visit;
+use anyhow::{Context, Result, bail};
+use pico_services::display::Size;
+use pico_services::session::Stream;
+use std::path::Path;
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
+use std::time::{Duration, Instant};
+
+/// Frames are taken no faster than a display would.
+const FRAME: Duration = Duration::from_millis(16);
+/// An app is idle once it has waited for input this long, drawing nothing.
+const QUIET: Duration = Duration::from_millis(100);
+/// An app that never goes idle has its picture taken this long after its first frame.
+const RESTLESS: Duration = Duration::from_secs(5);
+
+struct Headless {
+    console: Console,
+    frames: SyncSender<()>,
+}
+
+impl Audience for Headless {
+    fn write(&self, stream: Stream, bytes: &[u8]) -> std::io::Result<()> {
+        self.console.write(stream, bytes)
+    }
+
+    fn notice(&self, notice: Notice) {
+        if matches!(notice, Notice::Frame) {
+            // One that is waiting says all there is to say.
+            let _ = self.frames.try_send(());
+        }
+        self.console.notice(notice);
+    }
+}
+
+pub fn open(setup: &Setup, open: &Open) -> Result<u8> {
+    let (screen, visit, (frames, drawn)) =
+        (Arc::new(Screen::new(open.size)), Visit::default(), mpsc::sync_channel(1));
+    let audience = Headless { console: Console::new()?, frames };
+    let provide = || Provisions {
+        arguments: open.arguments.clone(),
+        flags: Console::flags(),
+        input: Some(Box::new(Keyboard)),
+        screen: Some(screen.clone()),
+        ..Provisions::default()
+    };
+    let ending = std::thread::scope(|scope| {
+        let (screen, visit) = (&screen, &visit);
+        scope.spawn(move || watch(screen, &drawn, open.screenshot.is_some()).inspect(|()| visit.cancel()));
+        let audience = audience;
+        visit.run(setup, &open.link, &provide, &audience)
+    });
+    match (&open.screenshot, &ending) {
+        (Some(path), Ending::Closed | Ending::Exited(0)) => {
+            screen.take_frame(|pixels, size| save(path, pixels, size)).map(|()| 0)
+        }
+        _ => Ok(ending.report()),
+    }
+}
+
+/// Takes frames until the app ends; or, if `until_idle`, returns `Some` when its picture is ready.
+fn watch(screen: &Screen, drawn: &Receiver<()>, until_idle: bool) -> Option<()> {
+    drawn.recv().ok()?;
+    let first = Instant::now();
+    loop {
+        let taken = Instant::now();
+        screen.take_frame(|_, _| ());
+        match drawn.recv_timeout(if until_idle { QUIET } else { Duration::MAX }) {
+            Err(RecvTimeoutError::Disconnected) => return None,
+            Err(RecvTimeoutError::Timeout) if screen.is_idle() => return Some(()),
+            _ if until_idle && first.elapsed() > RESTLESS => return Some(()),
+            _ => std::thread::sleep(FRAME.saturating_sub(taken.elapsed())),
+        }
+    }
+}
+
+fn save(path: &Path, pixels: &[u32], size: Size) -> Result<()> {
+    if pixels.is_empty() {
+        bail!("the app ended without drawing anything, so there is no screenshot");
+    }
+    let mut file = Vec::new();
+    let mut encoder = png::Encoder::new(&mut file, size.width, size.height);
+    encoder.set_color(png::ColorType::Rgb);
+    let bytes: Vec<u8> =
+        pixels.iter().flat_map(|pixel| [16, 8, 0].map(|shift| (pixel >> shift) as u8)).collect();
+    let mut writer = encoder.write_header()?;
+    writer.write_image_data(&bytes).and_then(|()| writer.finish())?;
+    std::fs::write(path, file).with_context(|| format!("can't write {}", path.display()))
+}

@@ -1,0 +1,54 @@
+//! One function for each command. Each returns the exit status.
+
+mod apps;
+mod cache;
+mod direct;
+mod doctor;
+mod headless;
+mod publishing;
+mod record;
+mod run;
+
+use crate::cli::{Cli, Command};
+use crate::config::Setup;
+use crate::core::protocol::Request;
+use crate::{client, console, desktop};
+use anyhow::Result;
+
+/// How the user wants to be asked and answered.
+#[derive(Clone, Copy)]
+struct Manner {
+    json: bool,
+    yes: bool,
+}
+
+impl Manner {
+    /// Prints a result, as JSON or in words.
+    fn show(self, json: &serde_json::Value, words: &str) -> Result<u8> {
+        if self.json { console::print(format_args!("{json:#}")) } else { console::print(words.trim_end()) }
+            .map(|()| 0)
+    }
+}
+
+pub fn run(cli: Cli) -> Result<u8> {
+    let manner = Manner { json: cli.json, yes: cli.yes };
+    // Not every command needs a profile, and `serve` may be about to write the config.
+    let setup = || Setup::load(cli.config.clone(), cli.isolation);
+    match cli.command {
+        None => desktop::open(&setup()?, None, false),
+        Some(Command::Open(open)) if open.headless => headless::open(&setup()?, &open),
+        Some(Command::Open(open)) => desktop::open(&setup()?, Some(&open.link), open.wait),
+        Some(Command::Close { link }) => client::ask(&setup()?, &Request::Close(link.to_string())).map(|_| 0),
+        Some(Command::Run(arguments)) => run::run(&setup()?, arguments),
+        Some(Command::Apps(command)) => apps::run(&setup()?, manner, command),
+        Some(Command::Cache(command)) => cache::run(&setup()?, manner, command),
+        Some(Command::Doctor { link }) => doctor::run(&setup()?, manner, link.as_ref()),
+        Some(Command::Keygen { file, replaces }) => publishing::keygen(manner, &file, replaces.as_deref()),
+        Some(Command::Pack(pack)) => publishing::pack(&setup()?, manner, &pack),
+        Some(Command::DnsRecord { key, host, origin }) => publishing::dns_record(manner, &key, &host, origin),
+        Some(Command::Serve { site, key, host, config_out }) => {
+            publishing::serve(&site, &key, &host, &config_out)
+        }
+        Some(Command::Publish { site, destination }) => publishing::publish(manner, &site, &destination),
+    }
+}

@@ -1,0 +1,100 @@
+//! `pack --record-startup`: runs an app, and notes the pages that it uses before its first frame or its exit.
+
+use crate::attendant::{Audience, Notice, Provisions, Screen};
+use crate::config::Setup;
+use crate::console::{self, Keyboard};
+use crate::ending::Ending;
+use crate::local::{Local, Run, memory_file};
+use anyhow::{Result, bail};
+use parking_lot::Mutex;
+use pico_image::{Cpu, MAX_PART, PAGE, Role};
+use pico_kernel::Limits;
+use pico_names::Link;
+use pico_packaging::Image;
+use pico_services::session::{self, Stream};
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::io::{self, Read};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+const TIME_LIMIT: Duration = Duration::from_secs(60);
+
+struct Recorder {
+    pages: Mutex<BTreeSet<(bool, u32)>>,
+    local: Weak<Local>,
+}
+
+impl Audience for Recorder {
+    fn write(&self, _: Stream, _: &[u8]) -> io::Result<()> {
+        Ok(())
+    }
+
+    fn notice(&self, notice: Notice) {
+        match notice {
+            Notice::Touched(code, page) if u64::from(page) < MAX_PART / PAGE => {
+                _ = self.pages.lock().insert((code, page))
+            }
+            // Nobody takes the frame, so the app goes no further meanwhile.
+            Notice::Frame => _ = self.local.upgrade().inspect(|local| local.stop()),
+            _ => {}
+        }
+    }
+}
+
+/// Gives each run the same standard input: what earlier runs read, then more.
+struct Replay(Arc<Mutex<Vec<u8>>>, usize);
+
+impl Read for Replay {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        let mut count = (&self.0.lock()[self.1..]).read(out)?;
+        if count == 0 {
+            count = Keyboard.read(out)?;
+            self.0.lock().extend_from_slice(&out[..count]);
+        }
+        self.1 += count;
+        Ok(count)
+    }
+}
+
+/// Records a set for each kind of code that this CPU can run.
+pub fn record(setup: &Setup, image: &mut Image, link: &Link, arguments: &[OsString]) -> Result<()> {
+    let input = Arc::new(Mutex::new(Vec::new()));
+    for cpu in [Cpu::V3, Cpu::V2].into_iter().filter(|&cpu| cpu == Cpu::V2 || Cpu::detect() == Some(cpu)) {
+        let needed =
+            image.parts().filter(|(role, _)| [Role::Code(cpu), Role::Listing, Role::Files].contains(role));
+        let parts = needed.map(|(role, bytes)| Ok((role, memory_file(bytes)?))).collect::<Result<_>>()?;
+        let mut provisions = Provisions {
+            arguments: arguments.into(),
+            flags: session::Setup::RECORD | if cpu == Cpu::V2 { session::Setup::OLDER_CPU } else { 0 },
+            input: Some(Box::new(Replay(input.clone(), 0))),
+            screen: Some(Arc::new(Screen::new(pico_window::FIRST_SIZE))),
+            ..Provisions::default()
+        };
+        provisions.introduce(link);
+        let local = Arc::new(Local::new(setup.isolation.resolve()?)?);
+        let recorder = Arc::new(Recorder { pages: Mutex::default(), local: Arc::downgrade(&local) });
+        let run = Run {
+            name: link.app.to_string(),
+            parts,
+            provisions,
+            limits: Limits::default(),
+            timeout: Some(TIME_LIMIT),
+        };
+        match local.run(run, recorder.clone())? {
+            Some(Ending::Crashed(cause) | Ending::Refused(cause)) => {
+                bail!("can't record the app's start-up: {cause}")
+            }
+            Some(Ending::Exited(status @ 1..)) => {
+                console::say("note", &format!("while it was recorded, the app exited with status {status}"))
+            }
+            None => console::say(
+                "note",
+                "the app neither drew nor exited within a minute, so that minute is its start-up",
+            ),
+            Some(_) => {}
+        }
+        image.set_startup(cpu, &recorder.pages.lock());
+    }
+    Ok(())
+}

@@ -1,0 +1,89 @@
+//! `run`
+
+use crate::attendant::Provisions;
+use crate::cli;
+use crate::config::Setup;
+use crate::console::{self, Console, Keyboard};
+use crate::core::protocol::WEAKER_ISOLATION;
+use crate::local::{self, Local, Run};
+use anyhow::{Context, Result, ensure};
+use pico_files::SharedFolders;
+use pico_image::MAX_PART;
+use pico_kernel::{Isolation, Limits};
+use std::ffi::OsString;
+use std::fs::File;
+use std::io::Read;
+use std::path::Path;
+use std::sync::Arc;
+
+const TIMED_OUT: u8 = 124;
+
+pub fn run(setup: &Setup, arguments: cli::Run) -> Result<u8> {
+    let isolation = setup.isolation.resolve()?;
+    let local = Local::new(isolation)?;
+    let name = arguments.module.file_name().unwrap_or_default();
+    let shown = crate::text::one_line(&name.to_string_lossy(), 100);
+    let provisions = Provisions {
+        arguments: [name.into()].into_iter().chain(arguments.arguments).collect(),
+        environment: arguments.env.into_iter().filter_map(variable).collect(),
+        flags: Console::flags(),
+        input: Some(Box::new(Keyboard)),
+        screen: None,
+        folders: share(&arguments.dir, &arguments.dir_ro)?,
+    };
+    let code = read(&arguments.module).and_then(|wasm| local::compiled(setup, &wasm, &shown));
+    let parts = vec![code.with_context(|| format!("can't run {}", arguments.module.display()))?];
+    let limits = Limits {
+        memory: arguments.memory.map_or(Limits::default().memory, |size| size.0),
+        ..Limits::default()
+    };
+    if isolation == Isolation::Process {
+        console::warn_of(&[WEAKER_ISOLATION.into()]);
+    }
+    let ending = local.run(
+        Run { name: shown.clone(), parts, provisions, limits, timeout: arguments.timeout },
+        Arc::new(Console::new()?),
+    )?;
+    Ok(ending.map_or_else(
+        || {
+            console::say("error", &format!("{shown} was stopped: it ran past its --timeout"));
+            TIMED_OUT
+        },
+        |ending| ending.report(),
+    ))
+}
+
+fn read(path: &Path) -> Result<Vec<u8>> {
+    let file = File::open(path)?;
+    let mut wasm = Vec::with_capacity(file.metadata()?.len().min(MAX_PART) as usize);
+    // Its first bytes tell, so a stream with no end is refused at once.
+    (&file).take(4).read_to_end(&mut wasm)?;
+    if wasm == b"\0asm" {
+        file.take(MAX_PART).read_to_end(&mut wasm)?;
+    }
+    ensure!(wasm.len() as u64 <= MAX_PART, "it is larger than the limit of 4 GiB");
+    Ok(wasm)
+}
+
+/// `NAME` alone passes this command's own value, if it has one.
+fn variable(mut setting: OsString) -> Option<OsString> {
+    if !setting.as_encoded_bytes().contains(&b'=') {
+        let value = std::env::var_os(&setting)?;
+        setting.extend(["=".into(), value]);
+    }
+    Some(setting)
+}
+
+fn share(writable: &[String], read_only: &[String]) -> Result<Option<SharedFolders>> {
+    let mut folders = None::<SharedFolders>;
+    for (folder, writable) in
+        writable.iter().map(|folder| (folder, true)).chain(read_only.iter().map(|folder| (folder, false)))
+    {
+        let (host, guest) = folder.split_once("::").unwrap_or((folder, folder));
+        folders
+            .get_or_insert_default()
+            .share(Path::new(host), guest, writable)
+            .with_context(|| format!("can't share the folder {host}"))?;
+    }
+    Ok(folders)
+}

@@ -1,0 +1,189 @@
+//! The config file, joined with what the system and the environment say.
+
+use crate::isolation::Choice;
+use crate::profile::Profile;
+use anyhow::{Context, Result, ensure};
+use bytesize::ByteSize;
+use ipnet::IpNet;
+use pico_launcher::{Dns, DnsSettings};
+use pico_packaging::read_text;
+use rustls::pki_types::{CertificateDer, pem::PemObject};
+use serde::Deserialize;
+use std::net::{IpAddr, SocketAddr};
+use std::path::{Path, PathBuf};
+
+/// Cloudflare's and Google's, by address, so that reaching them needs no DNS.
+const DEFAULT_DOH: [&str; 2] = ["https://1.1.1.1/dns-query", "https://8.8.8.8/dns-query"];
+/// The system's resolvers, then those behind systemd-resolved, which often strips DNSSEC.
+const RESOLVER_LISTS: [&str; 2] = ["/etc/resolv.conf", "/run/systemd/resolve/resolv.conf"];
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct File {
+    isolation: Choice,
+    dns: DnsTable,
+    tls: TlsTable,
+    net: NetTable,
+    cache: CacheTable,
+    storage: StorageTable,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct DnsTable {
+    servers: Option<Vec<String>>,
+    trust_anchors: Option<String>,
+    doh: Option<Vec<String>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TlsTable {
+    extra_roots: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct NetTable {
+    allow: Vec<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct CacheTable {
+    max_size: Option<ByteSize>,
+    max_memory: Option<ByteSize>,
+}
+
+/// Accepted, though apps have no stored data to limit.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct StorageTable {
+    #[serde(rename = "quota")]
+    _quota: Option<ByteSize>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    pub dns: DnsSettings,
+    pub uplink: pico_uplink::Settings,
+    pub max_size: u64,
+    pub max_memory: u64,
+    extra_roots: Vec<Vec<u8>>,
+}
+
+/// What every command starts from.
+#[derive(Clone)]
+pub struct Setup {
+    pub profile: Profile,
+    /// The file that `--config` named.
+    pub config: Option<PathBuf>,
+    pub isolation: Choice,
+    pub settings: Settings,
+}
+
+impl Setup {
+    pub fn load(config: Option<PathBuf>, isolation: Option<Choice>) -> Result<Self> {
+        let (profile, config) = (Profile::locate()?, config.map(std::path::absolute).transpose()?);
+        let path = config.as_ref().unwrap_or(&profile.default_config);
+        let text = if config.is_some() || path.exists() { read_text(path)? } else { String::new() };
+        let interpret = || {
+            let file: File = toml::from_str(&text)?;
+            Ok::<_, anyhow::Error>((file.isolation, Settings::new(file, path.parent().unwrap_or(path))?))
+        };
+        let (default, settings) = interpret().with_context(|| format!("{} has a mistake", path.display()))?;
+        Ok(Self { profile, config, isolation: isolation.unwrap_or(default), settings })
+    }
+}
+
+impl Settings {
+    fn new(file: File, folder: &Path) -> Result<Self> {
+        let beside = |name: &String| read_text(&folder.join(name));
+        let servers: Vec<_> = match &file.dns.servers {
+            Some(servers) => servers.iter().map(|server| dns_server(server)).collect::<Result<_>>()?,
+            None => system_servers(),
+        };
+        let doh = file.dns.doh.unwrap_or(DEFAULT_DOH.map(String::from).into());
+        let doh_url = |text: &String| {
+            url::Url::parse(text)
+                .ok()
+                .filter(|url| url.scheme() == "https")
+                .with_context(|| format!("{text:?} in `doh` is not an https:// URL"))
+        };
+        let range = |text: &String| {
+            let range =
+                text.trim().parse::<IpNet>().or_else(|_| text.trim().parse::<IpAddr>().map(IpNet::from));
+            range
+                .map(|range| range.to_string())
+                .ok()
+                .with_context(|| format!("{text:?} in `allow` is not a range such as 192.168.1.0/24"))
+        };
+        let variable = |names: &[&str]| {
+            names.iter().find_map(|name| std::env::var(name).ok().filter(|value| !value.is_empty()))
+        };
+        let pem = file.tls.extra_roots.as_ref().map(beside).transpose()?;
+        let extra_roots: Vec<_> = pem
+            .iter()
+            .flat_map(|pem| CertificateDer::pem_slice_iter(pem.as_bytes()).flatten())
+            .map(|der| der.to_vec())
+            .collect();
+        ensure!(pem.is_none() || !extra_roots.is_empty(), "`extra_roots` holds no certificate in PEM form");
+        let settings = Self {
+            uplink: pico_uplink::Settings {
+                dns_servers: servers.clone(),
+                system_dns: file.dns.servers.is_none(),
+                allow: file.net.allow.iter().map(range).collect::<Result<_>>()?,
+                proxy: variable(&["https_proxy", "HTTPS_PROXY", "all_proxy", "ALL_PROXY"]),
+                no_proxy: variable(&["no_proxy", "NO_PROXY"]).unwrap_or_default(),
+            },
+            dns: DnsSettings {
+                servers,
+                doh: doh.iter().map(doh_url).collect::<Result<_>>()?,
+                trust_anchors: file.dns.trust_anchors.as_ref().map(beside).transpose()?,
+            },
+            max_size: file.cache.max_size.map_or(4 << 30, |size| size.0),
+            max_memory: file.cache.max_memory.map_or(1 << 30, |size| size.0),
+            extra_roots,
+        };
+        settings.resolver().map(|_| settings)
+    }
+
+    pub fn resolver(&self) -> Result<Dns> {
+        let settings = self.clone();
+        Dns::new(self.dns.clone(), move || settings.roots())
+    }
+
+    /// The system's certificates, or those that `SSL_CERT_FILE` names, and the extra ones. It is slow.
+    pub fn roots(&self) -> Vec<Vec<u8>> {
+        rustls_native_certs::load_native_certs()
+            .certs
+            .iter()
+            .map(|der| der.to_vec())
+            .chain(self.extra_roots.clone())
+            .collect()
+    }
+
+    /// Tells whether a core that is running has the same.
+    pub fn digest(&self) -> [u8; 32] {
+        blake3::hash(format!("{self:?}").as_bytes()).into()
+    }
+}
+
+fn dns_server(text: &str) -> Result<SocketAddr> {
+    let address =
+        text.trim().parse().or_else(|_| text.trim().parse::<IpAddr>().map(|address| (address, 53).into()));
+    address
+        .ok()
+        .with_context(|| format!("{text:?} in `servers` is not an address such as 9.9.9.9 or 127.0.0.1:5353"))
+}
+
+fn system_servers() -> Vec<SocketAddr> {
+    let lists = RESOLVER_LISTS.map(|path| std::fs::read_to_string(path).unwrap_or_default());
+    let mut servers = Vec::new();
+    for line in lists.iter().flat_map(|list| list.lines()) {
+        let server =
+            line.strip_prefix("nameserver").and_then(|rest| dns_server(rest.split_whitespace().next()?).ok());
+        servers.extend(server.filter(|server| !servers.contains(server)));
+    }
+    servers
+}

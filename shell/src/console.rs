@@ -1,0 +1,161 @@
+//! The terminal, or whatever stands in for it: messages, progress, and an app's streams.
+
+use crate::attendant::{Audience, Notice};
+use crate::text::{self, TerminalFilter};
+use anyhow::{Result, bail};
+use indicatif::{ProgressBar, ProgressStyle};
+use parking_lot::Mutex;
+use pico_control::cache::Progress;
+use pico_services::session::{Setup, Stream};
+use rustix::event::{PollFd, PollFlags, poll};
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
+
+/// Writes a message to standard error. Its text may be anyone's, so it is made plain and its lines indented.
+pub fn say(kind: &str, message: &str) {
+    // With standard error closed, there is nobody to tell.
+    let _ = writeln!(io::stderr(), "{kind}: {}", text::lines(message).collect::<Vec<_>>().join("\n  "));
+}
+
+/// Writes a result to standard output. A reader that has stopped reading is no error.
+pub fn print(result: impl std::fmt::Display) -> Result<()> {
+    writeln!(io::stdout(), "{result}")
+        .or_else(|error| if error.kind() == io::ErrorKind::BrokenPipe { Ok(()) } else { Err(error.into()) })
+}
+
+/// Says, on a terminal, that an app has less protection than it might.
+pub fn warn_of(weaknesses: &[String]) {
+    if !weaknesses.is_empty() && io::stderr().is_terminal() {
+        say("warning", &weaknesses.join("; "));
+    }
+}
+
+pub fn confirm(question: &str, yes: bool) -> Result<()> {
+    let mut answer = String::new();
+    if yes {
+        return Ok(());
+    } else if io::stdin().is_terminal() {
+        write!(io::stderr(), "{question} [y/N] ")?;
+        io::stdin().read_line(&mut answer)?;
+    }
+    if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+        bail!("nothing was changed\n{question} Give --yes to agree without being asked.");
+    }
+    Ok(())
+}
+
+/// A download's progress, drawn only on a terminal and gone when it is dropped.
+#[derive(Default)]
+pub struct Meter(Option<ProgressBar>);
+
+impl Meter {
+    pub fn show(&mut self, Progress { done, total }: Progress) {
+        let style = || {
+            ProgressStyle::with_template("Fetching {wide_bar} {bytes} of {total_bytes}")
+                .unwrap_or_else(|_| ProgressStyle::default_bar())
+        };
+        let bar = self.0.get_or_insert_with(|| ProgressBar::new(total).with_style(style()));
+        bar.set_length(total);
+        bar.set_position(done);
+    }
+
+    /// For work of unknown length.
+    pub fn spin(message: String) -> Self {
+        let bar = ProgressBar::new_spinner().with_message(message);
+        bar.enable_steady_tick(std::time::Duration::from_millis(150));
+        Self(Some(bar))
+    }
+}
+
+impl Drop for Meter {
+    fn drop(&mut self) {
+        self.0.as_ref().inspect(|bar| bar.finish_and_clear());
+    }
+}
+
+/// Gives an app this command's standard output and error.
+pub struct Console {
+    /// Each with a filter if it is a terminal.
+    streams: [Mutex<(File, Option<TerminalFilter>)>; 2],
+    /// `None` once the app has the screen.
+    meter: Mutex<Option<Meter>>,
+}
+
+impl Console {
+    pub fn new() -> io::Result<Self> {
+        let open = |stream: &dyn AsFd| {
+            let file = File::from(stream.as_fd().try_clone_to_owned()?);
+            let filter = file.is_terminal().then(TerminalFilter::default);
+            io::Result::Ok(Mutex::new((file, filter)))
+        };
+        Ok(Self {
+            streams: [open(&io::stdout())?, open(&io::stderr())?],
+            meter: Mutex::new(Some(Meter::default())),
+        })
+    }
+
+    /// The flags that tell an app which of its streams are terminals.
+    pub fn flags() -> u32 {
+        let terminals = [io::stdin().is_terminal(), io::stdout().is_terminal(), io::stderr().is_terminal()];
+        (0..)
+            .zip(terminals)
+            .map(|(stream, is_terminal)| if is_terminal { Setup::TERMINAL << stream } else { 0 })
+            .sum()
+    }
+}
+
+impl Audience for Console {
+    fn write(&self, stream: Stream, bytes: &[u8]) -> io::Result<()> {
+        match &mut *self.streams[stream as usize].lock() {
+            (file, Some(filter)) => write_patiently(file, &filter.pass(bytes, true)),
+            (file, None) => write_patiently(file, bytes),
+        }
+    }
+
+    fn notice(&self, notice: Notice) {
+        match notice {
+            Notice::Label(label) => warn_of(&label.weaknesses()),
+            Notice::Progress(progress) => self.meter.lock().iter_mut().for_each(|meter| meter.show(progress)),
+            Notice::Started | Notice::Ended => *self.meter.lock() = None,
+            Notice::Waiting(Some(cause)) => say(
+                "waiting",
+                &format!(
+                    "the app needs a part that isn't here yet, and will go on once it can be fetched\n{cause}"
+                ),
+            ),
+            _ => {}
+        }
+    }
+}
+
+/// Another program may have left the stream non-blocking.
+fn write_patiently(file: &mut File, mut bytes: &[u8]) -> io::Result<()> {
+    while !bytes.is_empty() {
+        match file.write(bytes) {
+            Ok(count) => bytes = &bytes[count..],
+            Err(error) if error.kind() == io::ErrorKind::WouldBlock => {
+                _ = poll(&mut [PollFd::new(file, PollFlags::OUT)], None)
+            }
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            Err(error) => return Err(error),
+        }
+    }
+    Ok(())
+}
+
+/// This command's standard input, read without a buffer and waited for even if it is non-blocking.
+pub struct Keyboard;
+
+impl io::Read for Keyboard {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        loop {
+            match rustix::io::read(io::stdin(), &mut *out) {
+                Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR) => {
+                    _ = poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], None)
+                }
+                result => return Ok(result?),
+            }
+        }
+    }
+}

@@ -1,0 +1,154 @@
+//! From a link to a running container, and the refresh that follows.
+
+use super::Core;
+use super::protocol::{self, Event, Label, Milestone};
+use super::requests::{image, tell};
+use crate::ending::Ending;
+use crate::isolation::Choice;
+use anyhow::{Context, Result};
+use pico_abi::Service;
+use pico_image::Manifest;
+use pico_jail::Channel;
+use pico_kernel::{Isolation, Launch, Limits, PortId, Rights};
+use pico_launcher::{App, Consent, Provenance};
+use pico_names::Link;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::mpsc::{self, Receiver};
+use std::time::Duration;
+
+/// Background work keeps out of the way of an app's first moments.
+const BREATHER: Duration = Duration::from_millis(100);
+const RETRY: Duration = Duration::from_secs(10);
+
+impl Core {
+    /// Returns when the client has gone.
+    pub(super) fn launch(
+        &'static self,
+        client: &Arc<Channel>,
+        link: &Link,
+        isolation: Choice,
+        afresh: bool,
+        milestones: &Receiver<Milestone>,
+    ) -> Result<()> {
+        let isolation = isolation.resolve()?;
+        let remembered = self.launcher.remembered(link)?.filter(|_| !afresh);
+        let was_remembered = remembered.is_some();
+        let app = remembered.map_or_else(|| self.resolve(link, Consent::NotGiven, true), Ok)?;
+        let manifest = Manifest::parse(app.verified().block().manifest)
+            .with_context(|| format!("can't use the manifest of {}", link.name()))?;
+        let label = Label {
+            name: link.name(),
+            title: crate::text::one_line(&manifest.title, 100),
+            unverified_key: (app.provenance == Provenance::Link).then(|| app.key().fingerprint()),
+            remembered_from: was_remembered.then(|| app.verified_at.as_second()),
+            kvm: isolation == Isolation::Kvm,
+        };
+
+        let (shell, port) = self.kernel.add_service(Service::SHELL, Rights { canvases: true })?;
+        let (exited, exit) = mpsc::channel();
+        let on_exit = Box::new(move |exit| _ = exited.send(exit));
+        let watcher = client.clone();
+        let (admission, container) = self.cache.admit(
+            image(&app),
+            Box::new(move |progress| tell(&watcher, &Event::Progress(progress))),
+            |cache| {
+                let routes = vec![(Service::CACHE, cache), (Service::SHELL, shell)];
+                self.kernel.start(
+                    app.verified().clone(),
+                    Launch { isolation, limits: Limits::default(), routes, on_exit },
+                )
+            },
+        )?;
+        self.running.lock().insert(container.port, link.name());
+        let told = protocol::send(client, &Event::Running(label), &port.channels().map(AsFd::as_fd));
+        drop(port);
+
+        let withdrawn = AtomicBool::new(false);
+        std::thread::scope(|scope| {
+            let (app, withdrawn) = (&app, &withdrawn);
+            scope.spawn(move || {
+                let ending = exit.recv().map(Ending::from);
+                self.running.lock().remove(&container.port);
+                self.some_ended.notify_all();
+                let cause = || format!("{} can't go on: it needs more of a release that has left its origin\nOpen it again, for the newest.", link.name());
+                ending.map(|ending| tell(client, &Event::Ended(if withdrawn.load(Ordering::SeqCst) { Ending::Refused(cause()) } else { ending })))
+            });
+            let mut watch = Some(move || {
+                if self.is_withdrawn(app, container.port) {
+                    withdrawn.store(true, Ordering::SeqCst);
+                    self.kernel.kill(container.port);
+                }
+            });
+            let mut refresh = None;
+            for milestone in milestones.iter().take_while(|_| told.is_ok()) {
+                match milestone {
+                    // Only a release that has really started is remembered. Failing that, it is found afresh next time.
+                    Milestone::Started if was_remembered || self.remember(app, Consent::NotGiven).is_ok() => {
+                        refresh = Some(app.clone())
+                    }
+                    Milestone::Started => {}
+                    Milestone::Settled => self.refresh_soon(refresh.take(), was_remembered),
+                    Milestone::Stuck => _ = watch.take().map(|watch| scope.spawn(watch)),
+                }
+            }
+            self.kernel.kill(container.port);
+            self.refresh_soon(refresh, was_remembered);
+        });
+        self.cache.dismiss(admission);
+        Ok(())
+    }
+
+    /// Keeps trying to fetch the rest of a running release. Returns true if the origin has moved on without it.
+    fn is_withdrawn(&self, app: &App, container: PortId) -> bool {
+        loop {
+            // Asked first: if this answers and the release still can't be had, the network isn't to blame.
+            let newer = self
+                .resolve(&app.link(), Consent::NotGiven, false)
+                .ok()
+                .filter(|newest| newest.release() > app.release());
+            if self.complete(app, false, &|_| {}).is_ok() {
+                return false;
+            } else if let Some(newer) = newer.filter(|newer| self.complete(newer, false, &|_| {}).is_ok()) {
+                return self.remember(&newer, Consent::NotGiven).is_ok();
+            }
+            let mut running = self.running.lock();
+            if !self
+                .some_ended
+                .wait_while_for(&mut running, |running| running.contains_key(&container), RETRY)
+                .timed_out()
+            {
+                return false;
+            }
+        }
+    }
+
+    fn refresh_soon(&'static self, app: Option<App>, look_for_newer: bool) {
+        let Some((app, work)) = app.map(|app| (app, self.lifetime.work())) else { return };
+        std::thread::spawn(move || {
+            std::thread::sleep(BREATHER);
+            self.refresh(&app, look_for_newer);
+            drop(work);
+        });
+    }
+
+    /// Fetches a new release for the next launch, or else the rest of this one. If it fails, nothing changes.
+    fn refresh(&self, app: &App, look_for_newer: bool) {
+        let link = app.link();
+        if !self.refreshing.lock().insert(link.name()) {
+            return;
+        }
+        let newest = look_for_newer.then(|| self.resolve(&link, Consent::NotGiven, false).ok()).flatten();
+        for release in newest.iter().chain([app]) {
+            // The user may have removed the app meanwhile.
+            let is_known = || self.launcher.known.get(&link).is_ok_and(|known| known.is_some());
+            if self.complete(release, false, &|_| {}).is_ok()
+                && (!is_known() || self.remember(release, Consent::NotGiven).is_ok())
+            {
+                break;
+            }
+        }
+        self.refreshing.lock().remove(&link.name());
+    }
+}

@@ -1,0 +1,157 @@
+//! The core: one process for each profile, with the kernel, the launcher and the host key.
+
+mod cache;
+mod launch;
+mod lifetime;
+pub mod protocol;
+mod requests;
+mod uplink;
+
+use crate::config::Setup;
+use crate::helpers::Helper;
+use crate::isolation::Choice;
+use anyhow::{Context, Result};
+use cache::CacheLink;
+use clap::ValueEnum;
+use lifetime::Lifetime;
+use parking_lot::{Condvar, Mutex};
+use pico_jail::Channel;
+use pico_kernel::{Isolation, Kernel, Options, PortId};
+use pico_launcher::Launcher;
+use protocol::{Event, Hello};
+use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::Write;
+use std::os::fd::{AsFd, OwnedFd};
+use std::sync::{Arc, Weak, mpsc};
+
+/// How many monitors are kept ready.
+const SPARES: usize = 2;
+
+/// It lives as long as the process.
+struct Core {
+    digest: [u8; 32],
+    kernel: Arc<Kernel>,
+    launcher: Launcher,
+    cache: Arc<CacheLink>,
+    lifetime: Lifetime,
+    /// Each container's `HOST/APP`.
+    running: Mutex<HashMap<PortId, String>>,
+    some_ended: Condvar,
+    /// The apps that are being refreshed in the background.
+    refreshing: Mutex<HashSet<String>>,
+    /// Held to change what is known of an app.
+    known: Mutex<()>,
+    window: Mutex<Weak<Channel>>,
+}
+
+/// Its arguments are the isolation to keep monitors ready for, and perhaps a config. Its standard input is its
+/// first client. It ends at once if the profile has a core already.
+pub fn main() -> Result<()> {
+    // Not `adopt_channel`'s death with the parent: other clients may need this process after the first has gone.
+    pico_jail::close_inherited()?;
+    let first = Channel::from(std::io::stdin().as_fd().try_clone_to_owned()?);
+    rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
+    let (core, listener, _lock) = match start() {
+        Ok(Some(started)) => started,
+        Ok(None) => return Ok(()),
+        Err(error) => return Ok(protocol::send(&first, &Event::Failed(format!("{error:#}")), &[])?),
+    };
+    let core: &Core = Box::leak(Box::new(core));
+    core.admit(first);
+    std::thread::spawn(move || {
+        loop {
+            match net::accept_with(&listener, SocketFlags::CLOEXEC).map(Channel::from) {
+                Ok(client) if protocol::is_own(&client) => core.admit(client),
+                Ok(_) => {}
+                // Out of descriptors, most likely, until some client leaves.
+                Err(_) => std::thread::sleep(std::time::Duration::from_millis(100)),
+            }
+        }
+    });
+    core.lifetime.wait_for_end();
+    Ok(())
+}
+
+fn start() -> Result<Option<(Core, OwnedFd, File)>> {
+    let mut arguments = std::env::args_os().skip(2);
+    let isolation = arguments.next().and_then(|word| Choice::from_str(word.to_str()?, true).ok());
+    let Setup { profile, settings, isolation, .. } =
+        Setup::load(arguments.next().map(Into::into), isolation)?;
+    let mut lock = File::options()
+        .write(true)
+        .create(true)
+        .truncate(false)
+        .open(profile.lock())
+        .context("can't open the profile's lock")?;
+    match lock.try_lock() {
+        Err(std::fs::TryLockError::WouldBlock) => return Ok(None),
+        locked => locked.context("can't lock the profile")?,
+    }
+    // An abstract name works on any file system, and however long the profile's path.
+    let name = format!("picodesk-{}", blake3::Hash::from(crate::profile::random()?));
+    let listener = net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
+    net::bind(&listener, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
+    net::listen(&listener, 1024)?;
+    lock.write_all(name.as_bytes()).and_then(|()| lock.set_len(name.len() as u64))?;
+    std::env::set_current_dir("/")?;
+
+    let spares = (isolation.resolve().unwrap_or(Isolation::Process), SPARES);
+    let kernel = Arc::new(Kernel::new(Options {
+        nursery: Helper::Nursery.command(),
+        host_key: profile.host_key()?,
+        spares,
+    })?);
+    let core = Core {
+        digest: settings.digest(),
+        launcher: Launcher { dns: settings.resolver()?, known: profile.known_apps() },
+        cache: CacheLink::start(kernel.clone(), settings, profile.cache),
+        kernel,
+        lifetime: Lifetime::default(),
+        running: Mutex::default(),
+        some_ended: Condvar::new(),
+        refreshing: Mutex::default(),
+        known: Mutex::default(),
+        window: Mutex::default(),
+    };
+    Ok(Some((core, listener, lock)))
+}
+
+impl Core {
+    /// One thread reads from the client, so that its leaving is noticed whatever the other is waiting for.
+    fn admit(&'static self, client: Channel) {
+        let Some(presence) = self.lifetime.client() else { return };
+        std::thread::spawn(move || {
+            let (hello, _) = protocol::receive::<Hello>(&client).ok()?;
+            let same_settings = hello.settings == self.digest;
+            if (!same_settings || hello.version != protocol::VERSION) && self.lifetime.make_way() {
+                // The connection must outlast this process, or the client would find the lock still held.
+                std::mem::forget(client);
+                return None;
+            }
+            let Some(request) =
+                pico_control::decode(&hello.request).filter(|_| hello.version == protocol::VERSION)
+            else {
+                let message = format!(
+                    "Picodesk {} is running on this profile\nClose it, and try again.",
+                    protocol::VERSION
+                );
+                return protocol::send(&client, &Event::Failed(message), &[]).ok();
+            };
+            protocol::send(&client, &Event::Welcome(same_settings), &[]).ok()?;
+            let (client, (forward, milestones), work) =
+                (Arc::new(client), mpsc::channel(), self.lifetime.work());
+            let served = client.clone();
+            std::thread::spawn(move || {
+                self.serve(&served, request, &milestones);
+                drop(work);
+            });
+            while let Ok((milestone, _)) = protocol::receive(&client) {
+                let _ = forward.send(milestone);
+            }
+            drop(presence);
+            Some(())
+        });
+    }
+}

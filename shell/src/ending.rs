@@ -1,0 +1,61 @@
+//! How an app's run came to its end.
+
+use crate::attendant::Farewell;
+use pico_kernel::Exit;
+use pico_services::session::{REFUSED, Report, TRAPPED};
+use serde::{Deserialize, Serialize};
+
+/// As a shell reports SIGTERM.
+const CLOSED: u8 = 143;
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Ending {
+    Exited(u8),
+    Closed,
+    /// The app's own doing. Each of these two has its cause, then any details on lines of their own.
+    Crashed(String),
+    Refused(String),
+}
+
+impl From<Exit> for Ending {
+    fn from(exit: Exit) -> Self {
+        match exit {
+            Exit::Status(status) => Self::Exited(status),
+            Exit::Killed => Self::Closed,
+            Exit::MonitorFailed(_) | Exit::Signal(_) => {
+                Self::Refused(format!("the app stopped: {exit}\nSee `picodesk doctor`."))
+            }
+            _ => Self::Crashed(format!("the app was stopped: {exit}")),
+        }
+    }
+}
+
+impl Ending {
+    /// Adds what the app's runtime had to say, where that agrees with its status.
+    pub fn explained(self, name: &str, farewell: &Farewell) -> Self {
+        match (self, &farewell.last_words) {
+            (Self::Exited(TRAPPED), Some((Report::Trapped, cause))) => {
+                Self::Crashed(format!("{name} trapped: {cause}"))
+            }
+            (Self::Exited(REFUSED), Some((Report::Refused, cause))) if farewell.started => {
+                Self::Refused(format!("{name} can't go on: {cause}"))
+            }
+            (Self::Exited(REFUSED), Some((Report::Refused, cause))) => Self::Refused(format!(
+                "can't start {name}: {cause}\nNothing of the app has run. Try again later, or see `picodesk doctor LINK`."
+            )),
+            (ending, _) => ending,
+        }
+    }
+
+    /// Prints the cause, if there is one, and returns the command's exit status.
+    pub fn report(&self) -> u8 {
+        let (status, cause) = match self {
+            Self::Exited(status) => return *status,
+            Self::Closed => return CLOSED,
+            Self::Crashed(cause) => (TRAPPED, cause),
+            Self::Refused(cause) => (REFUSED, cause),
+        };
+        crate::console::say("error", cause);
+        status
+    }
+}

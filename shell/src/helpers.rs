@@ -1,0 +1,44 @@
+//! The roles that this binary takes on when it runs itself.
+
+use std::os::unix::process::CommandExt;
+use std::process::{Command, ExitCode};
+
+#[derive(Clone, Copy)]
+pub enum Helper {
+    Core,
+    Nursery,
+    Cache,
+    Uplink,
+    Compiler,
+}
+
+impl Helper {
+    const ALL: [Self; 5] = [Self::Core, Self::Nursery, Self::Cache, Self::Uplink, Self::Compiler];
+
+    /// Works even after an upgrade has replaced the file.
+    pub fn command(self) -> Command {
+        let mut command = Command::new("/proc/self/exe");
+        command.arg0("picodesk").arg(self.word());
+        command
+    }
+
+    fn word(self) -> &'static str {
+        ["__core", "__nursery", "__cache", "__uplink", "__compiler"][self as usize]
+    }
+}
+
+pub fn run_if_asked() -> Option<ExitCode> {
+    let word = std::env::args_os().nth(1)?;
+    let helper = Helper::ALL.into_iter().find(|helper| word == helper.word())?;
+    // Or `ps` would call it `exe`.
+    let _ = rustix::thread::set_name(c"picodesk");
+    // A helper has nowhere to print; whoever started it reports that it has gone.
+    let succeeded = match helper {
+        Helper::Core => crate::core::main().is_ok(),
+        Helper::Nursery => pico_kernel::nursery_main().is_ok(),
+        Helper::Cache => pico_cache::cache_main().is_ok(),
+        Helper::Uplink => pico_uplink::uplink_main().is_ok(),
+        Helper::Compiler => crate::local::compiler_main().is_ok(),
+    };
+    Some(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

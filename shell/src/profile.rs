@@ -1,0 +1,107 @@
+//! Where a profile's files are, and its host key.
+
+use anyhow::{Context, Result, ensure};
+use pico_kernel::HostKey;
+use pico_launcher::KnownApps;
+use std::fs::{self, DirBuilder};
+use std::io::ErrorKind;
+use std::os::unix::fs::DirBuilderExt;
+use std::path::{Path, PathBuf};
+
+const KEY_PREFIX: &str = "picodesk-host-key-";
+
+#[derive(Clone)]
+pub struct Profile {
+    trusted: PathBuf,
+    pub cache: PathBuf,
+    pub default_config: PathBuf,
+}
+
+impl Profile {
+    /// Creates nothing.
+    pub fn locate() -> Result<Self> {
+        let variable =
+            |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        if let Some(home) = variable("PICODESK_HOME") {
+            let home = std::path::absolute(home)?;
+            return Ok(Self {
+                cache: home.join("cache"),
+                default_config: home.join("config.toml"),
+                trusted: home,
+            });
+        }
+        let xdg = |name: &str, default: &str| {
+            let base = variable(name)
+                .filter(|path| path.is_absolute())
+                .or_else(|| Some(std::env::home_dir()?.join(default)));
+            base.map(|base| base.join("picodesk"))
+                .context("there is no home folder\nSet PICODESK_HOME to a folder for the profile.")
+        };
+        let default_config = xdg("XDG_CONFIG_HOME", ".config")?.join("config.toml");
+        Ok(Self {
+            trusted: xdg("XDG_DATA_HOME", ".local/share")?,
+            cache: xdg("XDG_CACHE_HOME", ".cache")?,
+            default_config,
+        })
+    }
+
+    /// Makes the folders, for this user alone.
+    pub fn create(&self) -> Result<()> {
+        [&self.trusted, &self.cache].into_iter().try_for_each(|folder| {
+            DirBuilder::new()
+                .recursive(true)
+                .mode(0o700)
+                .create(folder)
+                .with_context(|| format!("can't create {}", folder.display()))
+        })
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.trusted
+    }
+
+    /// The core holds a lock on it, and writes in it where it listens.
+    pub fn lock(&self) -> PathBuf {
+        self.trusted.join("core.lock")
+    }
+
+    /// What `run` has compiled. It is trusted, so it isn't the cache's.
+    pub fn compiled(&self) -> PathBuf {
+        self.trusted.join("compiled")
+    }
+
+    pub fn known_apps(&self) -> KnownApps {
+        KnownApps(self.trusted.join("apps"))
+    }
+
+    /// Makes it on first use, and never replaces one that is damaged. Call it only under the lock.
+    pub fn host_key(&self) -> Result<HostKey> {
+        let path = self.trusted.join("host.key");
+        let spell = |key: blake3::Hash| {
+            format!("{KEY_PREFIX}1:{key}:{:.8}\n", blake3::hash(key.as_bytes()).to_hex().as_str())
+        };
+        if fs::symlink_metadata(&path).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
+            pico_packaging::write_whole(&path, spell(random()?.into()).as_bytes(), 0o600)?;
+        }
+        let read = || {
+            let text = pico_packaging::read_text(&path)?;
+            let mut fields = text.trim().strip_prefix(KEY_PREFIX).unwrap_or_default().split(':');
+            let format = fields.next().and_then(|format| format.parse::<u32>().ok()).unwrap_or(1);
+            ensure!(format <= 1, "it has format {format}, which needs a newer Picodesk");
+            let key = fields
+                .next()
+                .and_then(|hex| blake3::Hash::from_hex(hex).ok())
+                .filter(|&key| spell(key).trim() == text.trim());
+            key.context("it is damaged\nRestore it from a backup, or move it away to start with a new one.")
+        };
+        read()
+            .map(|key| HostKey(key.into()))
+            .with_context(|| format!("can't use the host key {}", path.display()))
+    }
+}
+
+pub fn random() -> Result<[u8; 32]> {
+    let mut bytes = [0; 32];
+    rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty())?;
+    Ok(bytes)
+}

@@ -1,0 +1,114 @@
+//! One opening of a link, from the client's side.
+
+use crate::attendant::{self, Audience, Farewell, Notice, Provisions};
+use crate::client;
+use crate::config::Setup;
+use crate::core::protocol::{self, Event, Milestone, Request};
+use crate::ending::Ending;
+use anyhow::{Result, ensure};
+use parking_lot::Mutex;
+use pico_jail::{Channel, Port};
+use pico_names::Link;
+use pico_services::session::Stream;
+use std::sync::Arc;
+
+/// Lets another thread end a visit, at any stage.
+#[derive(Default)]
+pub struct Visit(Mutex<(Option<Arc<Channel>>, bool)>);
+
+impl Visit {
+    /// Returns when the app has ended. It gets what `provide` gives, with its name and link added.
+    pub fn run(
+        &self,
+        setup: &Setup,
+        link: &Link,
+        provide: &dyn Fn() -> Provisions,
+        audience: &dyn Audience,
+    ) -> Ending {
+        let attempt = |afresh: bool| {
+            let mut provisions = provide();
+            provisions.introduce(link);
+            let request = Request::Launch { link: link.to_string(), isolation: setup.isolation, afresh };
+            self.attempt(setup, &request, provisions, audience)
+                .unwrap_or_else(|error| (Ending::Refused(format!("{error:#}")), false))
+        };
+        let ending = match attempt(false) {
+            // What the cache lacks of a remembered release may have left the origin; a newer one may be there.
+            (first, true) => {
+                Some(attempt(true).0).filter(|second| !matches!(second, Ending::Refused(_))).unwrap_or(first)
+            }
+            (ending, false) => ending,
+        };
+        audience.notice(Notice::Ended);
+        if self.0.lock().1 { Ending::Closed } else { ending }
+    }
+
+    pub fn cancel(&self) {
+        let (channel, cancelled) = &mut *self.0.lock();
+        *cancelled = true;
+        channel.as_ref().inspect(|channel| channel.shut_down());
+    }
+
+    /// Also returns whether a remembered release failed before it had read or shown anything.
+    fn attempt(
+        &self,
+        setup: &Setup,
+        request: &Request,
+        provisions: Provisions,
+        audience: &dyn Audience,
+    ) -> Result<(Ending, bool)> {
+        let channel = Arc::new(client::connect(setup, request)?);
+        let mut state = self.0.lock();
+        ensure!(!state.1, "it was closed");
+        state.0 = Some(channel.clone());
+        drop(state);
+        let next = || loop {
+            match client::next(&channel)? {
+                (Event::Progress(progress), _) => audience.notice(Notice::Progress(progress)),
+                event => break anyhow::Ok(event),
+            }
+        };
+        let outcome = next().and_then(|event| {
+            let (Event::Running(label), [Some(control), Some(inbox)]) = event else {
+                anyhow::bail!("too many files are open")
+            };
+            audience.notice(Notice::Label(label.clone()));
+            let relay = Relay { audience, core: &channel };
+            let (ended, farewell) = std::thread::scope(|scope| {
+                let attendant = scope
+                    .spawn(|| attendant::attend(Port::new(control.into(), inbox.into()), provisions, &relay));
+                (next(), attendant.join().unwrap_or_else(|_| Farewell::default()))
+            });
+            let Event::Ended(ending) = ended?.0 else { anyhow::bail!("Picodesk's core gave no exit status") };
+            let ending = ending.explained(&label.name, &farewell);
+            let may_be_stale =
+                label.remembered_from.is_some() && !farewell.settled && matches!(ending, Ending::Refused(_));
+            Ok((ending, may_be_stale))
+        });
+        self.0.lock().0 = None;
+        outcome
+    }
+}
+
+/// Tells the core of an app's milestones, as well as the audience.
+struct Relay<'a> {
+    audience: &'a dyn Audience,
+    core: &'a Channel,
+}
+
+impl Audience for Relay<'_> {
+    fn write(&self, stream: Stream, bytes: &[u8]) -> std::io::Result<()> {
+        self.audience.write(stream, bytes)
+    }
+
+    fn notice(&self, notice: Notice) {
+        // If the core has gone, the other thread finds out.
+        let _ = match notice {
+            Notice::Started => protocol::send(self.core, &Milestone::Started, &[]),
+            Notice::Settled => protocol::send(self.core, &Milestone::Settled, &[]),
+            Notice::Waiting(Some(_)) => protocol::send(self.core, &Milestone::Stuck, &[]),
+            _ => Ok(()),
+        };
+        self.audience.notice(notice);
+    }
+}

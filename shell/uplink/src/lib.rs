@@ -1,0 +1,53 @@
+//! The uplink: the jailed process that holds sockets, and is trusted for the address policy.
+
+mod dial;
+mod policy;
+mod proxy;
+
+pub use dial::{Dialer, name_server};
+pub use pico_control::uplink::Settings;
+pub use policy::Policy;
+
+use anyhow::{Context, Result};
+use pico_control::uplink::{Connect, Connected};
+use pico_jail::Filter;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+
+/// Serves the core until it goes.
+pub fn uplink_main() -> Result<()> {
+    let core = Arc::new(pico_jail::adopt_channel()?);
+    let dialer =
+        Arc::new(Dialer::new(&pico_control::decode(&core.receive_message()?.0).context("bad settings")?));
+    pico_jail::forbid_files(true)?;
+    let runtime =
+        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_io().enable_time().build()?;
+    filter().enforce_or_fail()?;
+    loop {
+        let Connect { id, host, port } =
+            pico_control::decode(&core.receive_message()?.0).context("bad request")?;
+        let (core, dialer) = (core.clone(), dialer.clone());
+        runtime.spawn(async move {
+            let stream = match &*dialer {
+                Ok(dialer) => dialer.connect(&host, port).await.map_err(|error| format!("{error:#}")),
+                Err(error) => Err(format!("{error:#}")),
+            };
+            let answer = Connected { id, result: stream.as_ref().map(drop).map_err(String::clone) };
+            core.send_message(
+                &pico_control::encode(&answer),
+                stream.as_ref().ok().map(AsFd::as_fd).as_slice(),
+            )
+        });
+    }
+}
+
+fn filter() -> Filter {
+    use libc::*;
+    Filter::service()
+        // Not Unix sockets, which lead to the desktop's own services.
+        .allow_values(SYS_socket, 0, &[AF_INET as u64, AF_INET6 as u64])
+        .allow(&[SYS_bind, SYS_connect, SYS_sendto, SYS_recvfrom, SYS_shutdown])
+        .allow(&[SYS_getsockname, SYS_getpeername, SYS_getsockopt, SYS_setsockopt])
+        .allow(&[SYS_epoll_ctl, SYS_epoll_wait, SYS_epoll_pwait])
+        .allow_values(SYS_ioctl, 1, &[FIONBIO])
+}
