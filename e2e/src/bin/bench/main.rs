@@ -1,0 +1,80 @@
+//! The benchmark: Picodesk beside a peer, on the same work, in the same run. `docs/performance.md` has the method.
+#![allow(clippy::unwrap_used)]
+
+mod bytes;
+mod times;
+
+use pico_e2e::sandbox::isolation;
+use serde::Serialize;
+
+/// One comparison. Times are medians.
+#[derive(Serialize)]
+pub struct Row {
+    case: String,
+    unit: &'static str,
+    ours: f64,
+    peer: Option<(String, f64)>,
+    /// The most that ours may be, as a multiple of the peer's.
+    target: Option<f64>,
+    /// The first and third quartile of ours.
+    spread: Option<[f64; 2]>,
+}
+
+impl Row {
+    fn new(case: &str, unit: &'static str, ours: f64) -> Self {
+        Self { case: case.into(), unit, ours, peer: None, target: None, spread: None }
+    }
+
+    fn against(self, peer: &str, figure: f64, target: Option<f64>) -> Self {
+        Self { peer: Some((peer.into(), figure)), target, ..self }
+    }
+
+    fn ratio(&self) -> Option<f64> {
+        self.peer.as_ref().map(|(_, figure)| self.ours / figure)
+    }
+
+    fn print(&self) {
+        let figure =
+            |value: f64| format!("{value:.0$} {1}", if self.unit == "ms" { 2 } else { 0 }, self.unit);
+        let spread =
+            self.spread.map(|[low, high]| format!(" (quartiles {low:.2} to {high:.2})")).unwrap_or_default();
+        println!("{}\n    {}{spread}", self.case, figure(self.ours));
+        if let Some(((peer, theirs), ratio)) = self.peer.as_ref().zip(self.ratio()) {
+            let verdict = self
+                .target
+                .map(|most| format!("; target {most}: {}", if ratio <= most { "met" } else { "MISSED" }))
+                .unwrap_or_default();
+            println!("    {ratio:.3} times {peer}, {}{verdict}", figure(*theirs));
+        }
+    }
+}
+
+type Group = (&'static str, fn() -> Vec<Row>);
+
+const GROUPS: [Group; 5] = [
+    ("launch", times::launch),
+    ("run", times::run),
+    ("sharing", bytes::sharing),
+    ("paint", bytes::paint),
+    ("yosys", bytes::yosys),
+];
+
+fn main() {
+    let (json, chosen): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word == "--json");
+    if let Some(unknown) = chosen.iter().find(|name| GROUPS.iter().all(|group| group.0 != *name)) {
+        eprintln!(
+            "error: there is no group {unknown:?}; choose from {}",
+            GROUPS.map(|group| group.0).join(", ")
+        );
+        std::process::exit(2);
+    }
+    eprintln!("Isolation: {}; PICODESK_TEST_ISOLATION chooses", isolation());
+    let groups = GROUPS.iter().filter(|group| chosen.is_empty() || chosen.iter().any(|name| name == group.0));
+    let rows = groups.flat_map(|(_, measure)| measure());
+    if json.is_empty() {
+        rows.for_each(|row| row.print());
+    } else {
+        let rows: Vec<_> = rows.map(|row| serde_json::json!({ "ratio": row.ratio(), "row": row })).collect();
+        println!("{:#}", serde_json::json!({ "isolation": isolation(), "rows": rows }));
+    }
+}

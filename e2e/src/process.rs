@@ -1,0 +1,229 @@
+//! Running programs, and waiting for what they do.
+
+use rustix::process::{Pid, Signal, kill_process, kill_process_group};
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, Stdio};
+use std::sync::mpsc::{self, Receiver};
+use std::time::{Duration, Instant};
+
+/// Only a test that has failed waits this long.
+const PATIENCE: Duration = Duration::from_secs(90);
+
+pub struct Ran {
+    pub status: i32,
+    pub stdout: Vec<u8>,
+    pub stderr: String,
+}
+
+impl Ran {
+    #[track_caller]
+    pub fn succeeded(self) -> Vec<u8> {
+        assert_eq!(self.status, 0, "{}{}", String::from_utf8_lossy(&self.stdout), self.stderr);
+        self.stdout
+    }
+
+    /// The output of a success, without its last line end.
+    #[track_caller]
+    pub fn text(self) -> String {
+        String::from_utf8(self.succeeded()).unwrap().trim_end().into()
+    }
+
+    #[track_caller]
+    pub fn json(self) -> serde_json::Value {
+        serde_json::from_slice(&self.succeeded()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn failed(&self, status: i32, cause: &str) {
+        assert!(
+            self.status == status && self.stderr.contains(cause),
+            "expected {status} and {cause:?}, but got {}: {}",
+            self.status,
+            self.stderr
+        );
+    }
+
+    /// Picodesk said no, gave this cause, and let the app print nothing.
+    #[track_caller]
+    pub fn refused(&self, cause: &str) {
+        self.failed(125, cause);
+        assert_eq!(String::from_utf8_lossy(&self.stdout), "");
+    }
+}
+
+pub trait Run {
+    fn feed(&mut self, input: &[u8]) -> Ran;
+
+    fn run(&mut self) -> Ran {
+        self.feed(&[])
+    }
+
+    /// Leaves it running, with its streams at hand.
+    fn start(&mut self) -> Running;
+}
+
+impl Run for Command {
+    fn feed(&mut self, input: &[u8]) -> Ran {
+        let mut child = self
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap_or_else(|error| panic!("{self:?}: {error}"));
+        let mut pipe = child.stdin.take().unwrap();
+        let output = std::thread::scope(|scope| {
+            scope.spawn(move || pipe.write_all(input));
+            child.wait_with_output().unwrap()
+        });
+        Ran {
+            status: output.status.code().unwrap_or(-1),
+            stdout: output.stdout,
+            stderr: String::from_utf8_lossy(&output.stderr).into(),
+        }
+    }
+
+    fn start(&mut self) -> Running {
+        let command =
+            self.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).process_group(0);
+        let mut child = command.spawn().unwrap_or_else(|error| panic!("{command:?}: {error}"));
+        Running {
+            output: lines(child.stdout.take().unwrap()),
+            errors: lines(child.stderr.take().unwrap()),
+            child,
+        }
+    }
+}
+
+fn lines(stream: impl Read + Send + 'static) -> Receiver<String> {
+    let (sender, receiver) = mpsc::channel();
+    std::thread::spawn(move || {
+        BufReader::new(stream).lines().map_while(Result::ok).try_for_each(|line| sender.send(line))
+    });
+    receiver
+}
+
+/// It is killed when dropped, with its process group.
+pub struct Running {
+    pub child: Child,
+    output: Receiver<String>,
+    errors: Receiver<String>,
+}
+
+impl Running {
+    pub fn say(&mut self, line: &str) {
+        writeln!(self.child.stdin.as_ref().unwrap(), "{line}").unwrap();
+    }
+
+    #[track_caller]
+    pub fn line(&self) -> String {
+        self.output
+            .recv_timeout(PATIENCE)
+            .unwrap_or_else(|_| panic!("no more output: {:?}", self.errors.try_iter().collect::<Vec<_>>()))
+    }
+
+    #[track_caller]
+    pub fn ask(&mut self, line: &str) -> String {
+        self.say(line);
+        self.line()
+    }
+
+    /// Waits for a line of standard error with this text in it.
+    #[track_caller]
+    pub fn expect_error(&self, text: &str) {
+        let mut seen = Vec::new();
+        while !seen.last().is_some_and(|line: &String| line.contains(text)) {
+            seen.push(
+                self.errors
+                    .recv_timeout(PATIENCE)
+                    .unwrap_or_else(|_| panic!("expected {text:?}, but got {seen:?}")),
+            );
+        }
+    }
+
+    /// Closes its input, and returns its exit status.
+    pub fn finish(&mut self) -> Option<i32> {
+        self.child.stdin.take();
+        eventually("the program's exit", || self.child.try_wait().unwrap()).code()
+    }
+
+    pub fn listening_on(mut self, port: u16) -> Self {
+        eventually("a server", || {
+            assert!(
+                self.child.try_wait().unwrap().is_none(),
+                "the server stopped: {:?}",
+                self.errors.iter().collect::<Vec<_>>()
+            );
+            TcpStream::connect(("127.0.0.1", port)).ok()
+        });
+        self
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        if self.child.try_wait().is_ok_and(|status| status.is_none()) {
+            let _ = kill_process_group(Pid::from_child(&self.child), Signal::KILL);
+            let _ = self.child.wait();
+        }
+    }
+}
+
+#[track_caller]
+pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
+    let start = Instant::now();
+    loop {
+        if let Some(value) = check() {
+            return value;
+        }
+        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        std::thread::sleep(Duration::from_millis(5).max(start.elapsed() / 20));
+    }
+}
+
+/// A port for a server that can't choose its own. It is below the range that Linux hands out by itself.
+pub fn free_port() -> u16 {
+    eventually("a free port", || {
+        Some(fastrand::u16(10_000..22_000)).filter(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+    })
+}
+
+/// A server program, which Debian keeps off an ordinary user's path.
+pub fn server(name: &str) -> Command {
+    let mut command = Command::new(name);
+    command.env("PATH", format!("{}:/usr/sbin", std::env::var("PATH").unwrap_or_default()));
+    command
+}
+
+/// The living children of a process.
+pub fn children(parent: i32) -> Vec<i32> {
+    all().filter(|&pid| status(pid, "PPid") == Some(parent.to_string())).collect()
+}
+
+pub fn all() -> impl Iterator<Item = i32> {
+    std::fs::read_dir("/proc")
+        .unwrap()
+        .filter_map(|entry| entry.ok()?.file_name().to_str()?.parse().ok())
+        .filter(|&pid| is_alive(pid))
+}
+
+pub fn is_alive(pid: i32) -> bool {
+    status(pid, "State").is_some_and(|state| !state.starts_with(['Z', 'X']))
+}
+
+pub fn status(pid: i32, field: &str) -> Option<String> {
+    let text = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
+    text.lines().find_map(|line| Some(line.strip_prefix(field)?.strip_prefix(':')?.trim().into()))
+}
+
+/// Whether one of the strings in a file such as `cmdline` or `environ` is this.
+pub fn has_word(pid: i32, file: &str, word: &str) -> bool {
+    std::fs::read(format!("/proc/{pid}/{file}"))
+        .is_ok_and(|bytes| bytes.split(|&byte| byte == 0).any(|found| found == word.as_bytes()))
+}
+
+pub fn kill(pid: i32) {
+    let _ = kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL);
+    eventually("a process to die", || (!is_alive(pid)).then_some(()));
+}

@@ -1,0 +1,103 @@
+//! A real X server with no monitor, and pictures of what is on it.
+
+use crate::process::{Run, Running, eventually};
+use crate::sandbox::Sandbox;
+use std::io::Cursor;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+#[derive(PartialEq, Eq)]
+pub struct Picture {
+    pub width: usize,
+    pub height: usize,
+    /// `0xRRGGBB`
+    pub pixels: Vec<u32>,
+}
+
+impl Picture {
+    pub fn load(path: &Path) -> Self {
+        let mut reader = png::Decoder::new(Cursor::new(std::fs::read(path).unwrap())).read_info().unwrap();
+        let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
+        let info = reader.next_frame(&mut bytes).unwrap();
+        assert_eq!(info.color_type, png::ColorType::Rgb);
+        let pixels = bytes.chunks(3).map(|rgb| u32::from_be_bytes([0, rgb[0], rgb[1], rgb[2]])).collect();
+        Self { width: info.width as usize, height: info.height as usize, pixels }
+    }
+
+    pub fn at(&self, x: usize, y: usize) -> u32 {
+        self.pixels[y * self.width + x]
+    }
+
+    /// Keeps it in `target/screenshots`, for a person to look at.
+    pub fn keep(&self, name: &str) {
+        let folder = crate::built("release").with_file_name("screenshots");
+        std::fs::create_dir_all(&folder).unwrap();
+        let mut encoder = png::Encoder::new(
+            std::fs::File::create(folder.join(format!("{name}.png"))).unwrap(),
+            self.width as u32,
+            self.height as u32,
+        );
+        encoder.set_color(png::ColorType::Rgb);
+        let bytes: Vec<u8> =
+            self.pixels.iter().flat_map(|pixel| pixel.to_be_bytes().into_iter().skip(1)).collect();
+        encoder.write_header().unwrap().write_image_data(&bytes).unwrap();
+    }
+}
+
+pub struct Xvfb {
+    pub display: String,
+    framebuffer: PathBuf,
+    _server: Running,
+}
+
+impl Xvfb {
+    /// Its screen is the size of a new window.
+    pub fn start(sandbox: &Sandbox) -> Self {
+        let arguments = [
+            "-displayfd",
+            "1",
+            "-noreset",
+            "-nolisten",
+            "tcp",
+            "-nolisten",
+            "unix",
+            "-screen",
+            "0",
+            "1100x760x24",
+            "-fbdir",
+        ];
+        let server = Command::new("Xvfb").args(arguments).arg(sandbox.path("")).start();
+        Self {
+            display: format!(":{}", server.line()),
+            framebuffer: sandbox.path("Xvfb_screen0"),
+            _server: server,
+        }
+    }
+
+    /// Sends real input, as `xdotool` spells it.
+    pub fn input(&self, words: &[&str]) {
+        Command::new("xdotool").args(words).env("DISPLAY", &self.display).run().succeeded();
+    }
+
+    /// With no window manager, nothing else gives a window the keyboard.
+    pub fn focus_window(&self) {
+        self.input(&["search", "--sync", "--onlyvisible", "--name", "Picodesk", "windowfocus", "--sync"]);
+    }
+
+    #[track_caller]
+    pub fn wait_for(&self, what: &str, holds: impl Fn(&Picture) -> bool) -> Picture {
+        eventually(what, || Some(self.picture()).filter(&holds))
+    }
+
+    /// The file is in XWD format: a big-endian header, a colour map, then the pixels.
+    pub fn picture(&self) -> Picture {
+        let file = std::fs::read(&self.framebuffer).unwrap();
+        let field = |index: usize| u32::from_be_bytes(*file[index * 4..].first_chunk().unwrap()) as usize;
+        let pixels = file[field(0) + 12 * field(19)..]
+            .as_chunks()
+            .0
+            .iter()
+            .map(|&pixel| u32::from_le_bytes(pixel) & 0xff_ffff);
+        Picture { width: field(4), height: field(5), pixels: pixels.take(field(4) * field(5)).collect() }
+    }
+}

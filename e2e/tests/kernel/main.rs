@@ -1,0 +1,13 @@
+//! The kernel against small native guests. Every test runs under both isolations.
+#![allow(clippy::unwrap_used)]
+
+mod calls;
+mod greed;
+mod identity;
+mod rig;
+mod sharing;
+
+#[test]
+fn every_test_passes_under_kvm() {
+    pico_e2e::sandbox::repeat_under_kvm(&[], &[]);
+}

@@ -1,0 +1,81 @@
+//! Installing with Cargo alone.
+
+use pico_e2e::origin::Origin;
+use pico_e2e::process::Run;
+use pico_e2e::sandbox::Sandbox;
+use pico_e2e::{built, top};
+use std::fs;
+use std::process::Command;
+
+#[test]
+fn cargo_install_gives_a_picodesk_that_packs_and_opens_an_app_with_the_checkout_gone() {
+    let sandbox = Sandbox::default();
+    // Cargo names its copy of a repository after the URL, so one fixed place lets a later run reuse this build.
+    let checkout = built("release").with_file_name("install-checkout");
+    let script = r#"rm -rf "$1" && mkdir "$1" && git ls-files -coz --exclude-standard | tar --null --ignore-failed-read -cT - | tar -xC "$1" && cd "$1" &&
+        git init -q && git add -A && git -c user.name=test -c user.email=test@demo.test -c commit.gpgsign=false commit -qm snapshot"#;
+    let mut snapshot = Command::new("sh");
+    snapshot.args(["-c", script, "sh"]).arg(&checkout).current_dir(top());
+    snapshot
+        .envs(["GIT_AUTHOR_DATE", "GIT_COMMITTER_DATE"].map(|name| (name, "2026-01-01T00:00:00Z")))
+        .run()
+        .succeeded();
+
+    let mut install = Command::new(env!("CARGO"));
+    install
+        .args([
+            "install",
+            "--locked",
+            "--git",
+            &format!("file://{}", checkout.display()),
+            "picodesk",
+            "--root",
+        ])
+        .arg(sandbox.path("prefix"));
+    install
+        .arg("--target-dir")
+        .arg(checkout.parent().unwrap())
+        .current_dir(sandbox.path(""))
+        .run()
+        .succeeded();
+    fs::remove_dir_all(checkout).unwrap();
+
+    let origin = Origin::serve(&sandbox);
+    let installed = |arguments: &[&str]| {
+        let mut command = Command::new(sandbox.path("prefix/bin/picodesk"));
+        command
+            .current_dir(sandbox.path(""))
+            .env_clear()
+            .env("HOME", sandbox.path("user"))
+            .args(["--config", "config.toml"])
+            .args(arguments)
+            .run()
+            .text()
+    };
+    sandbox.source("app", &[]);
+    let links = installed(&[
+        "pack",
+        "app",
+        "--key",
+        "key",
+        "--host",
+        "demo.test",
+        "--out",
+        "site",
+        "--origin",
+        &origin.url,
+    ]);
+    assert_eq!(installed(&["open", links.lines().last().unwrap(), "--headless"]), "hello");
+    assert!(
+        sandbox.path("user/.local/share/picodesk/host.key").exists()
+            && sandbox.path("user/.cache/picodesk/chunks").exists()
+    );
+
+    // Or each publisher's runtime would be a download of its own.
+    let runtime = |site: &str| pico_e2e::forge::manifest(&sandbox.path(site), "app").head.runtime;
+    sandbox
+        .picodesk(["pack", "app", "--key", "key", "--host", "demo.test", "--out", "ours"])
+        .run()
+        .succeeded();
+    assert_eq!(runtime("site"), runtime("ours"), "the runtime depends on where it was built");
+}

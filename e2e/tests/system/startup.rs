@@ -1,0 +1,126 @@
+//! Starting before the whole image has come.
+
+use crate::sum;
+use pico_e2e::origin::Origin;
+use pico_e2e::process::{Run, eventually};
+use pico_e2e::sandbox::{Sandbox, repeat_under_kvm};
+use pico_e2e::{app, checksum, forge, noise};
+use pico_image::{Cpu, Role};
+use std::time::Duration;
+
+/// Lets through only what a launch with a startup set should need.
+fn serve_only_the_start(sandbox: &Sandbox, origin: &Origin, name: &str) {
+    let (site, manifest) = (sandbox.path("site"), forge::manifest(&sandbox.path("site"), name));
+    let parts = [Role::Runtime, Role::Listing, Role::Startup(Cpu::detect().unwrap())]
+        .into_iter()
+        .filter_map(|role| manifest.part(role));
+    let allowed: Vec<_> = parts
+        .flat_map(|part| [forge::recipe(&site, part).packs, vec![part.recipe]].concat())
+        .map(|object| object.path())
+        .collect();
+    origin.misbehave(move |request, response| {
+        response.status = if request.path.ends_with(".boot") || allowed.contains(&request.path) {
+            response.status
+        } else {
+            403
+        }
+    });
+}
+
+#[test]
+fn a_recorded_start_needs_only_its_pages_and_the_rest_is_waited_for() {
+    let (sandbox, big) = (Sandbox::default(), noise(1, 8 << 20));
+    let origin = Origin::serve(&sandbox);
+    sandbox.source("app", &[("big", &big)]);
+    let mut pack = sandbox.picodesk([
+        "--json",
+        "pack",
+        "app",
+        "--key",
+        "key",
+        "--host",
+        "demo.test",
+        "--out",
+        "site",
+        "--origin",
+        &origin.url,
+    ]);
+    let packed = pack.args(["--record-startup", "--", "script"]).feed(b"page /app/big 4100096\n").json();
+    let link = packed["keyed_link"].as_str().unwrap();
+    let manifest = forge::manifest(&sandbox.path("site"), "app");
+    for cpu in [Cpu::V2, Cpu::detect().unwrap()] {
+        let (startup, code) =
+            (manifest.part(Role::Startup(cpu)).unwrap(), manifest.part(Role::Code(cpu)).unwrap());
+        assert_eq!(
+            startup
+                .spans
+                .iter()
+                .filter(|span| !span.code)
+                .map(|span| (span.first_page, span.pages))
+                .collect::<Vec<_>>(),
+            [(1001, 1)]
+        );
+        assert!(startup.id.length < code.id.length * 9 / 10);
+    }
+
+    serve_only_the_start(&sandbox, &origin, "app");
+    let mut app = sandbox.open(link, &["script"]).start();
+    assert_eq!(app.ask("page /app/big 4100096"), checksum(0, &big[4_100_096..][..4096]).to_string());
+    app.say("sum /app/big");
+    app.expect_error("will go on once it can be fetched");
+    origin.behave();
+    assert_eq!(app.line(), sum(&big));
+    // Code that was never recorded, and memory that starts as part of it.
+    assert_eq!(
+        ["mkdir /tmp/a", "write /tmp/a/b c", "list /tmp/a"].map(|line| app.ask(line)),
+        ["done", "done", "b"]
+    );
+}
+
+#[test]
+fn the_rest_arrives_in_the_background_until_the_app_works_offline() {
+    let (sandbox, big) = (Sandbox::default(), noise(1, 8 << 20));
+    let origin = Origin::serve(&sandbox);
+    sandbox.source("app", &[("big", &big)]);
+    let link = sandbox.pack("app", &origin.url, &["--record-startup"]);
+    let mut app = sandbox.open(&link, &["script"]).start();
+    app.ask("list /");
+    eventually("the whole image", || {
+        (sandbox.picodesk(["apps", "list", "--json"]).run().json()[0]["offline"] == true).then_some(())
+    });
+    app.finish();
+    sandbox.settle();
+    origin.go_down();
+    assert_eq!(sandbox.open(&link, &["sum", "/app/big"]).run().text(), sum(&big));
+}
+
+#[test]
+fn a_first_frame_takes_three_round_trips_and_a_repeat_launch_waits_for_none() {
+    let sandbox = Sandbox::default();
+    let origin = Origin::serve(&sandbox);
+    let link = sandbox.pack(app("paint"), &origin.url, &["--record-startup"]);
+    serve_only_the_start(&sandbox, &origin, "paint");
+    let draw =
+        || sandbox.picodesk(["open", &link, "--headless", "--screenshot", "out.png"]).run().succeeded();
+    draw();
+
+    // Long enough for requests that don't depend on each other to overlap.
+    sandbox.forget();
+    sandbox.source("app", &[("note", b"a file")]);
+    let probe = sandbox.pack("app", &origin.url, &[]);
+    origin.misbehave(|_, _| std::thread::sleep(Duration::from_secs(1)));
+    origin.take_log();
+    assert_eq!(sandbox.open(&probe, &["read", "/app/note"]).run().text(), "a file");
+    assert_eq!(origin.take_log().iter().map(|served| served.depth).max(), Some(3));
+
+    origin.misbehave(|_, response| response.fate = pico_e2e::origin::Fate::Silent);
+    assert_eq!(sandbox.open(&probe, &["read", "/app/note"]).run().text(), "a file");
+}
+
+#[test]
+fn paging_and_traps_work_under_kvm() {
+    repeat_under_kvm(
+        &["a_recorded_start_needs_only_its_pages", "traps_are_reported", "initial_memory_is_mapped"],
+        &[],
+    );
+}

@@ -1,0 +1,72 @@
+//! Set-up and chores: `cargo xtask demo`, `test`, `lint` and `bench`.
+
+mod demo;
+mod programs;
+mod shell;
+mod system;
+
+use shell::{Result, cargo, run, target};
+use std::process::{Command, ExitCode};
+
+const USAGE: &str = "usage: cargo xtask demo | test [FILTER] | lint | bench [--json] [ROW...]";
+const WASM: &str = "wasm32-wasip1";
+
+fn main() -> ExitCode {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let outcome = match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
+        Some(("demo", [])) => system::install(&[system::BUILD, system::DESKTOP])
+            .and_then(|()| build())
+            .and_then(|()| demo::run()),
+        Some(("test", rest)) => test(rest),
+        Some(("lint", [])) => lint(),
+        Some(("bench", rest)) => bench(rest),
+        _ => Err(USAGE.into()),
+    };
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}
+
+/// Always the whole workspace in one profile, so that every crate has one set of features and is built once.
+fn build() -> Result {
+    system::rust_part("target", WASM)?;
+    run(cargo(".", "build").arg("--workspace"))?;
+    run(cargo("sample-apps", "build").args(["--target", WASM]))
+}
+
+fn test(filter: &[String]) -> Result {
+    system::install(&[system::BUILD, system::DESKTOP, system::TESTS])?;
+    programs::fetch()?;
+    build()?;
+    run(cargo(".", "test").args(["--workspace", "--no-fail-fast"]).args(filter))
+}
+
+fn lint() -> Result {
+    system::install(&[system::BUILD])?;
+    ["rustfmt", "clippy"].iter().try_for_each(|component| system::rust_part("component", component))?;
+    system::rust_part("target", WASM)?;
+    for workspace in [".", "guest", "sample-apps"] {
+        run(Command::new("cargo")
+            .args(["fmt", "--all", "--check"])
+            .current_dir(shell::top().join(workspace)))?;
+    }
+    let clippy = |workspace: &str, scope: &[&str]| {
+        run(cargo(workspace, "clippy").args(scope).args(["--", "-D", "warnings"]))
+    };
+    clippy(".", &["--workspace", "--all-targets"])?;
+    clippy("sample-apps", &["--target", WASM, "--all-targets"])?;
+    // Apart, since the runtime's features would give the others a heap.
+    clippy("guest", &["--package", "pico-runtime", "--package", "pico-fs"])?;
+    clippy("guest", &["--package", "pico-boot", "--package", "pico-sys", "--package", "pico-hostile"])
+}
+
+fn bench(arguments: &[String]) -> Result {
+    system::install(&[system::BUILD, system::TESTS, system::BENCH])?;
+    programs::fetch()?;
+    build()?;
+    run(Command::new(target().join("release/bench")).args(arguments))
+}

@@ -1,0 +1,44 @@
+//! Running other programs.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+pub fn top() -> &'static Path {
+    Path::new(concat!(env!("CARGO_MANIFEST_DIR"), "/.."))
+}
+
+/// The one target folder that all three workspaces share.
+pub fn target() -> PathBuf {
+    let folder = std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| top().join("target"), PathBuf::from);
+    folder.canonicalize().unwrap_or(folder)
+}
+
+pub fn cargo(workspace: &str, verb: &str) -> Command {
+    let mut command = Command::new("cargo");
+    command
+        .current_dir(top().join(workspace))
+        .args([verb, "--release", "--locked"])
+        .env("CARGO_TARGET_DIR", target());
+    command
+}
+
+pub fn run(command: &mut Command) -> Result {
+    match command.status() {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(format!("{command:?} failed: {status}").into()),
+        Err(error) => Err(format!("can't run {:?}: {error}", command.get_program()).into()),
+    }
+}
+
+/// Its standard output, if it succeeds.
+pub fn output(command: &mut Command) -> Option<String> {
+    let output = command.stderr(Stdio::null()).output().ok().filter(|output| output.status.success())?;
+    Some(String::from_utf8_lossy(&output.stdout).into_owned())
+}
+
+pub fn has(program: &str) -> bool {
+    let path = std::env::var_os("PATH").unwrap_or_default();
+    std::env::split_paths(&path).chain(["/usr/sbin".into()]).any(|folder| folder.join(program).exists())
+}
