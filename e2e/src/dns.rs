@@ -21,7 +21,8 @@ pub enum Signing<'a> {
 }
 
 pub struct Bind {
-    pub address: SocketAddr,
+    /// The same server, over HTTPS.
+    pub doh: String,
     _server: Running,
 }
 
@@ -29,7 +30,7 @@ impl Bind {
     /// Serves each zone with its lines, and points the sandbox's config here. Every zone's own name and
     /// `origin.test` have the address 127.0.0.1.
     pub fn serve(sandbox: &Sandbox, zones: &[(&str, Signing, String)]) -> Self {
-        let (folder, port) = (sandbox.path("bind"), free_port());
+        let (folder, port, https) = (sandbox.path("bind"), free_port(), free_port());
         let _ = fs::remove_dir_all(&folder);
         fs::create_dir(&folder).unwrap();
         let delegation = |name: &str, signing: Signing, lines: &str| {
@@ -49,16 +50,17 @@ impl Bind {
             .collect();
         // With no recursion, notifies or anchors to keep fresh, it never sends a query of its own.
         let options = "recursion no; notify no; dnssec-validation no; listen-on-v6 { none; }; pid-file none; session-keyfile none;";
-        let config = format!(
-            "options {{ {options} listen-on port {port} {{ 127.0.0.1; }}; }};\ncontrols {{ }};\n{zones}"
+        let listen = format!(
+            "listen-on port {port} {{ 127.0.0.1; }}; listen-on port {https} tls ours http default {{ 127.0.0.1; }};"
         );
+        let tls = r#"tls ours { key-file "../tls.key"; cert-file "../tls.pem"; };"#;
+        let config = format!("{tls}\noptions {{ {options} {listen} }};\ncontrols {{ }};\n{zones}");
         fs::write(folder.join("named.conf"), config).unwrap();
         let running =
             server("named").args(["-g", "-n", "1", "-c", "named.conf"]).current_dir(&folder).start();
         running.expect_error("all zones loaded");
-        let address = ([127, 0, 0, 1], port).into();
-        sandbox.configure(address, "trust_anchors = 'bind/key.'");
-        Self { address, _server: running.listening_on(port) }
+        sandbox.configure(([127, 0, 0, 1], port).into(), "trust_anchors = 'bind/key.'");
+        Self { doh: format!("https://127.0.0.1:{https}/dns-query"), _server: running.listening_on(port) }
     }
 }
 

@@ -182,6 +182,20 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
     }
 }
 
+/// The same command with a terminal for its streams, whose output is then `stdout`.
+pub fn on_a_terminal(command: &Command) -> Command {
+    let words = [command.get_program()].into_iter().chain(command.get_args());
+    let line: Vec<_> =
+        words.map(|word| format!("'{}'", word.to_str().unwrap().replace('\'', r"'\''"))).collect();
+    let mut script = Command::new("script");
+    script
+        .args(["-qec", &line.join(" "), "/dev/null"])
+        .current_dir(command.get_current_dir().unwrap())
+        .env_clear();
+    script.envs(command.get_envs().filter_map(|(name, value)| Some((name, value?)))).env("TERM", "xterm");
+    script
+}
+
 /// A port for a server that can't choose its own. It is below the range that Linux hands out by itself.
 pub fn free_port() -> u16 {
     eventually("a free port", || {

@@ -4,15 +4,21 @@
 //! is the host's own, without its C library: `x86_64-unknown-none` would need installing, and has no SSE.
 
 use std::error::Error;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs};
 
 const TARGET: &str = "x86_64-unknown-linux-gnu";
+/// Set when the nested Cargo runs this same program in front of rustc.
+const AS_WRAPPER: &str = "PICODESK_GUEST_RUSTC";
 
 /// For each program, writes to `OUT_DIR` its memory as `NAME.bin`, and as `NAME.rs` an array of its entry,
 /// the offset of its data, and its size in memory.
 pub fn build(programs: &[&str]) -> Result<(), Box<dyn Error>> {
+    if env::var_os(AS_WRAPPER).is_some() {
+        return wrap_rustc();
+    }
     let out = PathBuf::from(env::var("OUT_DIR")?);
     let top = Path::new(&env::var("CARGO_MANIFEST_DIR")?).join("..").canonicalize()?;
     // Beside the profile's folder, so that every build script and every change of features shares it.
@@ -41,7 +47,18 @@ fn cargo(top: &Path, target: &Path, program: &str) -> Result<(), Box<dyn Error>>
     for registry in home.and_then(|home| fs::read_dir(home.join("registry/src")).ok()).into_iter().flatten() {
         flags.push(format!("--remap-path-prefix={}=crates", registry?.path().display()));
     }
+    let rustc = |question: &str| -> Result<String, Box<dyn Error>> {
+        Ok(String::from_utf8(Command::new(env::var("RUSTC")?).arg(question).output()?.stdout)?)
+    };
+    // Where the standard library's source is installed, rustc names that in place of its usual stand-in.
+    if let Some(commit) = rustc("-vV")?.lines().find_map(|line| line.strip_prefix("commit-hash: ")) {
+        flags.push(format!(
+            "--remap-path-prefix={}/lib/rustlib/src/rust=/rustc/{commit}",
+            rustc("--print=sysroot")?.trim()
+        ));
+    }
     let mut command = Command::new(env::var("CARGO")?);
+    command.env("RUSTC_WRAPPER", env::current_exe()?).env(AS_WRAPPER, "1");
     command.args([
         "rustc",
         "--release",
@@ -73,6 +90,16 @@ fn cargo(top: &Path, target: &Path, program: &str) -> Result<(), Box<dyn Error>>
     } else {
         Err(format!("the guest `{program}` did not build").into())
     }
+}
+
+/// Cargo salts a crate's symbols with its path, which would make the code depend on where the checkout is.
+fn wrap_rustc() -> Result<(), Box<dyn Error>> {
+    let ours = env::var("CARGO_PKG_NAME").ok().filter(|name| name.starts_with("pico-"));
+    let mut words = env::args().skip(1).map(|word| match &ours {
+        Some(name) if word.starts_with("metadata=") => format!("metadata={name}"),
+        _ => word,
+    });
+    Err(Command::new(words.next().ok_or("no compiler was named")?).args(words).exec().into())
 }
 
 /// Lays the loadable segments of an ELF file out as they are in memory.

@@ -116,7 +116,10 @@ impl Cache {
     fn count(&self, release: &Release, done: u64, total: u64) {
         let (progress, told) = &mut *release.progress.lock();
         (progress.done, progress.total) = (progress.done + done, progress.total + total);
-        if progress.done == progress.total || told.is_none_or(|told| told.elapsed() >= PROGRESS_INTERVAL) {
+        if total > 0
+            || progress.done == progress.total
+            || told.is_none_or(|told| told.elapsed() >= PROGRESS_INTERVAL)
+        {
             *told = Some(Instant::now());
             self.core.send(&FromCache::Progress(release.ticket, *progress));
         }

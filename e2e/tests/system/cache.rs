@@ -136,6 +136,15 @@ fn a_download_that_was_interrupted_resumes() {
 }
 
 #[test]
+fn a_download_shows_its_progress_on_a_terminal_and_only_there() {
+    let (sandbox, _origin, link) = published(&[("big", &noise(1, 2 << 20))]);
+    let mut fetch = sandbox.picodesk(["cache", "fetch", &link]);
+    assert_eq!(fetch.run().stderr, "");
+    sandbox.forget();
+    assert!(process::on_a_terminal(&fetch).run().text().contains("Fetching"));
+}
+
+#[test]
 fn killing_the_cache_or_the_uplink_at_any_moment_breaks_nothing() {
     let big = noise(1, 12 << 20);
     let (sandbox, _origin, link) = published(&[("big", &big)]);

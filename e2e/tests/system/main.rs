@@ -5,7 +5,6 @@ mod cache;
 mod folders;
 mod hostile_cache;
 mod hostile_origin;
-mod install;
 mod layout;
 mod names;
 mod origins;

@@ -93,6 +93,17 @@ fn records_may_be_split_aliased_and_among_others() {
 }
 
 #[test]
+fn dns_over_https_stands_in_for_a_resolver_that_gives_no_proof() {
+    let (sandbox, origin, _) = crate::published(&[]);
+    let bind = signed(&sandbox, "key", &origin.url);
+    sandbox.configure(pico_e2e::dns::refusing(), "trust_anchors = 'bind/key.'");
+    sandbox.open(LINK, &[]).run().refused("no DNS server gave an answer");
+    let config = String::from_utf8(sandbox.read("config.toml")).unwrap();
+    sandbox.write("config.toml", config.replace("doh = []", &format!("doh = ['{}']", bind.doh)));
+    assert_eq!(sandbox.open(LINK, &[]).run().text(), "hello");
+}
+
+#[test]
 fn a_boot_block_must_be_made_for_its_key_its_name_and_its_host() {
     let (sandbox, origin, _) = crate::published(&[]);
     let zones =

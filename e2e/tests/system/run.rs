@@ -219,21 +219,9 @@ fn a_terminal_is_warned_of_weaker_isolation_and_shielded_from_escapes_and_a_pipe
     let sandbox = Sandbox::default();
     let text = "\x1b[31mred\x1b]52;c;aGk=\x07!";
     sandbox.write("shared/text", text);
-    let arguments = ["--dir", "shared::/", "--", "cat", "/text"];
-    let piped = probe(&sandbox, &arguments[..2], &arguments[3..]).run();
+    let mut command = probe(&sandbox, &["--dir", "shared::/"], &["cat", "/text"]);
+    let piped = command.run();
     assert_eq!((piped.stderr.clone(), piped.text()), (String::new(), text.into()));
-    let mut terminal = Command::new("script");
-    terminal
-        .args([
-            "-qec",
-            &format!("\"$PICODESK\" --isolation process run \"$PROBE\" {}", arguments.join(" ")),
-            "/dev/null",
-        ])
-        .current_dir(sandbox.path(""));
-    terminal
-        .env("PICODESK", pico_e2e::built("release/picodesk"))
-        .env("PROBE", app("probe"))
-        .env("PICODESK_HOME", sandbox.path("home"))
-        .env("SHELL", "/bin/sh");
-    assert_eq!(terminal.run().text(), "warning: process isolation, which is weaker than KVM\r\n\x1b[31mred!");
+    let shown = process::on_a_terminal(&command).run().text();
+    assert_eq!(shown, "warning: process isolation, which is weaker than KVM\r\n\x1b[31mred!");
 }

@@ -112,8 +112,10 @@ fn links_are_handed_to_the_running_window_which_shows_refusals_and_follows_a_res
 
     open(&probe).succeeded();
     open(&paint.replace("/paint", "/absent")).refused("no such app");
+    // Only that page has more than a heading.
+    let has_details = |picture: &Picture| (200..260).any(|y| picture.at(240, y) != picture.at(5, 400));
     screen
-        .wait_for("the refusal", |picture| !shows_paint(picture) && label_colours(picture).is_empty())
+        .wait_for("the refusal", |picture| has_details(picture) && label_colours(picture).is_empty())
         .keep("refusal");
     open(&paint).succeeded();
     screen.wait_for("paint's own tab again", shows_paint);
@@ -136,4 +138,23 @@ fn links_are_handed_to_the_running_window_which_shows_refusals_and_follows_a_res
     screen.wait_for("a larger canvas", |picture| shows_paint(picture) && picture.at(54, 118) == RED);
     sandbox.picodesk(["close", &paint]).run().succeeded();
     screen.wait_for("paint to close", |picture| !shows_paint(picture));
+}
+
+#[test]
+fn a_download_shows_its_progress_in_the_window() {
+    let sandbox = Sandbox::default();
+    let (origin, screen) = (Origin::serve(&sandbox), Xvfb::start(&sandbox));
+    let paint = sandbox.pack(app("paint"), &origin.url, &[]);
+    let (release, held) = std::sync::mpsc::channel::<()>();
+    let held = std::sync::Mutex::new(held);
+    // Only the runtime's pack is this long.
+    origin.misbehave(move |_, response| {
+        _ = (response.body.len() > 150_000).then(|| held.lock().unwrap().recv())
+    });
+    let _window = sandbox.picodesk(["open", &paint]).env("DISPLAY", &screen.display).start();
+    let has_bar =
+        |picture: &Picture| (180..220).any(|y| picture.at(240, y) == 0x90d1ff && picture.at(800, y) == WHITE);
+    screen.wait_for("a progress bar", has_bar).keep("loading");
+    drop(release);
+    screen.wait_for("paint", shows_paint);
 }

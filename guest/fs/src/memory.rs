@@ -104,7 +104,7 @@ impl MemoryVolume {
     fn open(&mut self, at: At<'_>, how: Open) -> Result<Outcome, Errno> {
         let node = if how.create {
             let place = path::resolve(self, at, how.follow && !how.exclusive && !at.path.ends_with('/'))?;
-            match place.node {
+            match place.node()? {
                 _ if place.slash && place.is_named() => return Err(Errno::ISDIR),
                 Some(_) if how.exclusive => return Err(Errno::EXIST),
                 Some(node) => node,
@@ -224,7 +224,7 @@ impl MemoryVolume {
         if !place.is_named() {
             return Err(if place.name == "." { Errno::INVAL } else { Errno::NOTEMPTY });
         }
-        if !self.children(place.node.ok_or(Errno::NOENT)?)?.is_empty() {
+        if !self.children(place.node()?.ok_or(Errno::NOENT)?)?.is_empty() {
             return Err(Errno::NOTEMPTY);
         }
         self.remove_name(&place);
@@ -233,7 +233,7 @@ impl MemoryVolume {
 
     fn remove_file(&mut self, at: At<'_>) -> Result<(), Errno> {
         let place = path::resolve(self, at, false)?;
-        match self.kind(place.node.ok_or(Errno::NOENT)?)? {
+        match self.kind(place.node()?.ok_or(Errno::NOENT)?)? {
             Kind::Folder => return Err(Errno::ISDIR),
             _ if place.slash => return Err(Errno::NOTDIR),
             _ => self.remove_name(&place),
@@ -246,9 +246,9 @@ impl MemoryVolume {
         if !from.is_named() || !to.is_named() {
             return Err(Errno::BUSY);
         }
-        let node = from.node.ok_or(Errno::NOENT)?;
+        let node = from.node()?.ok_or(Errno::NOENT)?;
         let is_folder = self.kind(node)? == Kind::Folder;
-        match to.node {
+        match to.node()? {
             _ if self.node(to.folder)?.names == 0 => return Err(Errno::NOENT),
             _ if !is_folder && (from.slash || to.slash) => return Err(Errno::NOTDIR),
             _ if self.contains(node, to.folder) => return Err(Errno::INVAL),
@@ -277,7 +277,7 @@ impl MemoryVolume {
     /// A place for a new name.
     fn vacancy(&self, at: At<'_>, for_folder: bool) -> Result<Place, Errno> {
         let place = path::resolve(self, at, false)?;
-        match place.node {
+        match place.node()? {
             Some(_) => Err(Errno::EXIST),
             None if place.slash && !for_folder || self.node(place.folder)?.names == 0 => Err(Errno::NOENT),
             None => Ok(place),

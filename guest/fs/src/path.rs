@@ -19,12 +19,17 @@ pub struct Place {
     pub folder: Handle,
     /// `.` or `..` if the path names a folder that way, which can't then be made, moved or removed.
     pub name: String,
-    pub node: Option<Handle>,
+    node: Option<Handle>,
     /// Whether the path ends with a slash, and so must name a folder.
     pub slash: bool,
 }
 
 impl Place {
+    /// What is there. Linux finds both folders of a rename or a link before it looks at either name.
+    pub fn node(&self) -> Result<Option<Handle>, Errno> {
+        if self.name.len() > MAX_NAME { Err(Errno::NAMETOOLONG) } else { Ok(self.node) }
+    }
+
     pub fn is_named(&self) -> bool {
         !matches!(self.name.as_str(), "." | "..")
     }
@@ -42,7 +47,7 @@ pub fn resolve(tree: &impl Tree, at: At<'_>, follow: bool) -> Result<Place, Errn
     while let Some(name) = names.pop() {
         let node = match name {
             _ if tree.kind(folder)? != Kind::Folder => return Err(Errno::NOTDIR),
-            _ if name.len() > MAX_NAME => return Err(Errno::NAMETOOLONG),
+            _ if name.len() > MAX_NAME && !names.is_empty() => return Err(Errno::NAMETOOLONG),
             "." => Some(folder),
             ".." => Some(above.pop().ok_or(Errno::PERM)?),
             _ => tree.child(folder, name),
@@ -69,7 +74,7 @@ pub fn resolve(tree: &impl Tree, at: At<'_>, follow: bool) -> Result<Place, Errn
 /// The node that a path names.
 pub fn find(tree: &impl Tree, at: At<'_>, follow: bool) -> Result<Handle, Errno> {
     let place = resolve(tree, at, follow || at.path.ends_with('/'))?;
-    let node = place.node.ok_or(Errno::NOENT)?;
+    let node = place.node()?.ok_or(Errno::NOENT)?;
     if place.slash && tree.kind(node)? != Kind::Folder { Err(Errno::NOTDIR) } else { Ok(node) }
 }
 

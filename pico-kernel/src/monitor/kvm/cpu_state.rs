@@ -33,11 +33,13 @@ pub fn enter_long_mode(kvm: &Kvm, vcpu: &VcpuFd) -> io::Result<()> {
     state.cs = kvm_segment { selector: system::USER_CS, type_: 0b1011, l: 1, ..flat };
     state.ss = kvm_segment { selector: system::USER_SS, type_: 0b0011, db: 1, ..flat };
     (state.ds, state.es, state.fs, state.gs, state.ldt) = (state.ss, state.ss, unusable, unusable, unusable);
+    // Intel insists on the busy bit. AMD keeps it clear, and QEMU's AMD honours no I/O bitmap with it set.
+    let is_amd = leaf(0).is_some_and(|leaf| leaf.ebx.to_le_bytes() == *b"Auth");
     state.tr = kvm_segment {
         selector: system::TSS_SELECTOR,
         base: system::BASE + system::TSS,
         limit: system::TSS_LIMIT.into(),
-        type_: 0b1011,
+        type_: if is_amd { 0b1001 } else { 0b1011 },
         present: 1,
         ..Default::default()
     };

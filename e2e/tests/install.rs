@@ -1,4 +1,5 @@
-//! Installing with Cargo alone.
+//! Installing with Cargo alone. It borrows the target folder, so it runs apart from the other tests.
+#![allow(clippy::unwrap_used)]
 
 use pico_e2e::origin::Origin;
 use pico_e2e::process::Run;
@@ -21,6 +22,9 @@ fn cargo_install_gives_a_picodesk_that_packs_and_opens_an_app_with_the_checkout_
         .run()
         .succeeded();
 
+    // Cargo leaves its build where ours is.
+    let (ours, aside) = (built("release/picodesk"), checkout.with_file_name("picodesk-aside"));
+    fs::copy(&ours, &aside).unwrap();
     let mut install = Command::new(env!("CARGO"));
     install
         .args([
