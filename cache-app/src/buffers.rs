@@ -97,6 +97,12 @@ impl Cache {
         Ok(())
     }
 
+    /// Whether a part that could be served in ranges is worth what it would push out.
+    pub(crate) fn has_memory_for(&self, part: &Part) -> bool {
+        let limit = self.settings.max_memory;
+        part.id.length <= limit / 2 || self.buffers.lock().bytes() + part.id.length <= limit
+    }
+
     /// Lets go of old buffers until `more` bytes fit. Dropping one that a running app has mapped would free nothing.
     pub(crate) fn trim_memory(&self, more: u64) {
         let spared = self.spared();

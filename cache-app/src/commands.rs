@@ -28,7 +28,7 @@ impl Cache {
                 Box::new(move || {
                     let completed = release.and_then(|release| self.complete(&release, keep));
                     self.active.lock().remove(&ticket);
-                    completed
+                    self.make_room(0).and(completed)
                 })
             }
             Command::Dismiss(old) => {
@@ -38,14 +38,16 @@ impl Cache {
                     .inspect(|release| release.dismissed.store(true, Ordering::Relaxed));
                 Box::new(|| {
                     self.trim_memory(0);
-                    self.make_room(0).map(|_| Answer::Done)
+                    self.make_room(0).map(|()| Answer::Done)
                 })
             }
             Command::Get { url, eager } => Box::new(move || {
                 let found = self.client.get(&url, boot::MAX_SIZE as u64, eager)?;
-                found
-                    .map(Answer::Bytes)
-                    .ok_or_else(|| Fault::Wrong(format!("there is no such app: {url} is not found")))
+                found.map(Answer::Bytes).ok_or_else(|| {
+                    Fault::Wrong(format!(
+                        "there is no such app: {url} is not found. Check the link's spelling."
+                    ))
+                })
             }),
             Command::Inspect(image) => Box::new(move || self.inspect(&Release::new(ticket, image, false)?)),
             Command::Forget(app) => {
@@ -84,8 +86,10 @@ impl Cache {
         });
         for part in needed.chain(startup).filter(|&part| !self.buffers.lock().has(part.into())) {
             let (release, part) = (release.clone(), part.clone());
-            // The app's own request meets any failure again, and reports it.
-            std::thread::spawn(move || self.load(&release, &part));
+            std::thread::spawn(move || {
+                let mut fault = release.slot(&part).prefetch.lock();
+                *fault = self.load(&release, &part).err();
+            });
         }
     }
 

@@ -19,7 +19,7 @@ const HEARTBEAT: Duration = Duration::from_secs(HEARTBEAT_SECONDS);
 pub const SMALL_PART: u64 = 1 << 20;
 /// The longest range that is sent on its own.
 const MAX_EXTENT: u64 = 8 << 20;
-/// After this many requests for ranges, a container gets the whole part if the disk has it.
+/// After this many requests for ranges, the whole part is brought into memory, if the disk has it.
 const MISSES: u32 = 8;
 
 #[derive(Default)]
@@ -33,6 +33,8 @@ struct Reader {
     /// Why the last job failed, if nobody has heard yet.
     fault: Option<Fault>,
     misses: u32,
+    /// Whether a whole part has been put together for it in the background.
+    is_promised: bool,
     /// The last range sent, to notice a reader that goes straight on.
     last: Range<u64>,
 }
@@ -128,7 +130,7 @@ impl Cache {
     }
 
     /// Replies, or returns the job that must be done first.
-    fn answer(&self, reader: &mut Reader, wish: &Wish) -> Result<Option<Job>> {
+    fn answer(&'static self, reader: &mut Reader, wish: &Wish) -> Result<Option<Job>> {
         let (release, asked) = (wish.release.clone(), &wish.range);
         let Some(part) = release.manifest.part(wish.role).cloned() else { return Ok(None) };
         let key = PartKey::from(&part);
@@ -143,15 +145,22 @@ impl Cache {
             return Ok(None);
         }
         drop(buffers);
-        let fits = self.buffers.lock().bytes() + part.id.length <= self.settings.max_memory
-            || part.id.length <= self.settings.max_memory / 2;
-        let wanted_whole = part.id.length <= SMALL_PART
+        let start = asked.start - asked.start % LEAF;
+        let is_wanted_whole = part.id.length <= SMALL_PART
             || asked.end - asked.start > MAX_EXTENT
             || *asked == (0..part.id.length);
-        if wanted_whole || reader.misses >= MISSES && fits && self.store.lock().is_whole(key)? {
-            return Ok(Some(Box::new(move |cache| cache.load(&release, &part))));
+        let is_due =
+            reader.misses >= MISSES && self.has_memory_for(&part) && self.store.lock().is_whole(key)?;
+        // A reader that goes straight on will want it all. One that jumps about needn't wait for the rest.
+        if is_wanted_whole || is_due && start == reader.last.end {
+            return Ok(Some(Box::new(move |cache| {
+                let mut fault = release.slot(&part).prefetch.lock();
+                fault.take().map_or_else(|| cache.load(&release, &part), Err)
+            })));
+        } else if is_due && !std::mem::replace(&mut reader.is_promised, true) {
+            let (release, part) = (release.clone(), part.clone());
+            std::thread::spawn(move || self.load(&release, &part));
         }
-        let start = asked.start - asked.start % LEAF;
         let ahead = if start == reader.last.end {
             (2 * (reader.last.end - reader.last.start)).min(MAX_EXTENT)
         } else {

@@ -23,7 +23,14 @@ pub struct Release {
     /// With when it was last reported.
     pub progress: Mutex<(Progress, Option<Instant>)>,
     /// One for each part.
-    plans: Vec<Mutex<Option<Arc<Plan>>>>,
+    slots: Vec<Slot>,
+}
+
+#[derive(Default)]
+pub struct Slot {
+    pub plan: Mutex<Option<Arc<Plan>>>,
+    /// Locked while the part is loaded ahead of the app's request, and then holds any failure for it.
+    pub prefetch: Mutex<Option<Fault>>,
 }
 
 /// A recipe, with the offset at which each of the part's chunks starts.
@@ -40,7 +47,7 @@ impl Release {
             ticket,
             app: image.app,
             origin: image.origin,
-            plans: manifest.parts.iter().map(|_| Mutex::default()).collect(),
+            slots: manifest.parts.iter().map(|_| Slot::default()).collect(),
             manifest,
             cpu: Cpu::detect().unwrap_or(Cpu::V2),
             running,
@@ -53,8 +60,8 @@ impl Release {
         self.manifest.parts.iter().find(|part| part.id.hash == *hash)
     }
 
-    pub fn plan_slot(&self, part: &Part) -> &Mutex<Option<Arc<Plan>>> {
-        &self.plans[self.manifest.parts.iter().position(|other| other.role == part.role).unwrap_or_default()]
+    pub fn slot(&self, part: &Part) -> &Slot {
+        &self.slots[self.manifest.parts.iter().position(|other| other.role == part.role).unwrap_or_default()]
     }
 
     /// The parts that make it work offline.

@@ -4,6 +4,7 @@ use crate::isolation::Choice;
 use crate::profile::Profile;
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
+use clap::ValueEnum;
 use ipnet::IpNet;
 use pico_launcher::{Dns, DnsSettings};
 use pico_packaging::read_text;
@@ -20,7 +21,7 @@ const RESOLVER_LISTS: [&str; 2] = ["/etc/resolv.conf", "/run/systemd/resolve/res
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct File {
-    isolation: Choice,
+    isolation: Option<String>,
     dns: DnsTable,
     tls: TlsTable,
     net: NetTable,
@@ -89,7 +90,11 @@ impl Setup {
         let text = if config.is_some() || path.exists() { read_text(path)? } else { String::new() };
         let interpret = || {
             let file: File = toml::from_str(&text)?;
-            Ok::<_, anyhow::Error>((file.isolation, Settings::new(file, path.parent().unwrap_or(path))?))
+            let word = file.isolation.as_deref().unwrap_or("auto");
+            let default = Choice::from_str(word.trim(), true).ok();
+            let default = default
+                .with_context(|| format!("`isolation` is {word:?}, and must be auto, kvm or process"))?;
+            anyhow::Ok((default, Settings::new(file, path.parent().unwrap_or(path))?))
         };
         let (default, settings) = interpret().with_context(|| format!("{} has a mistake", path.display()))?;
         Ok(Self { profile, config, isolation: isolation.unwrap_or(default), settings })

@@ -9,11 +9,9 @@ use std::sync::LazyLock;
 pub static NO_KVM: LazyLock<Option<String>> =
     LazyLock::new(|| pico_kernel::probe_kvm().err().map(|why| why.to_string()));
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
 pub enum Choice {
     /// KVM where a virtual machine can be created, and else process
-    #[default]
     Auto,
     /// A virtual CPU inside a jailed process; refuse to run without it
     Kvm,

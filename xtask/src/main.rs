@@ -55,10 +55,10 @@ fn lint() -> Result {
             .current_dir(shell::top().join(workspace)))?;
     }
     let clippy = |workspace: &str, scope: &[&str]| {
-        run(cargo(workspace, "clippy").args(scope).args(["--", "-D", "warnings"]))
+        run(cargo(workspace, "clippy").args(scope).args(["--all-targets", "--", "-D", "warnings"]))
     };
-    clippy(".", &["--workspace", "--all-targets"])?;
-    clippy("sample-apps", &["--target", WASM, "--all-targets"])?;
+    clippy(".", &["--workspace"])?;
+    clippy("sample-apps", &["--target", WASM])?;
     // Apart, since the runtime's features would give the others a heap.
     clippy("guest", &["--package", "pico-runtime", "--package", "pico-fs"])?;
     clippy("guest", &["--package", "pico-boot", "--package", "pico-sys", "--package", "pico-hostile"])

@@ -40,15 +40,16 @@ impl Cache {
         Ok(plan)
     }
 
-    /// Evicts what it must so that `more` bytes fit, and returns whether they then do.
-    pub(crate) fn make_room(&self, more: u64) -> Result<bool> {
-        let limit = self.settings.max_size;
+    /// Evicts what it must so that `more` bytes fit, as far as the spared parts allow.
+    pub(crate) fn make_room(&self, more: u64) -> Result {
+        // The rest is the index's.
+        let limit = self.settings.max_size - self.settings.max_size / 32;
         let mut store = self.store.lock();
         if !store.has_room(more, limit)? {
             // A little more than is needed, so that the next download needn't do this again.
             store.evict((limit - limit / 16).saturating_sub(more), &self.spared())?;
         }
-        store.has_room(more, limit)
+        Ok(())
     }
 
     pub(crate) fn spared(&self) -> HashSet<PartKey> {
@@ -57,7 +58,7 @@ impl Cache {
 
     /// The plan, if having it needs no network.
     pub(crate) fn plan_at_hand(&self, release: &Release, part: &Part) -> Result<Option<Arc<Plan>>> {
-        let mut slot = release.plan_slot(part).lock();
+        let mut slot = release.slot(part).plan.lock();
         if slot.is_none() {
             *slot =
                 self.store.lock().recipe(part.into(), &part.id)?.map(|recipe| Arc::new(Plan::new(recipe)));
@@ -74,7 +75,7 @@ impl Cache {
         }
         let plan = Arc::new(self.cheapest_plan(release, part)?);
         self.store.lock().add_recipe(part, &plan.recipe)?;
-        Ok(release.plan_slot(part).lock().insert(plan).clone())
+        Ok(release.slot(part).plan.lock().insert(plan).clone())
     }
 
     fn cheapest_plan(&self, release: &Release, part: &Part) -> Result<Plan> {

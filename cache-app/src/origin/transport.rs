@@ -36,12 +36,15 @@ impl Resolver for NoResolver {
     }
 }
 
+/// A host and a port.
+type Place = (String, u16);
+
 pub struct Tls {
     network: Arc<dyn Network>,
     rustls: RustlsConnector,
     /// How many more connections to open beside the next, so that their handshakes cost no round trips later.
     pub extra: Arc<AtomicUsize>,
-    spares: Mutex<Vec<((String, u16), Box<dyn Transport>)>>,
+    spares: Mutex<Vec<(Place, Box<dyn Transport>)>>,
 }
 
 impl Tls {
@@ -52,7 +55,7 @@ impl Tls {
     fn open(
         &self,
         details: &ConnectionDetails<'_>,
-        (host, port): &(String, u16),
+        (host, port): &Place,
     ) -> Result<Box<dyn Transport>, Error> {
         let stream = self.network.connect(host, *port)?;
         stream.set_read_timeout(Some(SILENCE))?;

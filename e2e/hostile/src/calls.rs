@@ -138,8 +138,8 @@ pub fn faults() {
     const _: () = assert!(core::mem::offset_of!(Frame, rip) == 16);
     const BIG: u64 = ARENA_START + (1 << 30);
     let memory = |address: u64| [Cause::Memory as u64, address];
-    // SAFETY: all of it is scratch memory.
     let set = |address: u64, length: u64, access: Access| {
+        // SAFETY: all of it is scratch memory.
         check(unsafe { calls::protect(address, length, access) }.is_ok(), 1)
     };
     set(SCRATCH, 4 * PAGE, Access::ReadWrite);

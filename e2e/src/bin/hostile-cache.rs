@@ -147,6 +147,8 @@ impl Liar {
             .reversed()
             .encode(&mut packet, &Reply::Ok(Extent { offset, mac }), &hashes)
             .context("too long")?;
-        Ok(self.port.send(packet, buffer).unwrap_or_default())
+        // The app may have given up already.
+        let _ = self.port.send(packet, buffer);
+        Ok(())
     }
 }

@@ -10,7 +10,7 @@ fn a_mistake_in_the_config_is_named() {
     let sandbox = Sandbox::default();
     let mistakes = [
         ("[net]\nalow = []", "line 2"),
-        ("isolation = 'vm'", "unknown variant"),
+        ("isolation = 'vm'", "must be auto, kvm or process"),
         ("[net]\nallow = ['home']", "\"home\" in `allow`"),
         ("[dns]\nservers = ['dns.example']", "in `servers`"),
         ("[dns]\ntrust_anchors = 'tls.pem'", "DNSKEY"),
@@ -21,7 +21,7 @@ fn a_mistake_in_the_config_is_named() {
         sandbox.write("config.toml", text);
         sandbox.picodesk(["apps", "list"]).run().refused(cause);
     }
-    let text = "\u{feff}isolation = \"auto\"\r\n[cache]\r\nmax_size = \"2 gib\"\r\n[storage]\r\nquota = \"1 GiB\"\r\n";
+    let text = "\u{feff}isolation = \"Auto\"\r\n[cache]\r\nmax_size = \"2 gib\"\r\n[storage]\r\nquota = \"1 GiB\"\r\n";
     sandbox.write("config.toml", text.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     assert_eq!(sandbox.picodesk(["cache", "stats", "--json"]).run().json()["max_size"], 2u64 << 30);
 }
@@ -82,4 +82,22 @@ fn many_commands_share_one_profile_and_close_ends_only_its_app() {
         [[143; 2].as_slice(), &[0; 10]].concat()
     );
     sandbox.settle();
+}
+
+#[test]
+fn auto_picks_kvm_exactly_where_it_works() {
+    let (sandbox, works) = (Sandbox::default(), pico_kernel::probe_kvm().is_ok());
+    assert!(works || pico_e2e::sandbox::isolation() != "kvm");
+    let mut app = crate::run::probe(&sandbox, &["--isolation", "auto"], &["script"]).start();
+    app.ask("list /");
+    let maps = |pid: i32| std::fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
+    let helpers = pico_e2e::process::children(app.child.id().cast_signed());
+    assert_eq!(helpers.into_iter().any(|pid| maps(pid).contains("kvm-vcpu")), works);
+    let report = sandbox.picodesk(["doctor", "--json", "--isolation", "auto"]).run().json();
+    assert_eq!(report["isolation"], if works { "kvm" } else { "process" });
+    if !works {
+        crate::run::probe(&sandbox, &["--isolation", "kvm"], &[])
+            .run()
+            .refused("KVM isolation was asked for");
+    }
 }

@@ -120,7 +120,12 @@ fn a_first_frame_takes_three_round_trips_and_a_repeat_launch_waits_for_none() {
 #[test]
 fn paging_and_traps_work_under_kvm() {
     repeat_under_kvm(
-        &["a_recorded_start_needs_only_its_pages", "traps_are_reported", "initial_memory_is_mapped"],
+        &[
+            "a_recorded_start_needs_only_its_pages",
+            "traps_are_reported",
+            "initial_memory_is_mapped",
+            "auto_picks_kvm",
+        ],
         &[],
     );
 }

@@ -50,8 +50,7 @@ fn a_link_typed_in_the_address_bar_opens_paint_and_the_pointer_draws_in_it() {
     let mut window = sandbox.picodesk([""; 0]).env("DISPLAY", &screen.display).start();
     screen.focus_window();
     screen.wait_for("the start page", |picture| picture.at(5, 400) != 0).keep("start");
-    screen.input(&["type", "pico://demo.test/paint"]);
-    screen.input(&["key", "Return"]);
+    screen.input(&["type", "pico://demo.test/paint\n"]);
     let blank = screen.wait_for("paint", shows_paint);
     assert_eq!(
         label_colours(&blank),
@@ -105,6 +104,10 @@ fn links_are_handed_to_the_running_window_which_shows_refusals_and_follows_a_res
     let _window = sandbox.picodesk([""; 0]).env("DISPLAY", &screen.display).start();
     screen.focus_window();
     let open = |link: &str| sandbox.picodesk(["open", link, "--wait"]).run();
+    screen.wait_for("the start page", |picture| picture.at(5, 400) != 0);
+    screen.input(&["type", &paint]);
+    screen.input(&["key", "Return"]);
+    screen.wait_for("the typed link", shows_paint);
     open(&paint).succeeded();
     let picture = screen.wait_for("paint", shows_paint);
     assert_eq!(label_colours(&picture), [WARNING], "the name is not verified");

@@ -44,8 +44,8 @@ extern "C" fn wasmtime_mmap_new(size: u64, protection: u32, result: &mut u64) ->
 #[unsafe(no_mangle)]
 unsafe extern "C" fn wasmtime_mmap_remap(address: u64, size: u64, protection: u32) -> i32 {
     pager::forget(address, size);
-    // SAFETY: Wasmtime passes only ranges that it owns, here and below.
     with_access(protection, |access| {
+        // SAFETY: Wasmtime passes only ranges that it owns, here and below.
         if size == 0 { Ok(()) } else { unsafe { calls::map_zeroes(address, size, access) } }
     })
 }
@@ -59,11 +59,10 @@ unsafe extern "C" fn wasmtime_munmap(address: u64, size: u64) -> i32 {
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn wasmtime_mprotect(address: u64, size: u64, protection: u32) -> i32 {
-    // SAFETY: as above.
-    with_access(
-        protection,
-        |access| if size == 0 { Ok(()) } else { unsafe { calls::protect(address, size, access) } },
-    )
+    with_access(protection, |access| {
+        // SAFETY: as above.
+        if size == 0 { Ok(()) } else { unsafe { calls::protect(address, size, access) } }
+    })
 }
 
 #[unsafe(no_mangle)]

@@ -118,6 +118,7 @@ impl Fetcher {
         calls::wait(0, now + SECOND);
     }
 
+    #[expect(clippy::result_large_err, reason = "the boot block has no heap")]
     unsafe fn attempt(
         &mut self,
         part: &PartId,

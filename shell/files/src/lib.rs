@@ -11,7 +11,7 @@ use std::io::{self, Seek, SeekFrom, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::Path;
-use translate::{errno, kind, stat, time};
+use translate::{Listed, errno, kind, stat, time};
 
 /// The most files and folders that an app may have open.
 const MAX_OPEN: usize = 8192;
@@ -23,7 +23,7 @@ pub struct SharedFolders {
     open: HashMap<Handle, Opened>,
     next: Handle,
     /// The folder that is being listed, with its entries.
-    listing: Option<(Handle, Vec<(String, u64, Kind)>)>,
+    listing: Option<(Handle, Vec<Listed>)>,
 }
 
 struct Opened {

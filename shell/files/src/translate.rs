@@ -66,8 +66,11 @@ pub fn stat(host: Metadata) -> Outcome {
     })
 }
 
+/// A name, with its inode and kind.
+pub type Listed = (String, u64, Kind);
+
 /// Leaves out names that aren't UTF-8, which WASI can't express.
-pub fn entries(folder: &Dir) -> io::Result<Vec<(String, u64, Kind)>> {
+pub fn entries(folder: &Dir) -> io::Result<Vec<Listed>> {
     let mut entries = Vec::new();
     for entry in folder.entries()? {
         let entry = entry?;

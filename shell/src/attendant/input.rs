@@ -5,10 +5,13 @@ use pico_services::{Exchange, MAX_TAIL, Refusal};
 use std::io::Read;
 use std::sync::mpsc::{self, Receiver, SyncSender};
 
+/// Who asks, and for how many bytes at most.
+type Request = (Exchange, usize);
+
 pub struct Input {
-    requests: SyncSender<(Exchange, usize)>,
+    requests: SyncSender<Request>,
     /// What the thread will need, until the first request starts it.
-    unstarted: Option<(Box<dyn Read + Send>, Outlet, Receiver<(Exchange, usize)>)>,
+    unstarted: Option<(Box<dyn Read + Send>, Outlet, Receiver<Request>)>,
 }
 
 impl Input {

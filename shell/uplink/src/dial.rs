@@ -71,8 +71,12 @@ impl Dialer {
         }
         // Behind a proxy, outside names often can't be looked up, and the proxy decides where they lead.
         if let Some(proxy) = self.proxy.as_ref().filter(|proxy| proxy.serves(&host)) {
-            let stream = async { race(&self.look_up(&proxy.host).await?, proxy.port).await };
-            return proxy.tunnel(stream.await.context("can't connect to the proxy")?, &host, port).await;
+            let gateway = self.look_up(&proxy.host).await.context("can't find the proxy")?;
+            // A proxy on another machine would reach its own loopback, not this one's.
+            if !allowed.iter().any(IpAddr::is_loopback) || gateway.iter().any(IpAddr::is_loopback) {
+                let stream = race(&gateway, proxy.port).await.context("can't connect to the proxy")?;
+                return proxy.tunnel(stream, &host, port).await;
+            }
         }
         found?;
         race(&allowed, port).await.with_context(|| format!("can't connect to {host}:{port}"))

@@ -25,8 +25,8 @@ pub fn show(ui: &mut Ui, tabs: &mut Tabs, view: Option<&View>) -> Option<Action>
 fn strip(ui: &mut Ui, tabs: &Tabs) -> Option<Action> {
     let mut action = None;
     // Titles shrink as tabs multiply, so that every tab stays in reach.
-    let room =
-        ((ui.available_width() / tabs.all.len() as f32 - 50.0) / 7.5).clamp(1.0, MAX_TITLE as f32) as usize;
+    let width = ui.available_width() / tabs.all.len() as f32;
+    let room = (1..=MAX_TITLE).rfind(|&letters| 50.0 + 7.5 * letters as f32 <= width).unwrap_or(1);
     for (index, tab) in tabs.all.iter().enumerate() {
         let title = tab.view().map_or_else(|| "New tab".into(), |view| view.title);
         if ui.selectable_label(index == tabs.current, title.chars().take(room).collect::<String>()).clicked()

@@ -106,6 +106,19 @@ impl Handler {
             }
             // Tab and Enter belong to the app then, and must not work the shell's controls.
             WindowEvent::KeyboardInput { .. } if app_has_keyboard => {}
+            // Programs that type for the user end a line with X11's Linefeed key, which egui doesn't know.
+            WindowEvent::KeyboardInput { event, .. } if event.text.as_deref() == Some("\n") => {
+                let (key, modifiers) = (egui::Key::Enter, egui::Modifiers::NONE);
+                let stroke = |pressed: bool| egui::Event::Key {
+                    key,
+                    physical_key: None,
+                    pressed,
+                    repeat: false,
+                    modifiers,
+                };
+                surface.egui.egui_input_mut().events.extend([true, false].map(stroke));
+                surface.window.request_redraw();
+            }
             _ => {
                 let wants_redraw = surface.egui.on_window_event(&surface.window, event).repaint;
                 let over_canvas = was_on_canvas

@@ -172,7 +172,7 @@ pub fn yosys() -> Vec<Row> {
         ),
         first_output(
             "Before Yosys prints for a command that wasn't recorded",
-            &["-q", "-p", "read_verilog /app/simlib.v; proc; opt; log -stdout done"],
+            &["-q", "-p", "read_verilog /app/simcells.v; stat; log -stdout done"],
             "done",
             None,
         ),
