@@ -62,7 +62,8 @@ impl Cache {
         if part.id.length > self.settings.max_memory {
             let (needed, limit) = (ByteSize(part.id.length), ByteSize(self.settings.max_memory));
             return Err(Fault::Wrong(format!(
-                "the app needs {needed} at once, past the limit of {limit}, which is `max_memory` under [cache] in the config"
+                "the app needs {needed} at once, past the limit of \
+                 {limit}, which is `max_memory` under [cache] in the config"
             )));
         }
         let plan = match self.plan_at_hand(release, part)? {

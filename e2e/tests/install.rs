@@ -22,10 +22,15 @@ fn cargo_install_gives_a_picodesk_that_packs_and_opens_an_app_with_the_checkout_
         .run()
         .succeeded();
 
-    // Cargo leaves its build where ours is.
+    // Cargo builds over our own binary, and then moves the result away.
     let (ours, aside) = (built("release/picodesk"), checkout.with_file_name("picodesk-aside"));
     fs::copy(&ours, &aside).unwrap();
     let mut install = Command::new(env!("CARGO"));
+    // As a user's shell would be: without the variables that describe this test's own package.
+    let is_ours = |name: &String| {
+        name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") || name == "OUT_DIR"
+    };
+    std::env::vars().map(|(name, _)| name).filter(is_ours).for_each(|name| _ = install.env_remove(name));
     install
         .args([
             "install",
@@ -36,12 +41,10 @@ fn cargo_install_gives_a_picodesk_that_packs_and_opens_an_app_with_the_checkout_
             "--root",
         ])
         .arg(sandbox.path("prefix"));
-    install
-        .arg("--target-dir")
-        .arg(checkout.parent().unwrap())
-        .current_dir(sandbox.path(""))
-        .run()
-        .succeeded();
+    let installation =
+        install.arg("--target-dir").arg(checkout.parent().unwrap()).current_dir(sandbox.path("")).run();
+    fs::rename(aside, ours).unwrap();
+    installation.succeeded();
     fs::remove_dir_all(checkout).unwrap();
 
     let origin = Origin::serve(&sandbox);

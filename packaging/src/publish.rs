@@ -108,7 +108,8 @@ impl Destination {
         );
         if local != live && theirs.release >= ours.release {
             bail!(
-                "{path} is published at release {}, so this release {} can't replace it\nPack again with --previous, to follow on from the live site. Nothing was uploaded.",
+                "{path} is published at release {}, so this release {} can't replace it\n\
+                 Pack again with --previous, to follow on from the live site. Nothing was uploaded.",
                 theirs.release,
                 ours.release
             );

@@ -80,6 +80,8 @@ impl Visit {
                 (next(), attendant.join().unwrap_or_else(|_| Farewell::default()))
             });
             let Event::Ended(ending) = ended?.0 else { anyhow::bail!("Picodesk's core gave no exit status") };
+            protocol::send(&channel, &Milestone::Over, &[])?;
+            next()?;
             let ending = ending.explained(&label.name, &farewell);
             let may_be_stale =
                 label.remembered_from.is_some() && !farewell.settled && matches!(ending, Ending::Refused(_));

@@ -17,6 +17,12 @@ pub fn target() -> PathBuf {
 
 pub fn cargo(workspace: &str, verb: &str) -> Command {
     let mut command = Command::new("cargo");
+    // Some build scripts watch the variables that describe xtask itself, and would run again.
+    for (name, _) in std::env::vars_os() {
+        if ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|prefix| name.to_string_lossy().starts_with(prefix)) {
+            command.env_remove(name);
+        }
+    }
     command
         .current_dir(top().join(workspace))
         .args([verb, "--release", "--locked"])

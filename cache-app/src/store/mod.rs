@@ -103,7 +103,10 @@ impl Store {
         let format = index.query_row("PRAGMA user_version", [], |row| row.get(0))?;
         if format <= FORMAT {
             // Each start reads the whole log, so it is kept short.
-            index.execute_batch("PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; PRAGMA wal_autocheckpoint = 64; PRAGMA journal_size_limit = 262144")?;
+            index.execute_batch(
+                "PRAGMA auto_vacuum = FULL; PRAGMA journal_mode = WAL; \
+                 PRAGMA wal_autocheckpoint = 64; PRAGMA journal_size_limit = 262144",
+            )?;
         }
         if format == FORMAT {
             index.execute_batch("SELECT 1 FROM chunks, parts, recipes, kept LIMIT 0")?;
@@ -160,9 +163,14 @@ impl Store {
     pub fn add_recipe(&mut self, part: &Part, recipe: &Recipe) -> Result {
         let (key, bytes) = (PartKey::from(part).0, recipe.encode());
         self.transaction(|index| {
-            index.execute("INSERT OR REPLACE INTO recipes VALUES (?, ?, ?)", params![key, blake3::hash(&bytes).as_bytes(), bytes])?;
+            index.execute(
+                "INSERT OR REPLACE INTO recipes VALUES (?, ?, ?)",
+                params![key, blake3::hash(&bytes).as_bytes(), bytes],
+            )?;
             let row = params![key, part.id.hash, part.id.length.cast_signed()];
-            index.execute("INSERT OR REPLACE INTO parts VALUES (?, ?, ?, 0, (SELECT 1 + coalesce(max(used), 0) FROM parts))", row).map(drop)
+            let insert = "INSERT OR REPLACE INTO parts
+                          VALUES (?, ?, ?, 0, (SELECT 1 + coalesce(max(used), 0) FROM parts))";
+            index.execute(insert, row).map(drop)
         })
     }
 

@@ -31,12 +31,14 @@ pub enum NameError {
          A resolver on the way may be at fault: see `picodesk doctor`. If the domain has no DNSSEC, use a link that ends in #k=…"
     )]
     Stripped,
-    #[error("its DNSSEC signature expired on {}\nIf this computer's clock is right, only the domain's owner can mend this.", .0.strftime("%F"))]
+    #[error("its DNSSEC signature expired on {}\n\
+     If this computer's clock is right, only the domain's owner can mend this.", .0.strftime("%F"))]
     Expired(Timestamp),
     #[error("its DNSSEC signature is not valid until {}\nThis computer's clock is probably wrong.", .0.strftime("%F"))]
     Early(Timestamp),
     #[error(
-        "its DNSSEC signature is bogus: it does not match the record, which may be forged\nTry another network, or tell the domain's owner."
+        "its DNSSEC signature is bogus: it does not match the record, which may be forged\n\
+         Try another network, or tell the domain's owner."
     )]
     Forged,
     #[error("no DNS server gave an answer ({0})\nCheck the connection, or see `picodesk doctor`.")]

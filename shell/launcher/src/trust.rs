@@ -49,7 +49,8 @@ pub fn check_pins(app: &App, pinned: Option<&App>, known: &[App]) -> Result<()> 
         );
         ensure!(
             keys.starts_with(&old_keys),
-            "the publisher of {name} has changed, from key {} to {}\nIf you expected that, accept it with: picodesk apps trust '{}'",
+            "the publisher of {name} has changed, from key {} to {}\n\
+             If you expected that, accept it with: picodesk apps trust '{}'",
             old.key().fingerprint(),
             app.key().fingerprint(),
             app.link().to_string().replace('\'', "%27")
@@ -57,7 +58,8 @@ pub fn check_pins(app: &App, pinned: Option<&App>, known: &[App]) -> Result<()> 
     }
     if let Some(old) = pinned.filter(|old| old.release() > app.release()) {
         bail!(
-            "the origin offers release {} of {name}, which is older than release {} on this computer\nIt may be a stale copy; try again later.",
+            "the origin offers release {} of {name}, which is older than release {} on this computer\n\
+             It may be a stale copy; try again later.",
             app.release(),
             old.release()
         );

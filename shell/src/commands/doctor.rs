@@ -106,7 +106,13 @@ fn dnssec(launcher: &Launcher) -> Finding {
 
 fn display() -> Finding {
     if !desktop::has_display() {
-        return ("desktop", Status::Warning, "no display: DISPLAY and WAYLAND_DISPLAY are unset\nOnly `open --headless` and `run` work from here.".into());
+        return (
+            "desktop",
+            Status::Warning,
+            "no display: DISPLAY and WAYLAND_DISPLAY are unset\n\
+         Only `open --headless` and `run` work from here."
+                .into(),
+        );
     }
     match pico_window::Desktop::connect() {
         Ok(_) => ("desktop", Status::Ok, "the display answers".into()),

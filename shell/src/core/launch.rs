@@ -9,18 +9,27 @@ use anyhow::{Context, Result};
 use pico_abi::Service;
 use pico_image::Manifest;
 use pico_jail::Channel;
-use pico_kernel::{Isolation, Launch, Limits, PortId, Rights};
+use pico_kernel::{Exit, Isolation, Launch, Limits, PortId, Rights};
 use pico_launcher::{App, Consent, Provenance};
 use pico_names::Link;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
+use std::thread::Scope;
 use std::time::Duration;
 
 /// Background work keeps out of the way of an app's first moments.
 const BREATHER: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(10);
+
+struct Running {
+    app: App,
+    port: PortId,
+    was_remembered: bool,
+    /// Set when it is ended for want of parts that its origin no longer has.
+    withdrawn: AtomicBool,
+}
 
 impl Core {
     /// Returns when the client has gone.
@@ -65,39 +74,63 @@ impl Core {
         let told = protocol::send(client, &Event::Running(label), &port.channels().map(AsFd::as_fd));
         drop(port);
 
-        let withdrawn = AtomicBool::new(false);
+        let running =
+            Running { app, port: container.port, was_remembered, withdrawn: AtomicBool::new(false) };
         std::thread::scope(|scope| {
-            let (app, withdrawn) = (&app, &withdrawn);
-            scope.spawn(move || {
-                let ending = exit.recv().map(Ending::from);
-                self.running.lock().remove(&container.port);
-                self.some_ended.notify_all();
-                let cause = || format!("{} can't go on: it needs more of a release that has left its origin\nOpen it again, for the newest.", link.name());
-                ending.map(|ending| tell(client, &Event::Ended(if withdrawn.load(Ordering::SeqCst) { Ending::Refused(cause()) } else { ending })))
-            });
-            let mut watch = Some(move || {
-                if self.is_withdrawn(app, container.port) {
-                    withdrawn.store(true, Ordering::SeqCst);
-                    self.kernel.kill(container.port);
-                }
-            });
-            let mut refresh = None;
-            for milestone in milestones.iter().take_while(|_| told.is_ok()) {
-                match milestone {
-                    // Only a release that has really started is remembered. Failing that, it is found afresh next time.
-                    Milestone::Started if was_remembered || self.remember(app, Consent::NotGiven).is_ok() => {
-                        refresh = Some(app.clone())
-                    }
-                    Milestone::Started => {}
-                    Milestone::Settled => self.refresh_soon(refresh.take(), was_remembered),
-                    Milestone::Stuck => _ = watch.take().map(|watch| scope.spawn(watch)),
-                }
+            let running = &running;
+            scope
+                .spawn(move || exit.recv().map(|exit| tell(client, &Event::Ended(self.bury(running, exit)))));
+            if told.is_ok() {
+                self.follow(scope, running, client, milestones);
             }
             self.kernel.kill(container.port);
-            self.refresh_soon(refresh, was_remembered);
         });
         self.cache.dismiss(admission);
         Ok(())
+    }
+
+    /// Acts on an app's milestones, until its client has gone.
+    fn follow<'scope>(
+        &'static self,
+        scope: &'scope Scope<'scope, '_>,
+        running: &'scope Running,
+        client: &Channel,
+        milestones: &Receiver<Milestone>,
+    ) {
+        let Running { app, port, was_remembered, withdrawn } = running;
+        let mut watch = Some(move || {
+            if self.is_withdrawn(app, *port) {
+                withdrawn.store(true, Ordering::SeqCst);
+                self.kernel.kill(*port);
+            }
+        });
+        let mut refresh = None;
+        for milestone in milestones {
+            match milestone {
+                // Only a release that has really started is remembered. If that fails, it is found afresh next time.
+                Milestone::Started if *was_remembered || self.remember(app, Consent::NotGiven).is_ok() => {
+                    refresh = Some(app.clone());
+                }
+                Milestone::Started => {}
+                Milestone::Settled => self.refresh_soon(refresh.take(), *was_remembered),
+                Milestone::Stuck => _ = watch.take().map(|watch| scope.spawn(watch)),
+                Milestone::Over => tell(client, &Event::Done),
+            }
+        }
+        self.refresh_soon(refresh, *was_remembered);
+    }
+
+    fn bury(&self, running: &Running, exit: Exit) -> Ending {
+        self.running.lock().remove(&running.port);
+        self.some_ended.notify_all();
+        if !running.withdrawn.load(Ordering::SeqCst) {
+            return exit.into();
+        }
+        Ending::Refused(format!(
+            "{} can't go on: it needs more of a release that has left its origin\n\
+             Open it again, for the newest.",
+            running.app.link().name()
+        ))
     }
 
     /// Keeps trying to fetch the rest of a running release. Returns true if the origin has moved on without it.

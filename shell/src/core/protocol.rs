@@ -52,6 +52,8 @@ pub enum Milestone {
     Settled,
     /// The app waits for a part of its image.
     Stuck,
+    /// Answered with `Done`, so that the next command finds all that the others have changed.
+    Over,
 }
 
 #[derive(Serialize, Deserialize)]
