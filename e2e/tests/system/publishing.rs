@@ -93,8 +93,13 @@ fn publish_under_a_client(sandbox: &Sandbox, origin: &Origin, publish: &(dyn Fn(
     let (client, mut link) = (Sandbox::default(), String::new());
     client.write("tls.pem", sandbox.read("tls.pem"));
     let launch = |link: &str| {
-        client.forget();
-        client.open(link, &["sum", "/app/big"]).run().text()
+        // A store may stall while it adds a volume. That is no part of a release being whole.
+        let attempt = || {
+            client.forget();
+            Some(client.open(link, &["sum", "/app/big"]).run())
+                .filter(|ran| !ran.stderr.contains("did not answer"))
+        };
+        eventually("the store to answer", attempt).text()
     };
     for (index, file) in files.iter().enumerate() {
         sandbox.source("app", &[("big", file)]);
