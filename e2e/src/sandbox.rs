@@ -76,10 +76,21 @@ impl Sandbox {
 
     /// Packs into `site`, with `key`. Returns the link that carries the key.
     pub fn pack(&self, source: impl AsRef<Path>, origin: &str, more: &[&str]) -> String {
+        self.pack_with_input(source, origin, more, &[])
+    }
+
+    /// `input` is what the app reads while its start-up is recorded.
+    pub fn pack_with_input(
+        &self,
+        source: impl AsRef<Path>,
+        origin: &str,
+        more: &[&str],
+        input: &[u8],
+    ) -> String {
         let mut command = self.picodesk([
             "--json", "pack", "--key", "key", "--host", HOST, "--out", "site", "--origin", origin,
         ]);
-        command.arg(source.as_ref()).args(more).run().json()["keyed_link"].as_str().unwrap().into()
+        command.arg(source.as_ref()).args(more).feed(input).json()["keyed_link"].as_str().unwrap().into()
     }
 
     pub fn core(&self) -> Option<i32> {

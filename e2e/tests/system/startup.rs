@@ -32,21 +32,8 @@ fn a_recorded_start_needs_only_its_pages_and_the_rest_is_waited_for() {
     let (sandbox, big) = (Sandbox::default(), noise(1, 8 << 20));
     let origin = Origin::serve(&sandbox);
     sandbox.source("app", &[("big", &big)]);
-    let mut pack = sandbox.picodesk([
-        "--json",
-        "pack",
-        "app",
-        "--key",
-        "key",
-        "--host",
-        "demo.test",
-        "--out",
-        "site",
-        "--origin",
-        &origin.url,
-    ]);
-    let packed = pack.args(["--record-startup", "--", "script"]).feed(b"page /app/big 4100096\n").json();
-    let link = packed["keyed_link"].as_str().unwrap();
+    let record = ["--record-startup", "--", "script"];
+    let link = &sandbox.pack_with_input("app", &origin.url, &record, b"page /app/big 4100096\n");
     let manifest = forge::manifest(&sandbox.path("site"), "app");
     for cpu in [Cpu::V2, Cpu::detect().unwrap()] {
         let (startup, code) =
