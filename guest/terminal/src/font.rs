@@ -6,6 +6,20 @@ use alloc::vec;
 use alloc::vec::Vec;
 use ttf_parser::{GlyphId, OutlineBuilder, RawFace, Tag, cmap, glyf, head, hhea, hmtx, loca, maxp};
 
+/// Combining marks that the font lacks, each with the spacing accent that it has.
+const ACCENTS: [(char, char); 10] = [
+    ('\u{302}', 'ˆ'),
+    ('\u{304}', '¯'),
+    ('\u{306}', '˘'),
+    ('\u{307}', '˙'),
+    ('\u{308}', '¨'),
+    ('\u{30a}', '˚'),
+    ('\u{30b}', '˝'),
+    ('\u{30c}', 'ˇ'),
+    ('\u{327}', '¸'),
+    ('\u{328}', '˛'),
+];
+
 pub struct Font {
     /// A cell's size in pixels.
     pub width: usize,
@@ -49,6 +63,7 @@ impl Font {
     }
 
     fn find(&self, letter: char) -> Option<GlyphId> {
+        let letter = ACCENTS.iter().find(|(mark, _)| *mark == letter).map_or(letter, |&(_, accent)| accent);
         self.tables.as_ref()?.characters.glyph_index(letter.into()).filter(|id| id.0 != 0)
     }
 }

@@ -51,8 +51,10 @@ fn bold_and_underline_add_ink_until_they_are_turned_off() {
 
 #[test]
 fn marks_are_drawn_on_their_letter_and_a_missing_glyph_is_a_box() {
-    let [plain, marked, after, _] = cells("ee\u{301}");
-    assert!(inked(&marked) > inked(&plain) && inked(&after) == 0);
+    for mark in ['\u{301}', '\u{302}', '\u{308}', '\u{30a}', '\u{30c}', '\u{327}'] {
+        let [plain, marked, after, _] = cells(&format!("ee{mark}"));
+        assert!(inked(&marked) > inked(&plain) && inked(&after) == 0, "{mark:?}");
+    }
     let [left, right, narrow, after] = cells("日\u{5d0}");
     assert!([left, right, narrow].iter().all(|cell| inked(cell) > 16) && inked(&after) == 0);
 }
