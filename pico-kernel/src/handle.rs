@@ -2,13 +2,14 @@
 
 use crate::coordinator::{Coordinator, Job};
 use crate::{Container, HostKey, Isolation, Launch, PortId, Rights, Verified};
-use pico_abi::{BufferId, Service};
+use pico_abi::{AppId, BufferId, Service};
 use pico_jail::Port;
 use rustix::event::{EventfdFlags, eventfd};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::fs::File;
 use std::io;
 use std::os::fd::OwnedFd;
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::mpsc;
 
@@ -60,6 +61,29 @@ impl Kernel {
         })
     }
 
+    /// Changes who answers a container at one address. It and the last to do so each hear that the other has gone.
+    pub fn set_route(&self, container: PortId, service: Service, port: Option<PortId>) -> io::Result<()> {
+        self.ask(move |coordinator| {
+            coordinator.set_route(container, service, port);
+            Ok(())
+        })
+    }
+
+    /// Gives each app an anchor, as a file in this folder. Until then, that call is denied.
+    pub fn keep_anchors_in(&self, folder: PathBuf) {
+        self.post(Some(Box::new(|coordinator| coordinator.anchors.folder = Some(folder))));
+    }
+
+    /// Whether a container holds its app's anchor, and so may have data to save.
+    pub fn holds_anchor(&self, container: PortId) -> bool {
+        self.ask(move |coordinator| Ok(coordinator.anchors.is_held_by(container))).unwrap_or(false)
+    }
+
+    /// Makes a port with an app's name, key and anchor, for the embedder to act on its data.
+    pub fn add_deputy(&self, app: AppId, routes: Vec<(Service, PortId)>) -> io::Result<(Container, Port)> {
+        self.ask(move |coordinator| coordinator.add_deputy(app, routes))
+    }
+
     /// Lets a service pass a file as a sealed buffer. The caller vouches that nothing changes the file.
     pub fn lend_file(&self, service: PortId, file: File) -> io::Result<BufferId> {
         self.ask(move |coordinator| coordinator.lend_file(service, file))
@@ -69,7 +93,7 @@ impl Kernel {
         self.ask(move |coordinator| coordinator.start(&boot, launch))
     }
 
-    /// Ends a container, if it still runs.
+    /// Ends a container, or takes any other port off the switch.
     pub fn kill(&self, container: PortId) {
         self.post(Some(Box::new(move |coordinator| coordinator.end(container, crate::Exit::Killed))));
     }

@@ -47,7 +47,8 @@ impl Default for Limits {
 pub struct Launch {
     pub isolation: Isolation,
     pub limits: Limits,
-    /// Who answers at each well-known address, for this container.
+    /// Who answers at each well-known address, for this container. One with an uplink is on the network: it
+    /// reaches the outside, and every other container that has one.
     pub routes: Vec<(Service, PortId)>,
     /// Runs once the process has gone, on the coordinator's thread: it must not block or call the kernel.
     pub on_exit: Box<dyn FnOnce(Exit) + Send>,

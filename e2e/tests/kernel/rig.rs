@@ -50,6 +50,7 @@ pub struct Guest {
     pub container: Container,
     pub shell: Port,
     pub cache: Port,
+    pub uplink: Port,
     pub canvas: Option<File>,
     exit: Receiver<Exit>,
 }
@@ -78,17 +79,23 @@ impl Rig {
     pub fn boot(&self, block: Vec<u8>, memory: u64) -> Guest {
         let (shell_id, shell) = self.0.add_service(Service::SHELL, Rights { canvases: true }).unwrap();
         let (cache_id, cache) = self.0.add_service(Service::CACHE, Rights::default()).unwrap();
+        let (uplink_id, uplink) = self.0.add_service(Service::UPLINK, Rights::default()).unwrap();
         let (exited, exit) = mpsc::channel();
         let launch = Launch {
             isolation: isolation(),
             limits: Limits { memory, ..Limits::default() },
-            routes: vec![(Service::SHELL, shell_id), (Service::CACHE, cache_id)],
+            routes: vec![
+                (Service::SHELL, shell_id),
+                (Service::CACHE, cache_id),
+                (Service::UPLINK, uplink_id),
+            ],
             on_exit: Box::new(move |exit| _ = exited.send(exit)),
         };
         Guest {
             container: self.0.start(Verified::verify(block).unwrap(), launch).unwrap(),
             shell,
             cache,
+            uplink,
             canvas: None,
             exit,
         }

@@ -2,7 +2,7 @@
 
 use core::sync::atomic::{AtomicUsize, Ordering};
 use pico_abi::{
-    Access, BufferId, Call, Clock, Envelope, Error, Gate, KeyScope, MAX_RANDOM, Mapping, PAGE, Source,
+    Access, Anchor, BufferId, Call, Clock, Envelope, Error, Gate, KeyScope, MAX_RANDOM, Mapping, PAGE, Source,
 };
 
 /// Set by `_start`, before any Rust runs.
@@ -110,4 +110,24 @@ pub fn app_key(scope: KeyScope) -> Result<[u8; 32], Error> {
     let mut key = [0; 32];
     // SAFETY: the call writes only `key`.
     unsafe { raw(Call::AppKey as u64, [scope as u64, key.as_mut_ptr() as u64, 0]) }.map(|_| key)
+}
+
+/// Returns what the anchor holds, after replacing the first of `swap` with the second.
+pub fn anchor(swap: Option<[Anchor; 2]>) -> Result<Anchor, Error> {
+    let [mut value, new] = swap.unwrap_or_default();
+    let new = if swap.is_some() { new.as_ptr() as u64 } else { 0 };
+    // SAFETY: the call reads both values and writes only the first.
+    unsafe { raw(Call::Anchor as u64, [value.as_mut_ptr() as u64, new, 0]) }.map(|_| value)
+}
+
+pub fn let_go_of_anchor() {
+    // SAFETY: the call touches no memory.
+    let _ = unsafe { raw(Call::Anchor as u64, [0; 3]) };
+}
+
+/// # Safety
+/// While alarms are on, the interrupt handler must expect one at any instruction.
+pub unsafe fn alarm(on: bool) {
+    // SAFETY: the caller's promise.
+    let _ = unsafe { raw(Call::Alarm as u64, [on.into(), 0, 0]) };
 }

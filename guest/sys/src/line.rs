@@ -7,9 +7,22 @@ use pico_abi::{Address, BufferId, Envelope, Error, Header, MAX_PACKET, Ready, Se
 use pico_services::{Datagram, Exchange, MAX_TAIL, Refusal, Reply, session};
 use serde::{Deserialize, Serialize};
 
-const LINES: usize = 6;
-/// How much zeroed memory `open_lines` needs.
-pub const POST_SIZE: u64 = size_of::<Post>() as u64;
+const LINES: usize = 10;
+
+/// How much zeroed memory `open_lines` needs, if only the first few lines are used.
+pub const fn post_size(lines: usize) -> u64 {
+    (size_of::<Post>() - (LINES - lines) * MAX_PACKET) as u64
+}
+
+/// What the guest does beside waiting for replies.
+#[derive(Clone, Copy)]
+pub struct Hooks {
+    /// Is offered each packet that no line expects, and returns whether it took its buffer. It may run during a
+    /// page fault, so it must neither allocate nor touch the image.
+    pub stray: fn(&[u8], &Envelope) -> bool,
+    /// Ends the guest, once the shell has gone.
+    pub leave: fn(u8) -> !,
+}
 
 static POST: AtomicPtr<Post> = AtomicPtr::new(null_mut());
 
@@ -18,6 +31,8 @@ static POST: AtomicPtr<Post> = AtomicPtr::new(null_mut());
 struct Post {
     address: Address,
     last_id: u32,
+    shell_has_gone: bool,
+    hooks: Option<&'static Hooks>,
     slots: [Slot; LINES],
     incoming: [u8; MAX_PACKET],
     packets: [[u8; MAX_PACKET]; LINES],
@@ -62,7 +77,7 @@ pub struct Answer<'a, T> {
 pub struct Line(usize);
 
 /// # Safety
-/// Call it once, with `POST_SIZE` bytes of zeroed memory that nothing else will use.
+/// Call it once, with `post_size` bytes of zeroed memory that nothing else will use.
 pub unsafe fn open_lines(memory: u64, address: Address) -> [Line; LINES] {
     let post = memory as *mut Post;
     // SAFETY: the caller's promise.
@@ -71,16 +86,36 @@ pub unsafe fn open_lines(memory: u64, address: Address) -> [Line; LINES] {
     core::array::from_fn(Line)
 }
 
+/// # Safety
+/// The lines must be open.
+pub unsafe fn set_hooks(hooks: &'static Hooks) {
+    // SAFETY: the caller's promise.
+    unsafe { (*POST.load(Ordering::Relaxed)).hooks = Some(hooks) };
+}
+
+pub fn shell_has_gone() -> bool {
+    let post = POST.load(Ordering::Relaxed);
+    // SAFETY: the post is open, and no reference to this field exists.
+    !post.is_null() && unsafe { (*post).shell_has_gone }
+}
+
+fn hooks() -> Option<&'static Hooks> {
+    let post = POST.load(Ordering::Relaxed);
+    // SAFETY: as above.
+    if post.is_null() { None } else { unsafe { (*post).hooks } }
+}
+
 /// Waits for one packet, and hands it to the line that expects it. Returns false at the deadline.
 pub fn pump(deadline: u64) -> bool {
     let post = POST.load(Ordering::Relaxed);
-    if post.is_null() || calls::wait(Ready::PACKET, deadline) == 0 {
+    // With no time to wait, `receive` alone tells whether there is a packet.
+    if post.is_null() || deadline != 0 && calls::wait(Ready::PACKET, deadline) == 0 {
         return false;
     }
     // SAFETY: only this function uses `incoming`; it can't fault, so it is never re-entered, and no other
     // reference to `slots` outlives a statement.
     let (incoming, slots) = unsafe { (&mut (*post).incoming, &mut (*post).slots) };
-    let Ok((length, envelope)) = calls::receive(incoming) else { return true };
+    let Ok((length, envelope)) = calls::receive(incoming) else { return deadline != 0 };
     let packet = &incoming[..length];
     let source = Header::parse(packet).map(|(header, _)| header.source);
     let id = Datagram::parse(packet).map(|datagram| datagram.exchange.id);
@@ -96,13 +131,30 @@ pub fn pump(deadline: u64) -> bool {
             return true;
         }
     }
-    calls::release(envelope.buffer);
+    if envelope.is_gone() && source == Some(Service::SHELL.address()) {
+        // SAFETY: no reference to this field exists.
+        unsafe { (*post).shell_has_gone = true };
+    }
+    if !hooks().is_some_and(|hooks| (hooks.stray)(packet, &envelope)) {
+        calls::release(envelope.buffer);
+    }
     true
 }
 
 impl Line {
     /// Sends a request, and forgets any earlier one. `tail` may lie in memory that is not yet paged in.
     pub fn request(&mut self, service: Service, port: u16, message: &impl Serialize, tail: &[u8]) {
+        self.request_with(service, port, message, tail, BufferId::NONE);
+    }
+
+    pub fn request_with(
+        &mut self,
+        service: Service,
+        port: u16,
+        message: &impl Serialize,
+        tail: &[u8],
+        buffer: BufferId,
+    ) {
         if self.slot().state == State::Answered {
             calls::release(self.slot().envelope.buffer);
         }
@@ -116,7 +168,7 @@ impl Line {
         let exchange = Exchange { from, to: service.address(), port, id };
         let sent = exchange.encode(out, message, tail).is_some_and(|packet| {
             loop {
-                match calls::send(packet, BufferId::NONE) {
+                match calls::send(packet, buffer) {
                     Err(Error::Full) => calls::wait(Ready::ROOM, Ready::FOREVER),
                     result => break result.is_ok(),
                 };
@@ -159,7 +211,8 @@ impl Line {
 
     /// Waits for the shell's reply and its tail. With the shell gone, the app has no reason to go on.
     pub fn shell_answer<'a, T: Deserialize<'a>>(&'a mut self) -> Result<(T, &'a [u8], Envelope), Refusal> {
-        let answer = self.answer(Ready::FOREVER).unwrap_or_else(|_| calls::exit(session::REFUSED));
+        let leave = hooks().map_or(calls::exit as fn(u8) -> !, |hooks| hooks.leave);
+        let answer = self.answer(Ready::FOREVER).unwrap_or_else(|_| leave(session::REFUSED));
         answer.reply.map(|value| (value, answer.tail, answer.envelope))
     }
 

@@ -47,6 +47,16 @@ impl Filter {
             .allow(&[SYS_exit, SYS_exit_group])
     }
 
+    /// What SQLite needs, and a heap of blocks beside it, once their files are open. None of it takes a path.
+    pub fn with_open_files(self) -> Self {
+        use libc::*;
+        self.allow(&[SYS_pread64, SYS_pwrite64, SYS_lseek, SYS_fstat, SYS_sendfile])
+            .allow(&[SYS_ftruncate, SYS_fallocate, SYS_fsync, SYS_fdatasync])
+            // This C library's `fstat`. With that flag it can also tell whether a path exists.
+            .allow_values(SYS_newfstatat, 3, &[AT_EMPTY_PATH as u64])
+            .allow_values(SYS_fcntl, 1, &[F_SETLK as u64, F_GETLK as u64])
+    }
+
     pub fn allow(mut self, calls: &[i64]) -> Self {
         self.0.extend(calls.iter().map(|&call| (call, Vec::new())));
         self

@@ -2,7 +2,7 @@
 
 use crate::Channel;
 use crate::wire::{Operation, Reply, Request};
-use pico_abi::{BufferId, Envelope, Error, Ready};
+use pico_abi::{Anchor, BufferId, Envelope, Error, Ready};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -13,7 +13,7 @@ use zerocopy::IntoBytes;
 
 /// Requests go over `control`, one at a time; the coordinator pushes packets into `inbox`.
 ///
-/// No method allocates. If the coordinator has gone, each answers [`Error::Unreachable`].
+/// No method that a monitor uses allocates. If the coordinator has gone, each answers [`Error::Unreachable`].
 #[derive(Debug)]
 pub struct Port {
     control: Channel,
@@ -72,6 +72,22 @@ impl Port {
         Ok((&packet[..length], envelope))
     }
 
+    /// Waits until a packet has come that is no mere notice, and leaves it for another process to take.
+    pub fn wait_for_request(&self) -> Result<(), Error> {
+        loop {
+            let mut envelope = Envelope::default();
+            let peek =
+                || rustix::net::recv(&self.inbox, envelope.as_mut_bytes(), rustix::net::RecvFlags::PEEK);
+            match rustix::io::retry_on_intr(peek) {
+                Ok((1.., _)) if envelope.is_gone() => {
+                    _ = self.receive(&mut [0; size_of::<pico_abi::Header>()], true)?
+                }
+                Ok((1.., _)) => return Ok(()),
+                _ => return Err(Error::Unreachable),
+            }
+        }
+    }
+
     /// Waits for any of the [`Ready`] bits in `events`, and returns those that hold.
     pub fn wait(&self, events: u64, timeout: Option<Duration>) -> Result<u64, Error> {
         let mut room = (events & Ready::ROOM != 0).then(|| self.lock());
@@ -118,7 +134,27 @@ impl Port {
 
     pub fn app_key(&self, scope: u64) -> Result<[u8; 32], Error> {
         let request = Request { operation: Operation::AppKey, number: scope, buffer: BufferId::NONE };
-        Ok(self.call(request, &[])?.0.key)
+        Ok(self.call(request, &[])?.0.value)
+    }
+
+    /// Returns what the anchor holds, after replacing the first of `swap` with the second.
+    pub fn anchor(&self, swap: Option<[Anchor; 2]>) -> Result<Anchor, Error> {
+        let request = Request { operation: Operation::Anchor, number: 0, buffer: BufferId::NONE };
+        Ok(self.call(request, swap.as_slice().as_bytes())?.0.value)
+    }
+
+    /// Makes a sealed buffer of what `fill` writes, for `use_it` alone.
+    pub fn with_buffer<T>(
+        &self,
+        length: u64,
+        fill: impl FnOnce(&File) -> io::Result<()>,
+        use_it: impl FnOnce(BufferId) -> T,
+    ) -> io::Result<T> {
+        let Unsealed { id, file } = self.create(length).map_err(io::Error::other)?;
+        let used = fill(&file).and_then(|()| self.seal(id).map_err(io::Error::other)).map(|()| use_it(id));
+        drop(file);
+        self.release(id);
+        used
     }
 
     /// Sends a request that has no reply.

@@ -16,6 +16,12 @@ pub enum Operation {
     Release,
     /// `number` is a key scope.
     AppKey,
+    /// Reads the anchor, after a swap if the expected value and the new one follow the request.
+    Anchor,
+    /// Lets another container have the anchor. Has no reply.
+    LetGo,
+    /// `number` says whether to send alarms. Has no reply.
+    Alarm,
     /// The container ends with status `number`. Has no reply.
     Exit,
     /// The container met a fault with no handler, at the instruction `number`. Has no reply.
@@ -36,7 +42,8 @@ pub struct Reply {
     /// A call's return value, or [`Reply::ROOM`].
     pub result: i64,
     pub buffer: BufferId,
-    pub key: [u8; 32],
+    /// A key or an anchor.
+    pub value: [u8; 32],
 }
 
 impl Reply {

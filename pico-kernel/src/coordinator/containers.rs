@@ -1,11 +1,11 @@
 //! A container's life, from a spare monitor to its exit status.
 
 use super::buffers::Account;
-use super::switch::{Link, Role};
+use super::switch::{Link, Peer, Role};
 use super::watchdog::Meter;
 use super::{Coordinator, Source, random};
 use crate::{Container, Exit, Isolation, Launch, PortId, Verified};
-use pico_abi::{Address, AppId, MAX_BUFFERS, Service, boot};
+use pico_abi::{Address, MAX_BUFFERS, boot};
 use pico_jail::wire::Boot;
 use rustix::event::epoll;
 use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, WaitIdStatus};
@@ -23,10 +23,9 @@ pub(super) struct Spare {
 }
 
 pub(super) struct Running {
-    pub app: AppId,
     pub boot_digest: [u8; 32],
-    pub routes: Vec<(Service, PortId)>,
     pub memory: u64,
+    pub alarms: bool,
     meter: Meter,
     process: Process,
     /// Why the coordinator ended it, if it did.
@@ -41,9 +40,9 @@ struct Process {
 }
 
 impl Process {
-    fn kill(&self) {
+    fn signal(&self, signal: Signal) {
         // It fails only if the process has gone already.
-        let _ = process::pidfd_send_signal(&self.handle, Signal::KILL);
+        let _ = process::pidfd_send_signal(&self.handle, signal);
     }
 
     fn wait(&self) -> Option<WaitIdStatus> {
@@ -54,14 +53,14 @@ impl Process {
 
 impl Drop for Process {
     fn drop(&mut self) {
-        self.kill();
+        self.signal(Signal::KILL);
         self.wait();
     }
 }
 
 impl Coordinator {
     pub fn start(&mut self, program: &Verified, launch: Launch) -> io::Result<Container> {
-        if self.containers.len() >= MAX_CONTAINERS {
+        if self.tenants.len() >= MAX_CONTAINERS {
             return Err(io::Error::other(format!(
                 "{MAX_CONTAINERS} apps are running already, which is the limit"
             )));
@@ -79,9 +78,8 @@ impl Coordinator {
         let port = PortId(self.next_serial());
         self.watch(&process.handle, port, Source::Process)?;
         let running = Running {
-            app: program.app_id(),
             boot_digest: program.digest,
-            routes: launch.routes,
+            alarms: false,
             memory: launch.limits.memory,
             meter: Meter::new(process.pid, port)?,
             process,
@@ -89,8 +87,8 @@ impl Coordinator {
             on_exit: launch.on_exit,
         };
         let account = Account::new(MAX_BUFFERS, launch.limits.buffer_bytes);
-        self.attach(port, address, link, account, Role::Container(Box::new(running)))?;
-        self.containers.insert(address, port);
+        let peer = Peer::new(address, link, account, Role::Container(Box::new(running)));
+        self.attach(port, Peer { app: program.app_id(), routes: launch.routes, ..peer })?;
         Ok(Container { port, address })
     }
 
@@ -107,7 +105,7 @@ impl Coordinator {
         let Some(peer) = self.peers.get_mut(&id) else { return };
         let _ = epoll::delete(&self.epoll, &peer.link.control);
         match peer.running() {
-            Some(running) => running.process.kill(),
+            Some(running) => running.process.signal(Signal::KILL),
             None => drop(self.detach(id)),
         }
     }
@@ -134,12 +132,15 @@ impl Coordinator {
         (running.on_exit)(running.verdict.unwrap_or(observed));
     }
 
-    pub(super) fn check_memory(&mut self) {
+    pub(super) fn check_busy_containers(&mut self) {
         while let Some(id) = self.watchdog.next_due() {
             let Some(peer) = self.peers.get_mut(&id) else { continue };
             let sealed = peer.account.made_bytes();
-            if peer.running().is_some_and(|running| running.meter.private_bytes() + sealed > running.memory) {
+            let Some(running) = peer.running() else { continue };
+            if running.meter.private_bytes() + sealed > running.memory {
                 self.end(id, Exit::OutOfMemory);
+            } else if running.alarms {
+                running.process.signal(Signal::ALARM);
             }
         }
     }

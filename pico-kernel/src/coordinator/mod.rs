@@ -1,14 +1,17 @@
 //! The coordinator's event loop. It never blocks on, or believes, a monitor or a service.
 
+mod anchors;
 mod buffers;
 mod containers;
 mod queue;
 mod requests;
+mod routes;
 mod switch;
 mod watchdog;
 
 use crate::nursery::Nursery;
 use crate::{HostKey, Isolation, Options, PortId};
+use anchors::Anchors;
 use containers::Spare;
 use pico_abi::Address;
 use rustix::event::{Timespec, epoll};
@@ -40,12 +43,14 @@ pub(crate) struct Coordinator {
     doorbell: OwnedFd,
     jobs: mpsc::Receiver<Option<Job>>,
     host_key: HostKey,
+    pub anchors: Anchors,
     nursery: Nursery,
     watchdog: Watchdog,
     spares: Vec<Spare>,
     spares_wanted: (Isolation, usize),
     peers: HashMap<PortId, Peer>,
-    containers: HashMap<Address, PortId>,
+    /// Containers and deputies.
+    tenants: HashMap<Address, PortId>,
     /// Numbers ports and holdings.
     serial: u64,
 }
@@ -58,12 +63,13 @@ impl Coordinator {
             doorbell,
             jobs,
             host_key: options.host_key,
+            anchors: Anchors::default(),
             nursery: Nursery::new(options.nursery)?,
             watchdog: Watchdog::new()?,
             spares: Vec::new(),
             spares_wanted: options.spares,
             peers: HashMap::new(),
-            containers: HashMap::new(),
+            tenants: HashMap::new(),
             serial: 0,
         };
         coordinator.watch(&coordinator.doorbell, PortId(0), Source::Doorbell)?;
@@ -86,7 +92,7 @@ impl Coordinator {
                     _ if source == Source::Control as u64 => drop(self.serve(port, &mut scratch)),
                     _ if source == Source::Inbox as u64 => self.flush(port),
                     _ if source == Source::Process as u64 => self.reap(port, &mut scratch),
-                    _ if source == Source::Watchdog as u64 => self.check_memory(),
+                    _ if source == Source::Watchdog as u64 => self.check_busy_containers(),
                     _ if self.run_jobs() => {}
                     _ => return,
                 }

@@ -40,6 +40,15 @@ impl Coordinator {
         let done = |()| (Reply::default(), None);
         let answer = match operation {
             Operation::Release => return peer.account.release(buffer),
+            Operation::LetGo => return self.anchors.let_go(id, peer.app),
+            Operation::Alarm => {
+                return peer.running().into_iter().for_each(|running| running.alarms = number != 0);
+            }
+            Operation::Anchor => match self.anchors.ask(id, peer, packet) {
+                // The reply comes from another thread, once the disk has done.
+                Ok(()) => return,
+                Err(error) => Err(error),
+            },
             Operation::Exit => return self.end(id, Exit::Status(number as u8)),
             Operation::Fault => return self.end(id, Exit::Fault(number)),
             Operation::Seal => peer.account.get(buffer).and_then(|buffer| buffer.seal()).map(done),
@@ -80,12 +89,14 @@ impl Coordinator {
     }
 }
 
-fn app_key(host_key: &[u8; 32], peer: &mut Peer, scope: u64) -> Answer {
-    let running = peer.running().ok_or(Error::Denied)?;
+fn app_key(host_key: &[u8; 32], peer: &Peer, scope: u64) -> Answer {
     let mut hasher = blake3::Hasher::new_keyed(host_key);
-    match KeyScope::try_read_from_bytes(scope.as_bytes()).map_err(|_| Error::Invalid)? {
-        KeyScope::App => hasher.update(b"app key\0").update(&running.app.0),
-        KeyScope::BootBlock => hasher.update(b"boot block key\0").update(&running.boot_digest),
+    match (KeyScope::try_read_from_bytes(scope.as_bytes()).map_err(|_| Error::Invalid)?, &peer.role) {
+        (KeyScope::App, Role::Container(_) | Role::Deputy) => hasher.update(b"app key\0").update(&peer.app.0),
+        (KeyScope::BootBlock, Role::Container(running)) => {
+            hasher.update(b"boot block key\0").update(&running.boot_digest)
+        }
+        _ => return Err(Error::Denied),
     };
-    Ok((Reply { key: hasher.finalize().into(), ..Reply::default() }, None))
+    Ok((Reply { value: hasher.finalize().into(), ..Reply::default() }, None))
 }

@@ -1,14 +1,15 @@
-//! The IPv6 switch: who may send to whom, and delivery in order.
+//! The IPv6 switch: its ports, and delivery in order.
 
 use super::buffers::{Account, Buffer, Share, State};
 use super::containers::Running;
 use super::queue::{Parcel, Queue};
-use super::{Coordinator, Source, event_data};
-use crate::{Limits, PortId, Rights};
-use pico_abi::{Address, AppId, BufferId, Envelope, Error, Header, Service};
+use super::{Coordinator, Source, event_data, random};
+use crate::{Container, Limits, PortId, Rights};
+use pico_abi::{Address, AppId, BufferId, Envelope, Error, Header, MAX_BUFFERS, Service};
 use pico_jail::wire::Reply;
 use pico_jail::{Channel, Port};
 use rustix::event::epoll;
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, IoSlice};
 use std::os::fd::AsFd;
@@ -24,12 +25,19 @@ pub(super) struct Peer {
     pub link: Link,
     pub account: Account,
     pub role: Role,
-    queue: Queue,
+    /// All zeroes for a service.
+    pub app: AppId,
+    pub routes: Vec<(Service, PortId)>,
+    /// The containers that this one has sent to or heard from.
+    pub acquaintances: HashSet<PortId>,
+    pub queue: Queue,
 }
 
 pub(super) enum Role {
     Service(Rights),
     Container(Box<Running>),
+    /// The embedder, acting for an app.
+    Deputy,
 }
 
 /// The coordinator's ends of a port's channels.
@@ -48,40 +56,39 @@ impl Link {
 }
 
 impl Peer {
+    pub fn new(address: Address, link: Link, account: Account, role: Role) -> Self {
+        let (app, routes, acquaintances, queue) = Default::default();
+        Self { address, link, account, role, app, routes, acquaintances, queue }
+    }
+
     pub fn running(&mut self) -> Option<&mut Running> {
-        match &mut self.role {
-            Role::Container(running) => Some(running),
-            Role::Service(_) => None,
-        }
+        let Role::Container(running) = &mut self.role else { return None };
+        Some(running)
     }
 
-    fn routes(&self) -> &[(Service, PortId)] {
-        match &self.role {
-            Role::Container(running) => &running.routes,
-            Role::Service(_) => &[],
-        }
-    }
-
-    fn is_routed_to(&self, service: PortId) -> bool {
-        self.routes().iter().any(|&(_, port)| port == service)
+    pub fn is_service(&self) -> bool {
+        matches!(self.role, Role::Service(_))
     }
 }
 
 impl Coordinator {
     pub fn add_service(&mut self, service: Service, rights: Rights) -> io::Result<(PortId, Port)> {
-        let (link, port) = Link::pair()?;
-        let id = PortId(self.next_serial());
+        let ((link, port), id) = (Link::pair()?, PortId(self.next_serial()));
         let account = Account::new(SERVICE_BUFFERS, Limits::default().buffer_bytes);
-        self.attach(id, service.address(), link, account, Role::Service(rights))?;
+        self.attach(id, Peer::new(service.address(), link, account, Role::Service(rights)))?;
         Ok((id, port))
     }
 
-    pub fn reroute(&mut self, old: PortId, new: PortId) {
-        // Containers must hear that the old service has gone, even if its channel is still open.
-        self.detach(old);
-        let routes =
-            self.peers.values_mut().filter_map(Peer::running).flat_map(|running| &mut running.routes);
-        routes.filter(|(_, port)| *port == old).for_each(|(_, port)| *port = new);
+    pub fn add_deputy(
+        &mut self,
+        app: AppId,
+        routes: Vec<(Service, PortId)>,
+    ) -> io::Result<(Container, Port)> {
+        let ((link, port), id) = (Link::pair()?, PortId(self.next_serial()));
+        let address = Address::container(u64::from_ne_bytes(random()?));
+        let account = Account::new(MAX_BUFFERS, Limits::default().buffer_bytes);
+        self.attach(id, Peer { app, routes, ..Peer::new(address, link, account, Role::Deputy) })?;
+        Ok((Container { port: id, address }, port))
     }
 
     pub fn lend_file(&mut self, service: PortId, file: File) -> io::Result<BufferId> {
@@ -91,53 +98,47 @@ impl Coordinator {
         Ok(buffer.id)
     }
 
-    pub(super) fn attach(
-        &mut self,
-        id: PortId,
-        address: Address,
-        link: Link,
-        account: Account,
-        role: Role,
-    ) -> io::Result<()> {
-        self.watch(&link.control, id, Source::Control)?;
-        self.watch(&link.inbox, id, Source::Inbox)?;
-        self.peers.insert(id, Peer { address, link, account, role, queue: Queue::default() });
+    pub(super) fn attach(&mut self, id: PortId, peer: Peer) -> io::Result<()> {
+        self.watch(&peer.link.control, id, Source::Control)?;
+        self.watch(&peer.link.inbox, id, Source::Inbox)?;
+        self.tenants.extend((!peer.is_service()).then_some((peer.address, id)));
+        self.peers.insert(id, peer);
         Ok(())
     }
 
-    /// Takes a port off the switch, and tells those on the other end of its routes.
+    /// Takes a port off the switch, and tells all that it had dealings with.
     pub(super) fn detach(&mut self, id: PortId) -> Option<Peer> {
         let gone = self.peers.remove(&id)?;
         // A helper that is being forked may hold copies of these descriptors, so closing isn't enough.
         let _ = epoll::delete(&self.epoll, &gone.link.control);
         let _ = epoll::delete(&self.epoll, &gone.link.inbox);
-        self.containers.remove(&gone.address);
+        self.tenants.remove(&gone.address);
+        self.anchors.let_go(id, gone.app);
         gone.queue.refused_senders().for_each(|sender| self.announce_room(sender));
         let clients = self.peers.iter().filter(|(_, peer)| peer.is_routed_to(id)).map(|(&client, _)| client);
-        for other in clients.chain(gone.routes().iter().map(|&(_, service)| service)).collect::<Vec<_>>() {
-            if let Some(peer) = self.peers.get_mut(&other) {
-                let packet =
-                    Header::new(gone.address, peer.address, Header::NO_NEXT_HEADER, 0).as_bytes().to_vec();
-                let envelope = Envelope { flags: Envelope::GONE, ..Envelope::default() };
-                peer.queue.push(id, Parcel { envelope, packet, file: None });
-                self.flush(other);
-            }
+        let others = gone.routes.iter().map(|(_, service)| service).chain(&gone.acquaintances).copied();
+        for other in clients.chain(others).collect::<Vec<_>>() {
+            self.announce_gone((id, gone.address), other);
         }
         Some(gone)
     }
 
+    pub(super) fn announce_gone(&mut self, (gone, address): (PortId, Address), to: PortId) {
+        if let Some(peer) = self.peers.get_mut(&to) {
+            let packet = Header::new(address, peer.address, Header::NO_NEXT_HEADER, 0).as_bytes().to_vec();
+            let envelope = Envelope { flags: Envelope::GONE, ..Envelope::default() };
+            peer.acquaintances.remove(&gone);
+            peer.queue.push(gone, Parcel { envelope, packet, file: None });
+            self.flush(to);
+        }
+    }
+
     pub(super) fn send(&mut self, from: PortId, packet: &[u8], buffer: BufferId) -> Result<(), Error> {
         let (header, _) = Header::parse(packet).ok_or(Error::Invalid)?;
-        let mark = self.next_serial();
+        let (mark, to) = (self.next_serial(), self.route(from, &header)?);
         let sender = self.peers.get(&from).ok_or(Error::Unreachable)?;
-        if header.source != sender.address {
-            return Err(Error::Denied);
-        }
-        let to = self.route(from, sender, header.destination).ok_or(Error::Unreachable)?;
-        let (app, share) = match &sender.role {
-            Role::Container(running) => (running.app, Share::FromContainer),
-            Role::Service(_) => (AppId::default(), Share::FromService),
-        };
+        let (app, share) =
+            (sender.app, if sender.is_service() { Share::FromService } else { Share::FromContainer });
         let buffer = (buffer != BufferId::NONE).then(|| sender.account.get(buffer).cloned()).transpose()?;
         let receiver = self.peers.get_mut(&to).ok_or(Error::Unreachable)?;
         if !receiver.queue.admits(from) {
@@ -157,19 +158,6 @@ impl Coordinator {
         receiver.queue.push(from, Parcel { envelope, packet: packet.to_vec(), file });
         self.flush(to);
         Ok(())
-    }
-
-    /// A container reaches its own services and any container; a service reaches only its own containers.
-    fn route(&self, from: PortId, sender: &Peer, destination: Address) -> Option<PortId> {
-        if let Some(&(_, service)) =
-            sender.routes().iter().find(|(service, _)| service.address() == destination)
-        {
-            return Some(service);
-        }
-        let container = *self.containers.get(&destination)?;
-        let allowed =
-            matches!(sender.role, Role::Container(_)) || self.peers.get(&container)?.is_routed_to(from);
-        allowed.then_some(container)
     }
 
     /// Moves waiting packets into a port's inbox until it has no room.

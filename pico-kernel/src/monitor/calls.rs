@@ -23,6 +23,7 @@ pub struct Monitor {
     pub port: Port,
     arena: Arena,
     handler: Option<Handler>,
+    alarms: bool,
     /// Never grows: the coordinator lets a container hold no more than its capacity.
     buffers: Vec<Held>,
     packet: Vec<u8>,
@@ -34,6 +35,7 @@ impl Monitor {
             port,
             arena,
             handler: None,
+            alarms: false,
             buffers: Vec::with_capacity(MAX_BUFFERS),
             packet: vec![0; MAX_PACKET],
         }
@@ -52,8 +54,17 @@ impl Monitor {
     }
 
     pub fn finish(&self, operation: Operation, number: u64) -> ! {
-        self.port.tell(Request { operation, number, buffer: BufferId::NONE });
+        self.tell(operation, number);
         super::leave(0)
+    }
+
+    /// Whether an alarm may interrupt this instruction: only the guest's own, never one in the gate.
+    pub fn takes_alarm(&self, rip: u64) -> bool {
+        self.alarms && self.handler.is_some() && arena::check(rip, 1).is_ok()
+    }
+
+    fn tell(&self, operation: Operation, number: u64) {
+        self.port.tell(Request { operation, number, buffer: BufferId::NONE });
     }
 
     fn dispatch(&mut self, call: Call, [a, b, c, _]: [u64; 4]) -> Result<u64, Error> {
@@ -70,6 +81,12 @@ impl Monitor {
             Call::Seal => self.seal(a, b, c)?,
             Call::Release => self.release(self.arena.read_value(a)?)?,
             Call::AppKey => self.arena.write(b, &self.port.app_key(a)?)?,
+            Call::Anchor if a == 0 => self.tell(Operation::LetGo, 0),
+            Call::Anchor => self.anchor(a, b)?,
+            Call::Alarm => {
+                self.alarms = a != 0;
+                self.tell(Operation::Alarm, a);
+            }
         }
         Ok(0)
     }
@@ -101,6 +118,12 @@ impl Monitor {
         }
         let left = || Duration::from_nanos(deadline.saturating_sub(now(Clock::Monotonic)));
         self.port.wait(events, (deadline != Ready::FOREVER).then(left))
+    }
+
+    fn anchor(&self, expected: u64, new: u64) -> Result<(), Error> {
+        let value = self.arena.read_value(expected)?;
+        let new = (new != 0).then(|| self.arena.read_value(new)).transpose()?;
+        self.arena.write(expected, &self.port.anchor(new.map(|new| [value, new]))?)
     }
 
     fn random(&self, address: u64, length: u64) -> Result<(), Error> {

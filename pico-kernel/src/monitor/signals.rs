@@ -1,4 +1,4 @@
-//! The monitor's handler for CPU faults in its own process.
+//! The monitor's handler for CPU faults in its own process, and for alarms.
 
 use pico_abi::Error;
 use std::ffi::c_void;
@@ -27,7 +27,7 @@ unsafe extern "sysv64" {
 /// # Safety
 /// Each side must be either valid or in the arena.
 pub unsafe fn copy(to: *mut u8, from: *const u8, count: usize) -> Result<(), Error> {
-    // SAFETY: the caller vouches for the ranges, and `on_fault` turns a fault into a return of false.
+    // SAFETY: the caller vouches for the ranges, and `on_signal` turns a fault into a return of false.
     if unsafe { pico_copy(to, from, 0, count) } { Ok(()) } else { Err(Error::BadAddress) }
 }
 
@@ -37,21 +37,23 @@ pub fn install() -> io::Result<()> {
     // SAFETY: the stack is leaked, all zeroes is a valid `sigaction`, and the handler has the SA_SIGINFO type.
     let failed = unsafe {
         let mut action: libc::sigaction = std::mem::zeroed();
-        action.sa_sigaction = on_fault as *const () as usize;
-        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK;
+        action.sa_sigaction = on_signal as *const () as usize;
+        action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
         libc::sigaltstack(&raw const stack, std::ptr::null_mut()) != 0
-            || [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP]
+            || [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGALRM]
                 .into_iter()
                 .any(|signal| libc::sigaction(signal, &raw const action, std::ptr::null_mut()) != 0)
     };
     if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
-extern "C" fn on_fault(_signal: i32, _info: *mut libc::siginfo_t, context: *mut c_void) {
+extern "C" fn on_signal(signal: i32, _info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: Linux passes the interrupted context, which is this handler's alone until it returns.
     let registers = unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs };
     let rip = &mut registers[libc::REG_RIP as usize];
-    if *rip == pico_copy as *const () as i64 {
+    if signal == libc::SIGALRM {
+        super::process::deliver_alarm(registers);
+    } else if *rip == pico_copy as *const () as i64 {
         *rip = pico_copy_failed as *const () as i64;
     } else {
         super::process::deliver_fault(registers);

@@ -6,6 +6,9 @@ use zerocopy::{FromBytes, Immutable, IntoBytes, TryFromBytes};
 /// How a guest calls the kernel. It returns a count, or a negated [`Error`].
 pub type Gate = unsafe extern "C" fn(call: u64, a: u64, b: u64, c: u64, d: u64) -> i64;
 
+/// An app's one trusted register. It starts as zeroes, and reads as all ones if its file is damaged.
+pub type Anchor = [u8; 32];
+
 /// Every call. The comments give the arguments in order.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, TryFromBytes)]
 #[repr(u64)]
@@ -34,6 +37,10 @@ pub enum Call {
     Release = 11,
     /// [`KeyScope`], `*[u8; 32]` to fill
     AppKey = 12,
+    /// `*Anchor` expected and then filled, or 0 to let go; `*Anchor` to put there, or 0 only to read
+    Anchor = 13,
+    /// 1 to be interrupted after every 10 ms of CPU time, 0 to stop that
+    Alarm = 14,
 }
 
 /// Why a call failed.
@@ -58,6 +65,10 @@ pub enum Error {
     Empty = 8,
     #[error("the container holds no such buffer")]
     NoBuffer = 9,
+    #[error("another container of the app holds its anchor")]
+    Busy = 10,
+    #[error("the profile's disk failed")]
+    Disk = 11,
 }
 
 impl Error {
@@ -156,6 +167,8 @@ pub enum Cause {
     /// An instruction that is undefined or privileged.
     Instruction = 2,
     Arithmetic = 3,
+    /// The `alarm` call asked for it.
+    Alarm = 4,
 }
 
 /// What the interrupt handler finds at its stack pointer; no other register is changed.

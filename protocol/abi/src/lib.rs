@@ -7,7 +7,7 @@ pub mod boot;
 mod call;
 mod packet;
 
-pub use call::{Access, Call, Cause, Clock, Error, Frame, Gate, KeyScope, Mapping, Ready, Source};
+pub use call::{Access, Anchor, Call, Cause, Clock, Error, Frame, Gate, KeyScope, Mapping, Ready, Source};
 pub use packet::{Address, AppId, BufferId, Envelope, Header, MAX_PACKET, Service};
 
 /// The newest interface version that a boot block may ask for.

@@ -31,6 +31,11 @@ impl Address {
     pub const fn container(interface: u64) -> Self {
         Self((0xfd70_6963_6f00_0001 << 64 | interface as u128).to_be_bytes())
     }
+
+    /// Whether it is in `fd70:6963:6f00::/48`, where containers and services are.
+    pub fn is_local(self) -> bool {
+        self.0.starts_with(b"\xfdpico\0")
+    }
 }
 
 impl core::fmt::Display for Address {
@@ -47,6 +52,9 @@ impl Service {
     pub const CACHE: Self = Self(1);
     /// The window or the command that shows the app.
     pub const SHELL: Self = Self(2);
+    pub const STORAGE: Self = Self(3);
+    /// It also stands for every address that is not [local](Address::is_local).
+    pub const UPLINK: Self = Self(4);
 
     pub const fn address(self) -> Address {
         Address((0xfd70_6963_6f00_0000 << 64 | self.0 as u128).to_be_bytes())

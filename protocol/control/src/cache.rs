@@ -48,6 +48,8 @@ pub enum Command {
         keep: bool,
     },
     Inspect(Image),
+    /// Keeps as much of an app as is fetched, now or later, unless a release of it is kept already.
+    Keep(Image),
     /// Stops keeping an app.
     Forget([u8; 32]),
     /// Answered at once, to show that the cache still runs.

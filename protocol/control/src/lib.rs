@@ -4,6 +4,7 @@
 extern crate alloc;
 
 pub mod cache;
+pub mod storage;
 pub mod uplink;
 
 use alloc::vec::Vec;

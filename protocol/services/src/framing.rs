@@ -25,6 +25,8 @@ pub enum Refusal {
     Closed,
     /// The asker is better off without it.
     Needless,
+    /// A disk, a quota or some other limit leaves no room.
+    Full,
 }
 
 #[derive(FromBytes, IntoBytes, Immutable)]

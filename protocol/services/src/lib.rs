@@ -9,5 +9,6 @@ pub mod display;
 pub mod files;
 mod framing;
 pub mod session;
+pub mod storage;
 
 pub use framing::{Datagram, Exchange, MAX_TAIL, Refusal, Reply};

@@ -39,6 +39,24 @@ pub enum Report {
     /// The app waits for a part of its image that can't be fetched now.
     Waiting,
     Resumed,
+    /// The app ends, because of what its storage gave it.
+    BadData(BadData),
+    /// Another instance of the app has `/data`.
+    DataBusy,
+    /// The program has exited with this status. Its terminal stays, to be read.
+    Finished(u8),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum BadData {
+    /// A block is changed or missing.
+    Damaged,
+    /// The store is the app's own, but not its latest.
+    Stale,
+    /// A later runtime wrote it.
+    Newer,
+    /// The text says why it can't be reached.
+    Unavailable,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -60,4 +78,10 @@ impl Setup {
     pub const OLDER_CPU: u32 = 1 << 4;
     /// The shell shares folders of the host.
     pub const SHARED_FOLDERS: u32 = 1 << 5;
+    /// The app has `/data`, in the storage service.
+    pub const STORAGE: u32 = 1 << 6;
+    /// An app with no canvas of its own shows its output on one.
+    pub const CANVAS_TERMINAL: u32 = 1 << 7;
+    /// That terminal is the app's only input and output, and outlasts the program.
+    pub const WINDOW: u32 = 1 << 8;
 }

@@ -12,7 +12,7 @@ use super::calls::Monitor;
 use super::{Entry, interrupt};
 use kvm_bindings::kvm_regs;
 use kvm_ioctls::{Kvm, SyncReg, VcpuExit, VcpuFd};
-use pico_abi::{Call, Frame};
+use pico_abi::{Call, Cause, Frame};
 use pico_jail::wire::Operation;
 use std::io;
 use system::System;
@@ -41,11 +41,12 @@ impl Cpu {
             kvm_regs { rip, rsp, rflags, rdi: system::GATE, rsi, rdx, rcx, ..Default::default() };
         self.vcpu.set_sync_dirty_reg(SyncReg::Register);
         self.vcpu.set_sync_valid_reg(SyncReg::Register);
+        self.vcpu.set_sync_valid_reg(SyncReg::VcpuEvents);
         loop {
             match self.vcpu.run() {
                 Ok(VcpuExit::IoOut(system::CALL_PORT, _)) => self.call(monitor),
                 Ok(VcpuExit::IoOut(system::FAULT_PORT, _)) => self.fault(monitor),
-                Err(error) if matches!(error.errno(), libc::EINTR | libc::EAGAIN) => {}
+                Err(error) if matches!(error.errno(), libc::EINTR | libc::EAGAIN) => self.alarm(monitor),
                 Ok(VcpuExit::FailEntry(..)) => super::leave(libc::ENOEXEC),
                 _ => monitor.finish(Operation::Fault, self.vcpu.sync_regs_mut().regs.rip),
             }
@@ -60,6 +61,19 @@ impl Cpu {
         // Asks the gate to flush the TLB. A guest that skips it sees only its own arena, stale.
         registers.rdx = (call == Call::Map as u64 || call == Call::Protect as u64).into();
         self.vcpu.set_sync_dirty_reg(SyncReg::Register);
+    }
+
+    fn alarm(&mut self, monitor: &Monitor) {
+        let state = self.vcpu.sync_regs_mut();
+        let (kvm_regs { rip, rsp, rflags, .. }, exception) = (state.regs, state.events.exception);
+        // An exception that is on its way belongs to this instruction, which must then stay where it is.
+        if monitor.takes_alarm(rip) && exception.injected | exception.pending == 0 {
+            let (cause, cs, ss) = (Cause::Alarm as u64, system::USER_CS.into(), system::USER_SS.into());
+            (state.regs.rip, state.regs.rsp) =
+                monitor.interrupt(&Frame { cause, address: 0, rip, cs, rflags, rsp, ss });
+            state.regs.rflags = interrupt::CLEAN_FLAGS;
+            self.vcpu.set_sync_dirty_reg(SyncReg::Register);
+        }
     }
 
     fn fault(&mut self, monitor: &Monitor) {

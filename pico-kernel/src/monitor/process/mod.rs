@@ -1,8 +1,8 @@
 //! Runs the guest natively. It can reach all of this process, so nothing here is a wall: the jail is.
 
 use super::calls::Monitor;
-use super::{Entry, interrupt};
-use pico_abi::{Frame, Gate};
+use super::{Entry, arena, interrupt};
+use pico_abi::{Cause, Frame, Gate};
 use std::sync::atomic::{AtomicPtr, Ordering};
 
 static MONITOR: AtomicPtr<Monitor> = AtomicPtr::new(std::ptr::null_mut());
@@ -38,10 +38,29 @@ pub(super) fn deliver_fault(registers: &mut [i64; 23]) {
         // No guest runs natively, so the fault is the monitor's own.
         super::leave(libc::EFAULT)
     };
-    let get = |register: i32| registers[register.cast_unsigned() as usize].cast_unsigned();
-    let (cause, address) = interrupt::classify(get(libc::REG_TRAPNO), get(libc::REG_CR2));
-    let (rip, rsp, rflags, segments) =
-        (get(libc::REG_RIP), get(libc::REG_RSP), get(libc::REG_EFL), get(libc::REG_CSGSFS));
+    let [vector, cr2] = [libc::REG_TRAPNO, libc::REG_CR2].map(|register| get(registers, register));
+    enter_handler(monitor, registers, interrupt::classify(vector, cr2));
+}
+
+/// An alarm that finds the monitor at work is dropped: another follows.
+pub(super) fn deliver_alarm(registers: &mut [i64; 23]) {
+    let rip = get(registers, libc::REG_RIP);
+    if arena::check(rip, 1).is_ok()
+        // SAFETY: the pointer is null or the leaked monitor, and no call is using it while the guest runs.
+        && let Some(monitor) = unsafe { MONITOR.load(Ordering::Relaxed).as_ref() }
+        && monitor.takes_alarm(rip)
+    {
+        enter_handler(monitor, registers, (Cause::Alarm as u64, 0));
+    }
+}
+
+fn get(registers: &[i64; 23], register: i32) -> u64 {
+    registers[register.cast_unsigned() as usize].cast_unsigned()
+}
+
+fn enter_handler(monitor: &Monitor, registers: &mut [i64; 23], (cause, address): (u64, u64)) {
+    let [rip, rsp, rflags, segments] = [libc::REG_RIP, libc::REG_RSP, libc::REG_EFL, libc::REG_CSGSFS]
+        .map(|register| get(registers, register));
     let (rip, rsp) = monitor.interrupt(&Frame {
         cause,
         address,
