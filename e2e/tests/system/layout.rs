@@ -7,12 +7,13 @@ use std::path::Path;
 use std::process::Command;
 
 /// For each folder, the folders whose crates it may use. The first match counts.
-const ARROWS: [(&str, &[&str]); 10] = [
+const ARROWS: [(&str, &[&str]); 11] = [
     ("protocol", &["protocol"]),
     ("pico-kernel", &["protocol/abi", "pico-kernel/jail"]),
     ("cache-app", &["protocol", "pico-kernel/jail"]),
+    ("storage-app", &["protocol", "pico-kernel/jail"]),
     ("packaging", &["protocol", "pico-kernel/jail"]),
-    ("shell", &["protocol", "pico-kernel", "cache-app", "packaging", "shell"]),
+    ("shell", &["protocol", "pico-kernel", "cache-app", "storage-app", "packaging", "shell", "guest/fs"]),
     ("guest", &["protocol", "guest"]),
     ("sample-apps", &["protocol/services", "sample-apps/sdk"]),
     ("e2e/hostile", &["protocol", "guest/sys"]),

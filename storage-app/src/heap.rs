@@ -1,0 +1,138 @@
+//! One file of equal slots, for blocks that come in bulk. SQLite would write each twice.
+
+use crate::fault::{Fault, Result};
+use pico_services::storage::BULK_BLOCK;
+use rustix::fs::{FallocateFlags, fallocate, sendfile};
+use std::fs::File;
+use std::io::{self, Seek, SeekFrom, Write};
+use std::ops::Range;
+use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
+
+pub const SLOT: u64 = BULK_BLOCK as u64;
+/// Slot 0 holds this, then the format's number and a line end.
+const MAGIC: &str = "picodesk storage ";
+
+/// Ranges of slots.
+#[derive(Default)]
+pub struct Slots(pub Vec<Range<i64>>);
+
+impl Slots {
+    pub fn add(&mut self, slot: i64) {
+        match self.0.last_mut() {
+            Some(last) if last.end == slot => last.end = slot.saturating_add(1),
+            _ => self.0.push(slot..slot.saturating_add(1)),
+        }
+    }
+}
+
+/// Part of a reply.
+pub enum Piece {
+    Slots(Range<i64>),
+    Bytes(Vec<u8>),
+}
+
+pub struct Heap {
+    pub file: File,
+    /// A process that was killed may have left writes unflushed, so this starts as true.
+    unflushed: bool,
+}
+
+impl Heap {
+    pub fn new(file: File) -> Self {
+        Self { file, unflushed: true }
+    }
+
+    /// `None` if it is new, or its mark is damaged.
+    pub fn format(&self) -> Result<Option<u32>> {
+        let mut mark = [0; 32];
+        let length = self.file.read_at(&mut mark, 0)?;
+        let text = String::from_utf8_lossy(&mark[..length]);
+        Ok(text.strip_prefix(MAGIC).and_then(|rest| rest.split_once('\n')?.0.parse().ok()))
+    }
+
+    pub fn mark(&self, format: u32) -> Result {
+        Ok(self.file.write_all_at(format!("{MAGIC}{format}\n").as_bytes(), 0)?)
+    }
+
+    /// The first slot past all that the file holds.
+    pub fn end(&self) -> Result<i64> {
+        Ok(rustix::fs::fstat(&self.file)?.st_size.cast_unsigned().div_ceil(SLOT).max(1).cast_signed())
+    }
+
+    pub fn write(&mut self, slot: i64, bytes: &[u8]) -> Result {
+        let start = offset(slot).ok_or_else(|| Fault::Trouble("its index is damaged".into()))?;
+        self.unflushed = true;
+        self.file.write_all_at(bytes, start)?;
+        let (start, length) = (start.cast_signed(), (bytes.len() as u64).cast_signed());
+        // SAFETY: the call touches no memory. It sets the disk going, so that the flush finds little left to do.
+        unsafe { libc::sync_file_range(self.file.as_raw_fd(), start, length, libc::SYNC_FILE_RANGE_WRITE) };
+        Ok(())
+    }
+
+    pub fn flush(&mut self) -> io::Result<()> {
+        if std::mem::take(&mut self.unflushed) { self.file.sync_data() } else { Ok(()) }
+    }
+
+    /// Gives slots back to the file system. Where that has no holes, they wait for new blocks.
+    pub fn punch(&self, slots: &Slots) {
+        for (start, end) in slots.0.iter().filter_map(|range| offset(range.start).zip(offset(range.end))) {
+            let _ = fallocate(
+                &self.file,
+                FallocateFlags::PUNCH_HOLE | FallocateFlags::KEEP_SIZE,
+                start,
+                end - start,
+            );
+        }
+    }
+
+    pub fn cut(&self, end: i64) {
+        if let Some(length) = offset(end).filter(|_| self.end().is_ok_and(|old| old > end)) {
+            let _ = self.file.set_len(length);
+        }
+    }
+
+    /// What the file lacks is left as zeroes, here and in `collect`.
+    pub fn pour(&self, pieces: &[Piece], mut buffer: &File) -> io::Result<()> {
+        for piece in pieces {
+            let (mut from, mut left) = match piece {
+                Piece::Bytes(bytes) => {
+                    buffer.write_all(bytes)?;
+                    continue;
+                }
+                Piece::Slots(slots) => extent(slots),
+            };
+            while left > 0
+                && let Ok(count @ 1..) = sendfile(buffer, &self.file, Some(&mut from), left)
+            {
+                left -= count;
+            }
+            buffer.seek(SeekFrom::Current((left as u64).cast_signed()))?;
+        }
+        Ok(())
+    }
+
+    pub fn collect(&self, pieces: &[Piece]) -> Result<Vec<u8>> {
+        let mut all = Vec::new();
+        for piece in pieces {
+            match piece {
+                Piece::Bytes(bytes) => all.extend_from_slice(bytes),
+                Piece::Slots(slots) => {
+                    let ((from, length), start) = (extent(slots), all.len());
+                    all.resize(start + length, 0);
+                    self.file.read_at(&mut all[start..], from)?;
+                }
+            }
+        }
+        Ok(all)
+    }
+}
+
+/// `None` for a slot that can't be, which only a damaged index names.
+fn offset(slot: i64) -> Option<u64> {
+    u64::try_from(slot).ok().filter(|slot| (1..1 << 40).contains(slot)).map(|slot| slot * SLOT)
+}
+
+fn extent(slots: &Range<i64>) -> (u64, usize) {
+    (offset(slots.start).unwrap_or(0), slots.clone().count() * BULK_BLOCK)
+}

@@ -1,0 +1,43 @@
+//! The storage service: a jailed process that keeps each app's numbered blocks.
+//!
+//! Nothing trusts it. It sees only ciphertext, and each app checks what comes back.
+
+mod accounts;
+mod batch;
+mod desk;
+mod fault;
+mod heap;
+mod reserve;
+mod store;
+
+pub use reserve::holds_data;
+pub use store::lock;
+
+use pico_control::storage::Settings;
+use pico_jail::{Filter, Port};
+use std::ffi::OsStr;
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::path::Path;
+use store::Store;
+
+/// Serves until the core goes. If the store can't be opened, it says why once, and ends for the next to try.
+pub fn storage_main() -> io::Result<()> {
+    let (message, [Some(control), Some(inbox)]) = pico_jail::adopt_channel()?.receive_message()? else {
+        return Err(io::ErrorKind::InvalidData.into());
+    };
+    let settings: Settings = pico_control::decode(&message).ok_or(io::ErrorKind::InvalidData)?;
+    let folder = Path::new(OsStr::from_bytes(&settings.folder));
+    let (store, is_empty) = (Store::open(folder, settings.quota), !holds_data(folder));
+    pico_jail::forbid_files(false)?;
+    Filter::service()
+        .with_open_files()
+        .allow(&[libc::SYS_fstatfs, libc::SYS_sync_file_range])
+        .enforce_or_fail()?;
+    let port = Port::new(control.into(), inbox.into());
+    match store {
+        Ok(store) => desk::serve(&port, store),
+        Err(fault) => desk::refuse_one(&port, &fault, is_empty),
+    }
+    .map_err(io::Error::other)
+}

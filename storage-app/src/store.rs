@@ -1,0 +1,211 @@
+//! The store's files, and the order in which they are written and flushed.
+//!
+//! A block's bytes reach the heap before its row is committed. A durable batch flushes the heap, then the log.
+//! It never repairs or replaces what it finds damaged: the user may have a use for it.
+
+use crate::accounts::Account;
+use crate::batch::{self, Batch, Effects};
+use crate::fault::{Fault, Result};
+use crate::heap::{Heap, Piece, SLOT};
+use crate::reserve::{self, Reserve};
+use pico_abi::AppId;
+use pico_services::storage::{MAX_BLOCK, SLACK, Span, Usage};
+use rusqlite::{Connection, OptionalExtension};
+use std::fs::{DirBuilder, File};
+use std::os::unix::fs::DirBuilderExt;
+use std::path::Path;
+
+const FORMAT: u32 = 1;
+const HEAP: &str = "blocks";
+const SCHEMA: &str = "
+    CREATE TABLE apps (number INTEGER PRIMARY KEY, id BLOB UNIQUE NOT NULL, used INTEGER NOT NULL, quota INTEGER NOT NULL);
+    CREATE TABLE small (key INTEGER PRIMARY KEY, bytes BLOB NOT NULL);
+    CREATE TABLE large (key INTEGER PRIMARY KEY, slot INTEGER NOT NULL);
+    CREATE TABLE gaps (slot INTEGER PRIMARY KEY);";
+/// The index gives its free pages back when it has more than this many, and this many at a time.
+const SPARE_PAGES: u32 = 128;
+
+/// Waits until no process has the store open, and keeps it so while the file is held.
+pub fn lock(folder: &Path) -> std::io::Result<Option<File>> {
+    File::open(folder.join(HEAP)).ok().map(|heap| heap.lock().map(|()| heap)).transpose()
+}
+
+pub struct Store {
+    index: Connection,
+    /// SQLite's write-ahead log, to flush it for some transactions and not for others.
+    log: File,
+    pub heap: Heap,
+    reserve: Reserve,
+    quota: i64,
+}
+
+impl Store {
+    /// Opens every file that it will ever need.
+    pub fn open(folder: &Path, quota: u64) -> Result<Self> {
+        let quota = i64::try_from(quota).unwrap_or(i64::MAX).min(i64::MAX / 4);
+        Self::open_in(folder, quota).map_err(|fault| match fault {
+            Fault::Trouble(cause) => Fault::Trouble(format!("can't use {}: {cause}", folder.display())),
+            fault => fault,
+        })
+    }
+
+    fn open_in(folder: &Path, quota: i64) -> Result<Self> {
+        let open = |name: &str| {
+            File::options().read(true).write(true).create(true).truncate(false).open(folder.join(name))
+        };
+        let refuse_newer = |format: u32| match format {
+            ..=FORMAT => Ok(format),
+            _ => Err(Fault::Trouble(format!("it has format {format}, which needs a newer Picodesk"))),
+        };
+        DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+        let mut heap = Heap::new(open(HEAP)?);
+        // The last such process on this profile may still be dying.
+        heap.file.lock()?;
+        let is_marked = heap.format()?.map(refuse_newer).transpose()?.is_some();
+        let index = Connection::open(folder.join("index.sqlite"))?;
+        index.set_db_config(rusqlite::config::DbConfig::SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
+        index.set_prepared_statement_cache_capacity(32);
+        // With these, SQLite needs no file but the database and its log.
+        index.execute_batch(
+            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY; PRAGMA synchronous = NORMAL",
+        )?;
+        if refuse_newer(index.query_row("PRAGMA user_version", [], |row| row.get(0))?)? == 0 {
+            // Whatever the heap holds belongs to an index that is missing, and is left for it.
+            index.execute_batch(&format!(
+                "PRAGMA auto_vacuum = INCREMENTAL; PRAGMA journal_mode = WAL; \
+                 BEGIN; {SCHEMA} INSERT INTO gaps VALUES ({}); PRAGMA user_version = {FORMAT}; COMMIT;",
+                heap.end()?
+            ))?;
+        }
+        index.execute_batch("PRAGMA wal_autocheckpoint = 512; PRAGMA journal_size_limit = 3145728")?;
+        if !is_marked && heap.end()? == 1 {
+            heap.mark(FORMAT)?;
+        }
+        let (log, reserve) = (open("index.sqlite-wal")?, Reserve::new(open(reserve::FILE)?)?);
+        // A killed process may have left slots free in a log that isn't flushed, and they are about to be used.
+        heap.flush().and_then(|()| log.sync_data())?;
+        folder.ancestors().take(2).try_for_each(|folder| File::open(folder)?.sync_all())?;
+        Ok(Self { index, log, heap, reserve, quota })
+    }
+
+    pub fn usage(&self, app: AppId) -> Result<Usage> {
+        let used = Account::find(&self.index, app)?.map_or(0, |account| account.used);
+        Ok(Usage { used: used.cast_unsigned(), room: self.reserve.room()?.min(self.quota - used) })
+    }
+
+    /// Empty if there is no such block.
+    pub fn read(&self, app: AppId, number: u64) -> Result<Vec<u8>> {
+        let Some(account) = Account::find(&self.index, app)? else { return Ok(Vec::new()) };
+        self.heap.collect(self.find(account.key(number))?.as_slice())
+    }
+
+    /// Each block at the length asked, with neighbours in the heap joined.
+    pub fn locate(&self, app: AppId, table: &[Span]) -> Result<Vec<Piece>> {
+        let (account, mut pieces) = (Account::find(&self.index, app)?, Vec::new());
+        // One transaction for all is quicker than one for each.
+        let _reading = self.index.unchecked_transaction()?;
+        for span in table {
+            let found = account.map(|account| self.find(account.key(span.number()))).transpose()?.flatten();
+            match (found, pieces.last_mut()) {
+                (Some(Piece::Slots(next)), Some(Piece::Slots(last)))
+                    if span.length() == SLOT && last.end == next.start =>
+                {
+                    last.end = next.end
+                }
+                (Some(piece @ Piece::Slots(_)), _) if span.length() == SLOT => pieces.push(piece),
+                (Some(Piece::Bytes(bytes)), _) if bytes.len() as u64 == span.length() => {
+                    pieces.push(Piece::Bytes(bytes))
+                }
+                _ => pieces.push(Piece::Bytes(vec![0; span.length() as usize])),
+            }
+        }
+        Ok(pieces)
+    }
+
+    pub fn write(&mut self, app: AppId, batch: &Batch<'_>) -> Result {
+        if !batch.puts.is_empty() {
+            self.reserve.refill();
+        }
+        match self.try_write(app, batch) {
+            Err(Fault::DiskFull) if self.reserve.spend() => self.try_write(app, batch),
+            outcome => outcome,
+        }?;
+        // Failing to give space back harms nothing, and is tried again after the next batch.
+        let _ = self.vacuum();
+        Ok(())
+    }
+
+    fn find(&self, key: i64) -> Result<Option<Piece>> {
+        let slot = self
+            .index
+            .prepare_cached("SELECT slot FROM large WHERE key = ?")?
+            .query_row([key], |row| row.get(0));
+        if let Some(slot @ ..i64::MAX) = slot.optional()? {
+            return Ok(Some(Piece::Slots(slot..slot + 1)));
+        }
+        let mut small =
+            self.index.prepare_cached("SELECT bytes FROM small WHERE key = ? AND length(bytes) <= ?")?;
+        Ok(small
+            .query_row([key, (MAX_BLOCK as u64).cast_signed()], |row| row.get(0))
+            .optional()?
+            .map(Piece::Bytes))
+    }
+
+    fn try_write(&mut self, app: AppId, batch: &Batch<'_>) -> Result {
+        let mut effects = Effects::default();
+        let end = self.transact(app, batch, &mut effects).inspect_err(|_| self.heap.punch(&effects.taken))?;
+        // Until the log is flushed, a power cut would bring back the blocks that had the freed slots.
+        if batch.durable || end.is_some() {
+            // After a failed flush, Linux may have dropped the pages; only a new process reads what the disk has.
+            self.log.sync_data().unwrap_or_else(|_| std::process::exit(1));
+        }
+        if let Some(end) = end {
+            self.heap.cut(end);
+            self.heap.punch(&effects.freed);
+        }
+        Ok(())
+    }
+
+    /// Returns the heap's new end, if slots were freed.
+    fn transact(&mut self, app: AppId, batch: &Batch<'_>, effects: &mut Effects) -> Result<Option<i64>> {
+        let transaction = self.index.transaction()?;
+        let before = match Account::find(&transaction, app)? {
+            None if batch.puts.is_empty() => return Ok(None),
+            found => found.map_or_else(|| Account::create(&transaction, app), Ok)?,
+        };
+        let mut account = before;
+        batch.apply(&transaction, &mut self.heap, &mut account, effects)?;
+        account.quota = self.quota.max(before.quota.min(before.used));
+        if account.used > before.used && account.used > account.quota.saturating_add_unsigned(SLACK) {
+            return Err(Fault::Quota);
+        } else if account.used != before.used {
+            account.save(&transaction)?;
+        }
+        let end = (!effects.freed.0.is_empty()).then(|| batch::trim_gaps(&transaction)).transpose()?;
+        if batch.durable {
+            self.heap.flush().unwrap_or_else(|_| std::process::exit(1));
+        }
+        transaction.commit()?;
+        if account.used == 0 && !self.index.prepare("SELECT 1 FROM apps")?.exists([]).unwrap_or(true) {
+            self.reserve.empty();
+        }
+        Ok(end)
+    }
+
+    fn vacuum(&self) -> Result {
+        let spare =
+            || self.index.prepare_cached("PRAGMA freelist_count")?.query_row([], |row| row.get::<_, u32>(0));
+        let steps = spare()? / SPARE_PAGES;
+        // In steps, since each page that moves passes through the log, and the disk may be nearly full.
+        for _ in 0..steps {
+            self.index
+                .prepare(&format!("PRAGMA incremental_vacuum({SPARE_PAGES})"))?
+                .query_map([], |_| Ok(()))?
+                .count();
+        }
+        if steps > 0 {
+            self.index.query_row("PRAGMA wal_checkpoint", [], |_| Ok(()))?;
+        }
+        Ok(())
+    }
+}
