@@ -5,11 +5,11 @@
 use pico_abi::{ARENA_START, Access, BOOT_AREA, BufferId, Error, Gate, PAGE, Source, boot};
 use pico_image::Head;
 use pico_services::session::REFUSED;
-use pico_sys::{Fetcher, POST_SIZE, Start, calls};
+use pico_sys::{Fetcher, Start, calls, post_size};
 
 /// Between the boot block and the stack.
 const POST: u64 = ARENA_START + boot::MAX_SIZE as u64;
-const _: () = assert!(POST + POST_SIZE + (256 << 10) < ARENA_START + BOOT_AREA);
+const _: () = assert!(POST + post_size(1) + (256 << 10) < ARENA_START + BOOT_AREA);
 
 #[unsafe(no_mangle)]
 extern "C" fn guest_main(start: &Start) -> ! {

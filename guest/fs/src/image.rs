@@ -1,6 +1,7 @@
 //! The read-only files of an image.
 
 use crate::path::{self, Tree};
+use alloc::string::String;
 use pico_image::listing::{Entry as Listed, Listing};
 use pico_services::files::{Entry, Errno, Handle, Kind, Outcome, Request, Stat, Volume};
 
@@ -31,16 +32,20 @@ impl<'a, R> ImageVolume<'a, R> {
             Listed::File(bytes) => bytes.end - bytes.start,
             Listed::Folder(_) => 0,
         };
-        Ok(Outcome::Stat(Stat { inode: node + 1, kind: self.kind(node)?, links: 1, size, ..Stat::default() }))
+        Ok(Outcome::Stat(Stat {
+            inode: node + 1,
+            kind: self.kind_of(node)?,
+            links: 1,
+            size,
+            ..Stat::default()
+        }))
     }
-}
 
-impl<R> Tree for ImageVolume<'_, R> {
-    fn kind(&self, node: Handle) -> Result<Kind, Errno> {
+    fn kind_of(&self, node: Handle) -> Result<Kind, Errno> {
         Ok(if matches!(self.get(node)?.1, Listed::Folder(_)) { Kind::Folder } else { Kind::File })
     }
 
-    fn child(&self, folder: Handle, name: &str) -> Option<Handle> {
+    fn search(&self, folder: Handle, name: &str) -> Option<Handle> {
         let (_, Listed::Folder(mut children)) = self.get(folder).ok()? else { return None };
         while !children.is_empty() {
             let middle = children.start.midpoint(children.end);
@@ -52,9 +57,19 @@ impl<R> Tree for ImageVolume<'_, R> {
         }
         None
     }
+}
 
-    fn link_target(&self, _: Handle) -> Option<&str> {
-        None
+impl<R> Tree for ImageVolume<'_, R> {
+    fn kind(&mut self, node: Handle) -> Result<Kind, Errno> {
+        self.kind_of(node)
+    }
+
+    fn child(&mut self, folder: Handle, name: &str) -> Result<Option<Handle>, Errno> {
+        Ok(self.search(folder, name))
+    }
+
+    fn link_target(&mut self, _: Handle) -> Result<Option<String>, Errno> {
+        Ok(None)
     }
 }
 
@@ -87,12 +102,16 @@ impl<R: FnMut(u64, &mut [u8])> Volume for ImageVolume<'_, R> {
                 let (_, Listed::Folder(children)) = self.get(folder)? else { return Err(Errno::NOTDIR) };
                 let entry = |index: usize| {
                     let node = index as Handle;
-                    Some(Entry { name: self.get(node).ok()?.0, inode: node + 1, kind: self.kind(node).ok()? })
+                    Some(Entry {
+                        name: self.get(node).ok()?.0,
+                        inode: node + 1,
+                        kind: self.kind_of(node).ok()?,
+                    })
                 };
                 Ok(Entry::encode(children.skip(skip as usize).map_while(entry), out))
             }
             Request::Stat(node) => self.stat(node),
-            Request::StatAt { at, .. } => self.stat(path::find(self, at, true)?),
+            Request::StatAt { at, .. } => path::find(self, at, true).and_then(|node| self.stat(node)),
             Request::ReadLink(at) => path::find(self, at, true).and(Err(Errno::INVAL)),
             Request::MakeFolder(at) if path::find(self, at, true).is_ok() => Err(Errno::EXIST),
             Request::Close(_) | Request::Sync(_) => Ok(Outcome::Done),

@@ -3,11 +3,16 @@
 
 extern crate alloc;
 
-mod contents;
+pub mod data;
 mod image;
+mod medium;
 mod memory;
+mod names;
 mod path;
+mod volume;
 
+pub use data::DataVolume;
 pub use image::ImageVolume;
 pub use memory::MemoryVolume;
 pub use path::enter_mount;
+pub use volume::FileSystem;

@@ -1,5 +1,6 @@
 //! Follows paths as Linux does beneath a folder that they may not leave.
 
+use alloc::borrow::Cow;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use pico_services::files::{At, Errno, Handle, Kind, MAX_NAME, MAX_PATH};
@@ -9,9 +10,9 @@ const MAX_SYMLINKS: u32 = 40;
 
 /// The shape of a file system.
 pub trait Tree {
-    fn kind(&self, node: Handle) -> Result<Kind, Errno>;
-    fn child(&self, folder: Handle, name: &str) -> Option<Handle>;
-    fn link_target(&self, node: Handle) -> Option<&str>;
+    fn kind(&mut self, node: Handle) -> Result<Kind, Errno>;
+    fn child(&mut self, folder: Handle, name: &str) -> Result<Option<Handle>, Errno>;
+    fn link_target(&mut self, node: Handle) -> Result<Option<String>, Errno>;
 }
 
 /// Where a path ends.
@@ -36,34 +37,35 @@ impl Place {
 }
 
 /// Follows every symbolic link on the way, and the last name's too if `follow`.
-pub fn resolve(tree: &impl Tree, at: At<'_>, follow: bool) -> Result<Place, Errno> {
+pub fn resolve(tree: &mut impl Tree, at: At<'_>, follow: bool) -> Result<Place, Errno> {
     if at.path.len() > MAX_PATH {
         return Err(Errno::NAMETOOLONG);
     }
     let (mut folder, mut above) = (at.folder, Vec::new());
     let mut slash = at.path.ends_with('/');
-    let mut names: Vec<&str> = names_last_first(at.path)?.collect();
+    let mut names: Vec<Cow<'_, str>> = names_last_first(at.path)?.map(Cow::from).collect();
     let mut links = 0;
     while let Some(name) = names.pop() {
-        let node = match name {
+        let node = match &*name {
             _ if tree.kind(folder)? != Kind::Folder => return Err(Errno::NOTDIR),
             _ if name.len() > MAX_NAME && !names.is_empty() => return Err(Errno::NAMETOOLONG),
             "." => Some(folder),
             ".." => Some(above.pop().ok_or(Errno::PERM)?),
-            _ => tree.child(folder, name),
+            _ => tree.child(folder, &name)?,
         };
-        match node.and_then(|node| tree.link_target(node)) {
-            Some(target) if follow || !names.is_empty() => {
+        let followed = node.filter(|_| follow || !names.is_empty());
+        match followed.map(|node| tree.link_target(node)).transpose()?.flatten() {
+            Some(target) => {
                 links += 1;
                 if links > MAX_SYMLINKS {
                     return Err(Errno::LOOP);
                 }
                 slash |= names.is_empty() && target.ends_with('/');
-                names.extend(names_last_first(target)?);
+                names.extend(names_last_first(&target)?.map(|name| name.to_string().into()));
             }
-            _ if names.is_empty() => return Ok(Place { folder, name: name.to_string(), node, slash }),
+            _ if names.is_empty() => return Ok(Place { folder, name: name.into(), node, slash }),
             _ => {
-                above.extend((!matches!(name, "." | "..")).then_some(folder));
+                above.extend((!matches!(&*name, "." | "..")).then_some(folder));
                 folder = node.ok_or(Errno::NOENT)?;
             }
         }
@@ -72,7 +74,7 @@ pub fn resolve(tree: &impl Tree, at: At<'_>, follow: bool) -> Result<Place, Errn
 }
 
 /// The node that a path names.
-pub fn find(tree: &impl Tree, at: At<'_>, follow: bool) -> Result<Handle, Errno> {
+pub fn find(tree: &mut impl Tree, at: At<'_>, follow: bool) -> Result<Handle, Errno> {
     let place = resolve(tree, at, follow || at.path.ends_with('/'))?;
     let node = place.node()?.ok_or(Errno::NOENT)?;
     if place.slash && tree.kind(node)? != Kind::Folder { Err(Errno::NOTDIR) } else { Ok(node) }

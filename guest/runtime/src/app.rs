@@ -3,7 +3,7 @@
 use crate::display::Display;
 use crate::session::Session;
 use crate::wasi::Descriptors;
-use crate::{display, faults, finish, pager, platform, wasi};
+use crate::{chores, data, display, faults, finish, leave, pager, platform, terminal, wasi};
 use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::sync::Arc;
@@ -12,7 +12,7 @@ use core::cell::RefCell;
 use core::fmt::Write;
 use pico_image::{Cpu, Manifest, listing::Listing};
 use pico_services::session::{Report, Setup};
-use pico_sys::{Line, calls};
+use pico_sys::Line;
 use wasmtime::{Engine, Error, Linker, Module, Result, Store, WasmBacktrace};
 
 const MAX_FRAMES: usize = 32;
@@ -23,7 +23,9 @@ pub struct Lines {
     pub general: Line,
     pub input: Line,
     pub output: Line,
+    pub display: Line,
     pub events: Line,
+    pub storage: [Line; 3],
 }
 
 /// The line that several parts of the runtime take turns on.
@@ -34,7 +36,8 @@ pub struct App {
     pub memory: Option<wasmtime::Memory>,
     pub session: Session,
     pub descriptors: Descriptors,
-    pub display: Display,
+    /// `None` if the terminal has the canvas.
+    pub display: Option<Display>,
 }
 
 pub fn run(manifest: &Manifest, lines: Lines) -> ! {
@@ -46,13 +49,16 @@ pub fn run(manifest: &Manifest, lines: Lines) -> ! {
         .instantiate(&mut store, &module)
         .and_then(|instance| instance.get_typed_func::<(), ()>(&mut store, "_start")?.call(&mut store, ()));
     match ran {
-        Ok(()) => calls::exit(0),
-        Err(error) => finish(Report::Trapped, format_args!("{}", describe(&error))),
+        Ok(()) => leave(0),
+        Err(error) => {
+            data::close();
+            finish(Report::Trapped, format_args!("{}", describe(&error)))
+        }
     }
 }
 
 fn load(manifest: &Manifest, mut lines: Lines) -> Result<(Store<App>, Linker<App>, Module)> {
-    let session = Session::open(&mut lines.general, lines.input, lines.output).map_err(Error::msg)?;
+    let mut session = Session::open(&mut lines.general, lines.input, lines.output).map_err(Error::msg)?;
     let cpu = Cpu::detect().ok_or_else(|| Error::msg("this CPU is too old: apps need x86-64-v2"))?;
     let cpu = if session.has(Setup::OLDER_CPU) { Cpu::V2 } else { cpu };
     faults::install()?;
@@ -70,10 +76,18 @@ fn load(manifest: &Manifest, mut lines: Lines) -> Result<(Store<App>, Linker<App
 
     let general = Rc::new(RefCell::new(lines.general));
     let descriptors = Descriptors::new(&session, &general, Listing::parse(listing).unwrap_or_default());
-    let app = App { memory: None, session, descriptors, display: Display::new(general, lines.events) };
-    let mut linker = Linker::new(&engine);
     // Each definition has a cost, and most apps use few.
     let wanted: Vec<&str> = module.imports().map(|import| import.name()).collect();
+    let mut display = Some(Display::new(lines.display, lines.events));
+    if let Some(display) =
+        display.take_if(|_| session.has(Setup::CANVAS_TERMINAL) && !wanted.contains(&"canvas_open"))
+    {
+        terminal::open(display, session.has(Setup::WINDOW));
+        session.use_terminal();
+    }
+    chores::set_wasm_code(code);
+    data::set_lines(lines.storage);
+    let (app, mut linker) = (App { memory: None, session, descriptors, display }, Linker::new(&engine));
     wasi::link(&mut linker, &wanted)?;
     display::link(&mut linker, &wanted)?;
     linker.instantiate_pre(&module)?;

@@ -1,51 +1,58 @@
 //! The `pico` imports: a canvas and its input. `docs/apps.md` describes them.
 
-use crate::app::{App, SharedLine};
-use crate::space;
+use crate::app::App;
 use crate::wasm_memory::{Memory, Result, define};
+use crate::{chores, space};
 use alloc::collections::VecDeque;
-use pico_abi::{Access, Clock, Ready, Service, Source};
+use pico_abi::{Access, Service, Source};
 use pico_services::display::{self, Event, Rect, Request, Size};
 use pico_services::files::Errno;
 use pico_sys::{Line, calls};
 use wasmtime::Linker;
-use zerocopy::FromBytes;
+use zerocopy::{FromBytes, IntoBytes};
 
 pub struct Display {
-    line: SharedLine,
+    line: Line,
     events: Line,
-    unread: VecDeque<Event>,
+    pub unread: VecDeque<Event>,
     canvas: Option<(u64, Size)>,
+    /// The shell has no screen for this app.
+    closed: bool,
 }
 
 pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
     define!(linker, wanted, "pico", |app, memory| {
-        canvas_open(size: u32) => memory.set(size, &app.display.open()?);
+        canvas_open(size: u32) => memory.set(size, &display(app)?.open()?);
         canvas_present(pixels: u32, x: u32, y: u32, width: u32, height: u32) =>
-            app.display.present(memory, pixels, Rect { x, y, width, height });
+            display(app)?.present_from(memory, pixels, Rect { x, y, width, height });
         event_wait(events: u32, capacity: u32, timeout: i64, count: u32) => {
-            app.display.wait(timeout)?;
-            let taken = app.display.unread.len().min(capacity as usize);
-            (0..).zip(app.display.unread.drain(..taken)).try_for_each(|(index, event)| memory.set_at(events, index, &event))?;
+            let display = display(app)?;
+            chores::wait_until(chores::deadline(timeout), || display.poll() != Ok(false));
+            display.poll()?;
+            let taken = display.unread.len().min(capacity as usize);
+            (0..).zip(display.unread.drain(..taken)).try_for_each(|(index, event)| memory.set_at(events, index, &event))?;
             memory.set(count, &(taken as u32))
         };
     });
     Ok(())
 }
 
+pub fn display(app: &mut App) -> Result<&mut Display> {
+    app.display.as_mut().ok_or(Errno::NOTSUP)
+}
+
 impl Display {
-    pub fn new(line: SharedLine, events: Line) -> Self {
-        Self { line, events, unread: VecDeque::new(), canvas: None }
+    pub fn new(line: Line, events: Line) -> Self {
+        Self { line, events, unread: VecDeque::new(), canvas: None, closed: false }
     }
 
-    fn open(&mut self) -> Result<Size> {
+    pub fn open(&mut self) -> Result<Size> {
         if let Some((address, size)) = self.canvas.take() {
-            // SAFETY: only `present` uses the canvas, and it is no longer there to find.
+            // SAFETY: only `pixels` gives the canvas out, and that borrows this.
             let _ = unsafe { space::unmap(address, bytes_in(size)) };
         }
-        let mut line = self.line.borrow_mut();
-        line.request(Service::SHELL, display::PORT, &Request::Canvas, &[]);
-        let (size, _, envelope) = line.shell_answer::<Size>().map_err(|_| Errno::NOTSUP)?;
+        self.line.request(Service::SHELL, display::PORT, &Request::Canvas, &[]);
+        let (size, _, envelope) = self.line.shell_answer::<Size>().map_err(|_| Errno::NOTSUP)?;
         let mapped = space::reserve(bytes_in(size)).and_then(|address| {
             // SAFETY: the range was just reserved. The kernel checks that the canvas is this long.
             unsafe {
@@ -58,47 +65,50 @@ impl Display {
         Ok(size)
     }
 
-    /// Returns when the window has taken the pixels, which paces an app that draws without pause.
-    fn present(&mut self, memory: &Memory<'_>, pixels: u32, rect: Rect) -> Result {
+    pub fn pixels(&mut self) -> Result<(&mut [u32], Size)> {
         let (address, size) = self.canvas.ok_or(Errno::BADF)?;
-        let source = memory.bytes(pixels, bytes_in(size).try_into().map_err(|_| Errno::FAULT)?)?;
-        let rect = rect.clipped(size);
-        for row in rect.rows(size) {
-            let bytes = &source[row.start * 4..row.end * 4];
-            // SAFETY: the canvas is as long as `source`, and no reference to it exists.
-            unsafe {
-                core::ptr::copy_nonoverlapping(
-                    bytes.as_ptr(),
-                    (address as *mut u8).add(row.start * 4),
-                    bytes.len(),
-                )
-            };
-        }
-        let mut line = self.line.borrow_mut();
-        line.request(Service::SHELL, display::PORT, &Request::Present(rect), &[]);
-        line.shell_answer::<()>().map(drop).map_err(|_| Errno::IO)
+        // SAFETY: the canvas is mapped there while this is borrowed, and the shell only reads it.
+        Ok((
+            unsafe { core::slice::from_raw_parts_mut(address as *mut u32, bytes_in(size) as usize / 4) },
+            size,
+        ))
     }
 
-    /// Waits until there is an event, or for `timeout` nanoseconds unless that is negative.
-    fn wait(&mut self, timeout: i64) -> Result {
-        if !self.unread.is_empty() {
-            return Ok(());
-        }
-        if self.events.is_idle() {
-            self.events.request(Service::SHELL, display::PORT, &Request::Events, &[]);
-        }
-        let deadline =
-            u64::try_from(timeout).map_or(Ready::FOREVER, |wait| calls::clock(Clock::Monotonic) + wait);
-        while self.events.is_waiting() {
-            if !pico_sys::pump(deadline) {
-                return Ok(());
+    pub fn present(&mut self, rect: Rect) {
+        self.line.request(Service::SHELL, display::PORT, &Request::Present(rect), &[]);
+    }
+
+    /// Whether the window has yet to take the last frame.
+    pub fn is_presenting(&self) -> bool {
+        self.line.is_waiting()
+    }
+
+    /// Whether there are events to read. If not, they are asked for.
+    pub fn poll(&mut self) -> Result<bool> {
+        while self.unread.is_empty() && !self.events.is_waiting() && !self.closed {
+            if self.events.is_idle() {
+                self.events.request(Service::SHELL, display::PORT, &Request::Events, &[]);
+            } else if let Ok(((), tail, _)) = self.events.shell_answer() {
+                let events = tail.chunks_exact(size_of::<Event>());
+                self.unread.extend(events.filter_map(|bytes| Event::read_from_bytes(bytes).ok()));
+            } else {
+                self.closed = true;
             }
         }
-        let ((), tail, _) = self.events.shell_answer().map_err(|_| Errno::NOTSUP)?;
-        self.unread.extend(
-            tail.chunks_exact(size_of::<Event>()).filter_map(|bytes| Event::read_from_bytes(bytes).ok()),
-        );
-        Ok(())
+        if self.closed { Err(Errno::NOTSUP) } else { Ok(!self.unread.is_empty()) }
+    }
+
+    /// Returns when the window has taken the pixels, which paces an app that draws without pause.
+    fn present_from(&mut self, memory: &Memory<'_>, address: u32, rect: Rect) -> Result {
+        let (canvas, size) = self.pixels()?;
+        let source = memory.bytes(address, bytes_in(size).try_into().map_err(|_| Errno::FAULT)?)?;
+        let rect = rect.clipped(size);
+        for row in rect.rows(size) {
+            canvas[row.clone()].as_mut_bytes().copy_from_slice(&source[row.start * 4..row.end * 4]);
+        }
+        self.present(rect);
+        chores::wait_for(&self.line);
+        self.line.shell_answer::<()>().map(drop).map_err(|_| Errno::IO)
     }
 }
 

@@ -1,7 +1,7 @@
-//! The interrupt handler: a fault is a page to fetch, a Wasm trap, or the end.
+//! The interrupt handler: a fault is a page to fetch, a Wasm trap, or the end; an alarm is time for chores.
 
 use crate::local::Local;
-use crate::{pager, space};
+use crate::{chores, pager, space};
 use core::sync::atomic::{AtomicBool, Ordering};
 use pico_abi::{Cause, Error, Frame};
 use pico_services::session::Report;
@@ -67,6 +67,9 @@ unsafe extern "C" fn entry() {
 }
 
 extern "C" fn handle(frame: &Frame, frame_pointer: usize) {
+    if frame.cause == Cause::Alarm as u64 {
+        return chores::on_alarm(frame.rip);
+    }
     let is_memory = frame.cause == Cause::Memory as u64;
     if is_memory && pager::page_in(frame.address) {
         return;

@@ -17,3 +17,10 @@ impl<T> Local<T> {
         work(&mut self.0.borrow_mut())
     }
 }
+
+impl<T> Local<Option<T>> {
+    /// `None` if there is nothing, or if the caller was reached from work on it.
+    pub fn if_free<R>(&self, work: impl FnOnce(&mut T) -> R) -> Option<R> {
+        self.0.try_borrow_mut().ok()?.as_mut().map(work)
+    }
+}

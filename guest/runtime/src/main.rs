@@ -5,6 +5,8 @@
 extern crate alloc;
 
 mod app;
+mod chores;
+mod data;
 mod display;
 mod faults;
 mod heap;
@@ -14,6 +16,8 @@ mod platform;
 mod session;
 mod shared_folders;
 mod space;
+mod storage_link;
+mod terminal;
 mod wasi;
 mod wasm_memory;
 
@@ -22,7 +26,7 @@ use local::Local;
 use pico_abi::{ARENA_START, Access, BOOT_AREA};
 use pico_image::{Head, Manifest};
 use pico_services::session::{REFUSED, Report, TRAPPED};
-use pico_sys::{Line, POST_SIZE, Start, calls};
+use pico_sys::{Hooks, Line, Start, calls, post_size};
 
 /// Wasm's share, and as much again for the runtime.
 const STACK: u64 = 2 * pico_engine::WASM_STACK as u64;
@@ -50,10 +54,13 @@ extern "C" fn guest_main(start: &Start) -> ! {
 }
 
 extern "C" fn run(start: &Start) -> ! {
-    let Ok(post) = space::map(POST_SIZE, Access::ReadWrite) else { calls::exit(REFUSED) };
+    let Ok(post) = space::map(post_size(10), Access::ReadWrite) else { calls::exit(REFUSED) };
     // SAFETY: the memory is fresh, and this is the runtime's only call.
-    let [last_words, pager, general, input, output, events] =
-        unsafe { pico_sys::open_lines(post, start.address()) };
+    let [last_words, pager, general, input, output, display, events, storage @ ..] = unsafe {
+        let lines = pico_sys::open_lines(post, start.address());
+        pico_sys::set_hooks(&Hooks { stray: |_, _| false, leave });
+        lines
+    };
     LAST_WORDS.with(|line| *line = Some(last_words));
     // SAFETY: the manifest is copied out before the boot area goes, and nothing uses `start` after that.
     let manifest = unsafe {
@@ -64,7 +71,19 @@ extern "C" fn run(start: &Start) -> ! {
     let Some(Ok(manifest)) = manifest else {
         finish(Report::Refused, format_args!("the app's manifest is damaged"))
     };
-    app::run(&manifest, app::Lines { pager, general, input, output, events })
+    app::run(&manifest, app::Lines { pager, general, input, output, display, events, storage })
+}
+
+/// Ends the app in good order.
+fn leave(status: u8) -> ! {
+    data::close();
+    terminal::close(status);
+    calls::exit(status)
+}
+
+/// Tells the user something, and goes on.
+fn report(report: Report) {
+    LAST_WORDS.with(|line| line.as_mut().map(|line| line.report(report, &[])));
 }
 
 /// Tells the user why the app ends, and ends it. It allocates nothing, since that may be what failed.

@@ -1,8 +1,9 @@
 //! The app's arguments, environment and standard streams, which the shell supplies.
 
+use crate::{chores, terminal};
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
-use pico_abi::Service;
+use pico_abi::{Ready, Service};
 use pico_services::files::Errno;
 use pico_services::session::{self, Report, Request, Setup, Stream};
 use pico_services::{MAX_TAIL, Refusal};
@@ -18,6 +19,8 @@ pub struct Session {
     writing: Option<Stream>,
     /// For each stream, an error that the app has yet to hear of.
     failures: [Option<Errno>; 2],
+    /// Whether the terminal on the canvas stands in for the shell's streams.
+    in_window: bool,
 }
 
 impl Session {
@@ -42,6 +45,7 @@ impl Session {
                     output,
                     writing: None,
                     failures: [None; 2],
+                    in_window: false,
                 });
             }
         }
@@ -60,21 +64,35 @@ impl Session {
         self.strings.split_inclusive(|&byte| byte == 0).skip(self.setup.arguments as usize)
     }
 
+    /// Tells the program that it has a terminal.
+    pub fn use_terminal(&mut self) {
+        self.in_window = self.has(Setup::WINDOW);
+        self.setup.flags |= Setup::TERMINAL * if self.in_window { 0b111 } else { 0b110 };
+        self.strings.extend(b"TERM=xterm-256color\0");
+    }
+
     pub fn announce_start(&mut self) {
         self.output.report(Report::Started, &[]);
     }
 
     /// Whether `read` would return at once. If not, input is asked for.
     pub fn poll_input(&mut self) -> bool {
+        if self.in_window {
+            return terminal::can_read();
+        }
         if self.unread.is_empty() && self.input.is_idle() {
             self.input.request(Service::SHELL, session::PORT, &Request::Read { most: MAX_TAIL as u32 }, &[]);
         }
+        terminal::note_waiting(self.input.is_waiting());
         !self.input.is_waiting()
     }
 
     pub fn read(&mut self, out: &mut [u8]) -> Result<usize, Errno> {
         if self.unread.is_empty() && !out.is_empty() {
-            self.poll_input();
+            chores::wait_until(Ready::FOREVER, || self.poll_input());
+            if self.in_window {
+                return Ok(terminal::read(out));
+            }
             self.unread.extend(self.input.shell_answer::<()>().map_err(|_| Errno::IO)?.1);
         }
         let (front, _) = self.unread.as_slices();
@@ -85,8 +103,10 @@ impl Session {
     }
 
     pub fn write(&mut self, stream: Stream, bytes: &[u8]) -> Result<(), Errno> {
-        for piece in bytes.chunks(MAX_TAIL) {
+        terminal::write(bytes);
+        for piece in bytes.chunks(MAX_TAIL).filter(|_| !self.in_window) {
             if let Some(last) = self.writing.take() {
+                chores::wait_for(&self.output);
                 let failure = self.output.shell_answer::<()>().err();
                 self.failures[last as usize] =
                     failure.map(|why| if why == Refusal::Closed { Errno::PIPE } else { Errno::IO });

@@ -55,7 +55,9 @@ pub fn call(
         None => (&mut [][..], caller.data_mut()),
     };
     app.memory = memory;
-    match import(app, &mut Memory(bytes)) {
+    let outcome = import(app, &mut Memory(bytes));
+    crate::chores::catch_up();
+    match outcome {
         Ok(()) => Ok(0),
         Err(Errno::FAULT) if memory.is_none() => {
             Err(Error::msg("the module exports no memory named `memory`"))

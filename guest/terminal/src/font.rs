@@ -87,7 +87,7 @@ struct Tables {
 
 impl Tables {
     fn parse() -> Option<Self> {
-        let face = RawFace::parse(epaint_default_fonts::HACK_REGULAR, 0).ok()?;
+        let face = RawFace::parse(include_bytes!(concat!(env!("OUT_DIR"), "/font.ttf")), 0).ok()?;
         let table = |name: &[u8; 4]| face.table(Tag::from_bytes(name));
         let count = maxp::Table::parse(table(b"maxp")?)?.number_of_glyphs;
         let format = head::Table::parse(table(b"head")?)?.index_to_location_format;

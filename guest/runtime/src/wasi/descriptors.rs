@@ -2,6 +2,7 @@
 
 use super::folders::Cursor;
 use crate::app::SharedLine;
+use crate::data::Stored;
 use crate::pager;
 use crate::session::Session;
 use crate::shared_folders::SharedFolders;
@@ -21,10 +22,10 @@ const MAX_DESCRIPTORS: usize = 1 << 16;
 const TMP_CAPACITY: u64 = 2 << 30;
 
 /// The volumes are these mounts, then the root that lists them, then the shared folders.
-const MOUNTS: [&str; 2] = ["app", "tmp"];
+const MOUNTS: [&str; 3] = ["app", "tmp", "data"];
 const TMP: usize = 1;
-const ROOT: usize = 2;
-const SHARED: usize = 3;
+const ROOT: usize = 3;
+const SHARED: usize = 4;
 
 /// Something open on a volume.
 #[derive(Clone, Copy)]
@@ -57,24 +58,30 @@ pub struct Folder {
 
 pub struct Descriptors {
     table: Vec<Option<Descriptor>>,
-    volumes: [Box<dyn Volume>; 4],
+    volumes: [Box<dyn Volume>; 5],
+    mounts: &'static [&'static str],
 }
 
 impl Descriptors {
-    /// The app gets the shared folders with `/tmp`, or else a root with `/app` and `/tmp` in it.
+    /// The app gets the shared folders with `/tmp`, or else a root with the mounts in it.
     pub fn new(session: &Session, line: &SharedLine, files: Listing<'static>) -> Self {
-        let mounts = MOUNTS.map(|name| (name.into(), Node::Folder(BTreeMap::new())));
-        let root = Listing::parse(listing::encode(&Node::Folder(mounts.into())).leak()).unwrap_or_default();
+        // While its start-up is recorded, an app has a `/data` that doesn't last.
+        let mounts = &MOUNTS[..if session.has(Setup::STORAGE | Setup::RECORD) { 3 } else { 2 }];
+        let names = mounts.iter().map(|&name| (name.into(), Node::Folder(BTreeMap::new())));
+        let root = Listing::parse(listing::encode(&Node::Folder(names.collect())).leak()).unwrap_or_default();
+        let in_memory = || Box::new(MemoryVolume::new(TMP_CAPACITY, || calls::clock(Clock::Wall)));
         let mut this = Self {
             table: [Descriptor::Input, Descriptor::Output(Stream::Output), Descriptor::Output(Stream::Error)]
                 .map(Some)
                 .into(),
             volumes: [
                 Box::new(ImageVolume::new(files, pager::read_files)),
-                Box::new(MemoryVolume::new(TMP_CAPACITY, || calls::clock(Clock::Wall))),
+                in_memory(),
+                if session.has(Setup::STORAGE) { Box::new(Stored) } else { in_memory() },
                 Box::new(ImageVolume::new(root, |_, _| {})),
                 Box::new(SharedFolders(line.clone())),
             ],
+            mounts,
         };
         let mut preopens =
             if session.has(Setup::SHARED_FOLDERS) { this.shared_folders() } else { Vec::new() };
@@ -153,7 +160,8 @@ impl Descriptors {
         if path.len() > MAX_PATH {
             return Err(Errno::NAMETOOLONG);
         }
-        let (mount, path) = if volume == ROOT { pico_fs::enter_mount(&MOUNTS, path) } else { (None, path) };
+        let (mount, path) =
+            if volume == ROOT { pico_fs::enter_mount(self.mounts, path) } else { (None, path) };
         Ok((mount.unwrap_or(volume), At { folder, path }))
     }
 

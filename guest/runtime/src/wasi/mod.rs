@@ -18,7 +18,7 @@ use wasmtime::Linker;
 pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
     if wanted.contains(&"proc_exit") {
         linker.func_wrap("wasi_snapshot_preview1", "proc_exit", |status: u32| -> () {
-            calls::exit(status as u8)
+            crate::leave(status as u8)
         })?;
     }
     define!(linker, wanted, "wasi_snapshot_preview1", |app, memory| {

@@ -2,6 +2,7 @@
 
 use super::descriptors::Descriptor;
 use crate::app::App;
+use crate::chores;
 use crate::wasm_memory::{Memory, Result};
 use alloc::vec::Vec;
 use pico_abi::{Clock, Ready};
@@ -15,8 +16,6 @@ const WRITE: u64 = 2;
 enum Condition {
     Deadline(u64),
     Input,
-    /// Files and output streams never make the app wait here.
-    Always,
 }
 
 /// Returns how many events it wrote.
@@ -30,36 +29,27 @@ pub fn wait(
     if count == 0 {
         return Err(Errno::INVAL);
     }
-    let mut now = calls::clock(Clock::Monotonic);
+    let now = calls::clock(Clock::Monotonic);
     let conditions = (0..count).map(|index| parse(app, memory.get(subscriptions, index)?, now));
     let conditions = conditions.collect::<Result<Vec<_>>>()?;
-    let deadline = |(_, _, condition): &(u64, u64, Condition)| match *condition {
-        Condition::Deadline(deadline) => deadline,
-        Condition::Input => Ready::FOREVER,
-        Condition::Always => 0,
+    let deadline = |(.., condition): &(u64, u64, Condition)| match *condition {
+        Condition::Deadline(deadline) => Some(deadline),
+        Condition::Input => None,
     };
-    let earliest = conditions.iter().map(deadline).min().unwrap_or(0);
-    loop {
-        // Even with a deadline that has passed, input that has arrived must be seen.
-        let holds = |app: &mut App| {
-            conditions
-                .iter()
-                .any(|(.., condition)| matches!(condition, Condition::Input) && app.session.poll_input())
-        };
-        let input = holds(app) || pico_sys::pump(earliest) && holds(app);
-        now = calls::clock(Clock::Monotonic).max(now);
-        let due = conditions
-            .iter()
-            .filter(|entry| deadline(entry) <= now || input && matches!(entry.2, Condition::Input));
-        let mut fired = 0;
-        for &(user_data, kind, _) in due {
+    let holds = |app: &mut App, condition: &Condition| match *condition {
+        Condition::Deadline(_) => false,
+        Condition::Input => app.session.poll_input(),
+    };
+    let earliest = conditions.iter().filter_map(deadline).min().unwrap_or(Ready::FOREVER);
+    chores::wait_until(earliest, || conditions.iter().any(|(.., condition)| holds(app, condition)));
+    let (now, mut fired) = (calls::clock(Clock::Monotonic), 0);
+    for entry @ &(user_data, kind, ref condition) in &conditions {
+        if deadline(entry).is_some_and(|deadline| deadline <= now) || holds(app, condition) {
             memory.set_at(events, fired, &[user_data, kind << 16, u64::from(kind != CLOCK), 0])?;
             fired += 1;
         }
-        if fired > 0 {
-            return Ok(fired);
-        }
     }
+    Ok(fired)
 }
 
 /// Reads a WASI `subscription`, and returns its user data, its kind and what it waits for.
@@ -77,7 +67,8 @@ fn parse(
         }
         READ | WRITE => match (kind, app.descriptors.get(subject)?) {
             (READ, Descriptor::Input) => Condition::Input,
-            (WRITE, Descriptor::Output(_)) | (_, Descriptor::File(_)) => Condition::Always,
+            // Files and output streams never make the app wait here.
+            (WRITE, Descriptor::Output(_)) | (_, Descriptor::File(_)) => Condition::Deadline(0),
             _ => return Err(Errno::BADF),
         },
         _ => return Err(Errno::INVAL),

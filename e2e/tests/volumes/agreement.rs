@@ -1,6 +1,6 @@
-//! `/tmp` against a shared folder, and so against Linux: random operations must give the same results.
-#![allow(clippy::unwrap_used)]
+//! `/data` and `/tmp` against a shared folder, and so against Linux: random operations must give the same results.
 
+use crate::model::Model;
 use fastrand::Rng;
 use pico_files::SharedFolders;
 use pico_fs::MemoryVolume;
@@ -50,21 +50,29 @@ fn observe(
 }
 
 #[test]
-fn memory_and_a_shared_folder_agree_on_every_result_and_every_error() {
+fn data_memory_and_a_shared_folder_agree_on_every_result_and_every_error() {
     let mut successes = 0;
     for seed in 0..60 {
         let (folder, mut shared, mut random) =
             (tempfile::tempdir().unwrap(), SharedFolders::default(), Rng::with_seed(seed));
         shared.share(folder.path(), "/", true).unwrap();
-        let mut sides: [(Box<dyn Volume>, Vec<Handle>); 2] =
-            [(Box::new(MemoryVolume::new(1 << 30, || 0)), Vec::new()), (Box::new(shared), Vec::new())];
+        let store = Model::default();
+        let volumes: [Box<dyn Volume>; 3] =
+            [Box::new(store.mount().unwrap()), Box::new(MemoryVolume::new(1 << 30, || 0)), Box::new(shared)];
+        let mut sides = volumes.map(|volume| (volume, Vec::new()));
         for step in 0..400 {
+            if step % 100 == 99 {
+                // With files still open, and some of them nameless.
+                sides[0].0.call(Request::Sync(0), &[], &mut []).unwrap();
+                sides[0].0 = Box::new(store.mount().unwrap());
+                sides.iter_mut().for_each(|(_, open)| open.clear());
+            }
             let (one, other, input) =
-                (path(&mut random), path(&mut random), vec![random.u8(1..); random.usize(1..9000)]);
+                (path(&mut random), path(&mut random), vec![random.u8(1..); random.usize(1..40_000)]);
             let (at, to) = (At { folder: 0, path: &one }, At { folder: 0, path: &other });
             let (choice, offset, pick, flags) =
                 (random.u8(..20), random.u64(..20_000), random.usize(..), [(); 4].map(|()| random.bool()));
-            let [ours, theirs] = sides.each_mut().map(|(volume, open)| {
+            let [data, memory, theirs] = sides.each_mut().map(|(volume, open)| {
                 let [create, exclusive, truncate, follow] = flags;
                 let request = match (choice, open.get(pick % open.len().max(1)).copied()) {
                     (0 | 1, _) => Request::MakeFolder(at),
@@ -96,6 +104,7 @@ fn memory_and_a_shared_folder_agree_on_every_result_and_every_error() {
                 };
                 (observe(volume.as_mut(), open, request, &input), request)
             });
+            let ours = if data.0 == theirs.0 { memory } else { data };
             assert!(
                 ours.0 == theirs.0,
                 "seed {seed}, step {step}: {:.200?} gave {:.200?}, and Linux {:.200?}",
