@@ -50,6 +50,13 @@ impl Cache {
                 })
             }),
             Command::Inspect(image) => Box::new(move || self.inspect(&Release::new(ticket, image, false)?)),
+            Command::Keep(image) => Box::new(move || {
+                let (release, store) = (Release::new(ticket, image, false)?, self.store.lock());
+                if !store.is_kept(&release.app)? {
+                    store.keep(&release.app, &release.whole().map(PartKey::from).collect::<Vec<_>>())?;
+                }
+                Ok(Answer::Done)
+            }),
             Command::Forget(app) => {
                 Box::new(move || self.store.lock().keep(&app, &[]).map(|()| Answer::Done))
             }

@@ -101,20 +101,9 @@ impl Cache {
 /// No call here takes a path or makes a socket.
 fn filter() -> Filter {
     use libc::*;
-    Filter::service()
-        .allow(&[
-            SYS_pread64,
-            SYS_pwrite64,
-            SYS_lseek,
-            SYS_fstat,
-            SYS_ftruncate,
-            SYS_fallocate,
-            SYS_fsync,
-            SYS_fdatasync,
-        ])
-        .allow(&[SYS_sendfile, SYS_sendto, SYS_recvfrom, SYS_poll])
-        // This C library's `fstat`, which SQLite needs. With that flag it can also tell whether a path exists.
-        .allow_values(SYS_newfstatat, 3, &[AT_EMPTY_PATH as u64])
-        .allow_values(SYS_fcntl, 1, &[F_SETLK as u64, F_GETLK as u64])
-        .allow_values(SYS_setsockopt, 2, &[SO_RCVTIMEO as u64, SO_SNDTIMEO as u64])
+    Filter::service().with_open_files().allow(&[SYS_sendto, SYS_recvfrom, SYS_poll]).allow_values(
+        SYS_setsockopt,
+        2,
+        &[SO_RCVTIMEO as u64, SO_SNDTIMEO as u64],
+    )
 }

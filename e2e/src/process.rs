@@ -129,6 +129,11 @@ impl Running {
         self.line()
     }
 
+    /// Waits for its output to end.
+    pub fn last_lines(&self) -> Vec<String> {
+        self.output.iter().collect()
+    }
+
     /// Waits for a line of standard error with this text in it.
     #[track_caller]
     pub fn expect_error(&self, text: &str) {

@@ -109,6 +109,14 @@ impl Sandbox {
             .collect()
     }
 
+    /// The containers that run an app, leaving out those kept ready.
+    pub fn containers(&self) -> Vec<i32> {
+        let has_runtime = |pid: &i32| {
+            fs::read_to_string(format!("/proc/{pid}/maps")).is_ok_and(|maps| maps.contains("memfd:buffer"))
+        };
+        self.helpers("__nursery").into_iter().filter(has_runtime).collect()
+    }
+
     /// Waits for background work to end, and the core with it.
     pub fn settle(&self) {
         let helpers: Vec<_> = self.core().into_iter().flat_map(process::children).collect();
@@ -156,4 +164,20 @@ pub fn repeat_under_kvm(filters: &[&str], environment: &[(&str, &Path)]) {
         .envs(environment.iter().copied());
     let report = command.run().text();
     assert!(count > 0 && report.contains(&format!("ok. {count} passed; 0 failed; 0 ignored")), "{report}");
+}
+
+/// Runs the calling test again, as root of namespaces of its own: with mounts that it may change, and a network
+/// that leads nowhere. Returns true in that second run, which is the one to do the work.
+pub fn is_walled_in() -> bool {
+    const MARK: &str = "PICODESK_TEST_WALLED_IN";
+    if std::env::var_os(MARK).is_some() {
+        crate::process::server("ip").args(["link", "set", "lo", "up"]).run().succeeded();
+        return true;
+    }
+    let mut command = Command::new("unshare");
+    command.args(["--map-root-user", "--mount", "--net"]).arg(std::env::current_exe().unwrap());
+    let report =
+        command.args(["--exact", std::thread::current().name().unwrap()]).env(MARK, "1").run().text();
+    assert!(report.contains("ok. 1 passed"), "{report}");
+    false
 }

@@ -22,9 +22,12 @@ pub struct Cli {
     /// Print results as JSON
     #[arg(long, global = true)]
     pub json: bool,
-    /// Don't ask before removing or trusting
+    /// Don't ask before removing, replacing or trusting
     #[arg(long, global = true)]
     pub yes: bool,
+    /// Read the passphrase from this file's first line
+    #[arg(long, global = true, value_name = "FILE")]
+    pub passphrase_file: Option<PathBuf>,
     #[command(subcommand)]
     pub command: Option<Command>,
 }
@@ -43,6 +46,9 @@ pub enum Command {
     /// The downloaded images
     #[command(subcommand)]
     Cache(Cache),
+    /// Move this profile to another machine
+    #[command(subcommand)]
+    Profile(Profile),
     /// Check this machine, or a deployment
     Doctor { link: Option<Link> },
     /// Make a publisher key
@@ -134,12 +140,40 @@ pub struct Run {
 pub enum Apps {
     /// List known apps, with release, size and offline state
     List,
-    /// Forget an app
+    /// Forget an app, and erase its data
     Remove { link: Link },
     /// Check for a new release now, and fetch it
     Update { link: Link },
     /// Accept that an app's publisher has changed
     Trust { link: Link },
+    /// Copy an app's /data into a new or empty folder
+    Export {
+        link: Link,
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Copy a folder's contents into an app's /data
+    Import {
+        link: Link,
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Accept an older state of an app's data, as after restoring a backup
+    Recover { link: Link },
+}
+
+#[derive(Subcommand)]
+pub enum Profile {
+    /// Save all but the cache in one file, under a passphrase
+    Export {
+        #[arg(value_name = "OUT")]
+        file: PathBuf,
+    },
+    /// Make a saved profile this one
+    Import {
+        #[arg(value_name = "IN")]
+        file: PathBuf,
+    },
 }
 
 #[derive(Subcommand)]

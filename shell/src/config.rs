@@ -56,12 +56,10 @@ struct CacheTable {
     max_memory: Option<ByteSize>,
 }
 
-/// Accepted, though apps have no stored data to limit.
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 struct StorageTable {
-    #[serde(rename = "quota")]
-    _quota: Option<ByteSize>,
+    quota: Option<ByteSize>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +68,7 @@ pub struct Settings {
     pub uplink: pico_uplink::Settings,
     pub max_size: u64,
     pub max_memory: u64,
+    pub quota: u64,
     extra_roots: Vec<Vec<u8>>,
 }
 
@@ -148,6 +147,7 @@ impl Settings {
             },
             max_size: file.cache.max_size.map_or(4 << 30, |size| size.0),
             max_memory: file.cache.max_memory.map_or(1 << 30, |size| size.0),
+            quota: file.storage.quota.map_or(1 << 30, |size| size.0),
             extra_roots,
         };
         settings.resolver().map(|_| settings)
@@ -172,6 +172,12 @@ impl Settings {
     pub fn digest(&self) -> [u8; 32] {
         blake3::hash(format!("{self:?}").as_bytes()).into()
     }
+}
+
+/// The files that a config names, as it spells them.
+pub fn companions(config: &Path) -> Vec<String> {
+    let file: File = read_text(config).ok().and_then(|text| toml::from_str(&text).ok()).unwrap_or_default();
+    [file.dns.trust_anchors, file.tls.extra_roots].into_iter().flatten().collect()
 }
 
 fn dns_server(text: &str) -> Result<SocketAddr> {

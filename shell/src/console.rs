@@ -2,7 +2,8 @@
 
 use crate::attendant::{Audience, Notice};
 use crate::text::{self, TerminalFilter};
-use anyhow::{Result, bail};
+use anyhow::{Context, Result, bail, ensure};
+use icu_normalizer::ComposingNormalizerBorrowed;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 use pico_control::cache::Progress;
@@ -11,6 +12,7 @@ use rustix::event::{PollFd, PollFlags, poll};
 use std::fs::File;
 use std::io::{self, IsTerminal, Write};
 use std::os::fd::AsFd;
+use std::path::Path;
 
 /// Writes a message to standard error. Its text may be anyone's, so it is made plain and its lines indented.
 pub fn say(kind: &str, message: &str) {
@@ -43,6 +45,23 @@ pub fn confirm(question: &str, yes: bool) -> Result<()> {
         bail!("nothing was changed\n{question} Give --yes to agree without being asked.");
     }
     Ok(())
+}
+
+/// From a file's first line, or else typed: twice, if it `is_new`.
+pub fn passphrase(file: Option<&Path>, is_new: bool) -> Result<String> {
+    let ask = |prompt: &str| {
+        rpassword::prompt_password(prompt)
+            .context("can't ask for a passphrase here\nGive one with --passphrase-file FILE.")
+    };
+    let text = file.map_or_else(|| ask("Passphrase: "), pico_packaging::read_text)?;
+    let line =
+        text.lines().next().filter(|line| !line.trim().is_empty()).context("the passphrase is empty")?;
+    ensure!(
+        file.is_some() || !is_new || ask("Again: ")? == line,
+        "the two passphrases differ\nNothing was changed."
+    );
+    // The same accents may be typed composed on one machine and not on another.
+    Ok(ComposingNormalizerBorrowed::new_nfc().normalize(line.trim()).into())
 }
 
 /// A download's progress, drawn only on a terminal and gone when it is dropped.
@@ -124,6 +143,7 @@ impl Audience for Console {
                     "the app needs a part that isn't here yet, and will go on once it can be fetched\n{cause}"
                 ),
             ),
+            Notice::DataBusy => say("note", "/data is busy: another instance of the app is using it"),
             _ => {}
         }
     }

@@ -2,7 +2,7 @@
 
 use crate::attendant::Farewell;
 use pico_kernel::Exit;
-use pico_services::session::{REFUSED, Report, TRAPPED};
+use pico_services::session::{BadData, REFUSED, Report, TRAPPED};
 use serde::{Deserialize, Serialize};
 
 /// As a shell reports SIGTERM.
@@ -43,6 +43,9 @@ impl Ending {
             (Self::Exited(REFUSED), Some((Report::Refused, cause))) => Self::Refused(format!(
                 "can't start {name}: {cause}\nNothing of the app has run. Try again later, or see `picodesk doctor LINK`."
             )),
+            (Self::Exited(REFUSED), Some((Report::BadData(problem), cause))) => {
+                Self::Refused(format!("{name} was stopped: {}", describe_data(name, *problem, cause)))
+            }
             (ending, _) => ending,
         }
     }
@@ -57,5 +60,31 @@ impl Ending {
         };
         crate::console::say("error", cause);
         status
+    }
+}
+
+/// What is wrong with an app's stored data, and what the user can do. `cause` may be anyone's text.
+pub fn describe_data(name: &str, problem: BadData, cause: &str) -> String {
+    let restore = format!(
+        "Restore the profile's `storage` folder from a backup, then run `picodesk apps recover {name}`"
+    );
+    match problem {
+        BadData::Damaged => format!(
+            "its stored data is damaged or missing\nNothing was overwritten. {restore}. Or save what is sound with \
+             `picodesk apps export {name} DIR`, and start afresh with `picodesk apps remove {name}`."
+        ),
+        BadData::Stale => format!(
+            "its stored data is not the latest that it saved: the store was rolled back, or is damaged\n\
+             Nothing was overwritten. If you restored a backup, accept it with `picodesk apps recover {name}`. \
+             If not, put the newest copy of the profile's `storage` folder back."
+        ),
+        BadData::Newer => {
+            "its stored data needs a newer Picodesk, or a newer release of the app\nNothing was overwritten."
+                .into()
+        }
+        BadData::Unavailable => format!(
+            "its stored data can't be used: {}\nWhat was saved is left as it is. If the store is damaged: {restore}.",
+            crate::text::one_line(cause, 512)
+        ),
     }
 }

@@ -8,12 +8,14 @@ pub enum Helper {
     Core,
     Nursery,
     Cache,
+    Storage,
     Uplink,
     Compiler,
 }
 
 impl Helper {
-    const ALL: [Self; 5] = [Self::Core, Self::Nursery, Self::Cache, Self::Uplink, Self::Compiler];
+    const ALL: [Self; 6] =
+        [Self::Core, Self::Nursery, Self::Cache, Self::Storage, Self::Uplink, Self::Compiler];
 
     /// Works even after an upgrade has replaced the file.
     pub fn command(self) -> Command {
@@ -23,7 +25,7 @@ impl Helper {
     }
 
     fn word(self) -> &'static str {
-        ["__core", "__nursery", "__cache", "__uplink", "__compiler"][self as usize]
+        ["__core", "__nursery", "__cache", "__storage", "__uplink", "__compiler"][self as usize]
     }
 }
 
@@ -37,6 +39,7 @@ pub fn run_if_asked() -> Option<ExitCode> {
         Helper::Core => crate::core::main().is_ok(),
         Helper::Nursery => pico_kernel::nursery_main().is_ok(),
         Helper::Cache => pico_cache::cache_main().is_ok(),
+        Helper::Storage => pico_storage::storage_main().is_ok(),
         Helper::Uplink => pico_uplink::uplink_main().is_ok(),
         Helper::Compiler => crate::local::compiler_main().is_ok(),
     };

@@ -7,6 +7,7 @@ mod commands;
 mod config;
 mod console;
 mod core;
+mod data;
 mod desktop;
 mod ending;
 mod helpers;

@@ -8,7 +8,10 @@ use std::io::ErrorKind;
 use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
+pub const HOST_KEY: &str = "host.key";
 const KEY_PREFIX: &str = "picodesk-host-key-";
+const MEND: &str = "Restore it from a backup, or use `picodesk profile import`. To give the data up and start afresh, \
+                    move the key away, with the folders `storage` and `anchors` beside it.";
 
 #[derive(Clone)]
 pub struct Profile {
@@ -47,7 +50,7 @@ impl Profile {
 
     /// Makes the folders, for this user alone.
     pub fn create(&self) -> Result<()> {
-        [&self.trusted, &self.cache].into_iter().try_for_each(|folder| {
+        [&self.trusted, &self.cache, &self.known_apps().anchors()].into_iter().try_for_each(|folder| {
             DirBuilder::new()
                 .recursive(true)
                 .mode(0o700)
@@ -70,18 +73,34 @@ impl Profile {
         self.trusted.join("compiled")
     }
 
-    pub fn known_apps(&self) -> KnownApps {
-        KnownApps(self.trusted.join("apps"))
+    /// Untrusted, but not the cache's: it can't be fetched again.
+    pub fn storage(&self) -> PathBuf {
+        self.trusted.join("storage")
     }
 
-    /// Makes it on first use, and never replaces one that is damaged. Call it only under the lock.
+    /// Whether anything is stored that only the host key can open.
+    pub fn holds_data(&self) -> bool {
+        pico_storage::holds_data(&self.storage())
+            || fs::read_dir(self.known_apps().anchors()).is_ok_and(|mut anchors| anchors.next().is_some())
+    }
+
+    pub fn known_apps(&self) -> KnownApps {
+        KnownApps(self.trusted.clone())
+    }
+
+    /// Makes it on first use, and never replaces one that is damaged or that data depends on. Call it under the lock.
     pub fn host_key(&self) -> Result<HostKey> {
-        let path = self.trusted.join("host.key");
+        let path = self.trusted.join(HOST_KEY);
         let spell = |key: blake3::Hash| {
             format!("{KEY_PREFIX}1:{key}:{:.8}\n", blake3::hash(key.as_bytes()).to_hex().as_str())
         };
         if fs::symlink_metadata(&path).is_err_and(|error| error.kind() == ErrorKind::NotFound) {
-            pico_packaging::write_whole(&path, spell(random()?.into()).as_bytes(), 0o600)?;
+            ensure!(
+                !self.holds_data(),
+                "the host key {} is missing, and apps' stored data can't be read without it\n{MEND}",
+                path.display()
+            );
+            pico_packaging::write_whole(&path, spell(random::<32>()?.into()).as_bytes(), 0o600)?;
         }
         let read = || {
             let text = pico_packaging::read_text(&path)?;
@@ -92,7 +111,12 @@ impl Profile {
                 .next()
                 .and_then(|hex| blake3::Hash::from_hex(hex).ok())
                 .filter(|&key| spell(key).trim() == text.trim());
-            key.context("it is damaged\nRestore it from a backup, or move it away to start with a new one.")
+            key.with_context(|| match self.holds_data() {
+                true => format!("it is damaged, and apps' stored data can't be read without it\n{MEND}"),
+                false => {
+                    "it is damaged\nRestore it from a backup, or move it away to start with a new one.".into()
+                }
+            })
         };
         read()
             .map(|key| HostKey(key.into()))
@@ -100,8 +124,8 @@ impl Profile {
     }
 }
 
-pub fn random() -> Result<[u8; 32]> {
-    let mut bytes = [0; 32];
+pub fn random<const N: usize>() -> Result<[u8; N]> {
+    let mut bytes = [0; N];
     rustix::rand::getrandom(&mut bytes, rustix::rand::GetRandomFlags::empty())?;
     Ok(bytes)
 }

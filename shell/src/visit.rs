@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use parking_lot::Mutex;
 use pico_jail::{Channel, Port};
 use pico_names::Link;
-use pico_services::session::Stream;
+use pico_services::session::{self, Report, Stream};
 use std::sync::Arc;
 
 /// Lets another thread end a visit, at any stage.
@@ -28,6 +28,7 @@ impl Visit {
         let attempt = |afresh: bool| {
             let mut provisions = provide();
             provisions.introduce(link);
+            provisions.flags |= session::Setup::STORAGE;
             let request = Request::Launch { link: link.to_string(), isolation: setup.isolation, afresh };
             self.attempt(setup, &request, provisions, audience)
                 .unwrap_or_else(|error| (Ending::Refused(format!("{error:#}")), false))
@@ -83,8 +84,9 @@ impl Visit {
             protocol::send(&channel, &Milestone::Over, &[])?;
             next()?;
             let ending = ending.explained(&label.name, &farewell);
-            let may_be_stale =
-                label.remembered_from.is_some() && !farewell.settled && matches!(ending, Ending::Refused(_));
+            let lacks_image = matches!(ending, Ending::Refused(_))
+                && !matches!(farewell.last_words, Some((Report::BadData(_), _)));
+            let may_be_stale = label.remembered_from.is_some() && !farewell.settled && lacks_image;
             Ok((ending, may_be_stale))
         });
         self.0.lock().0 = None;

@@ -1,5 +1,8 @@
 //! A WASI program that does what its arguments ask, so that tests can see the runtime from inside.
 
+mod shuffle;
+mod stored;
+
 use std::error::Error;
 use std::fs::{self, File};
 use std::hint::black_box;
@@ -9,7 +12,11 @@ use std::time::{Duration, Instant, SystemTime};
 type Result = std::result::Result<(), Box<dyn Error>>;
 
 fn main() -> Result {
-    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    let mut arguments: Vec<String> = std::env::args().skip(1).collect();
+    // In a window, only the link can say what to do.
+    arguments.extend(
+        std::env::var("PICO_LINK").is_ok_and(|link| link.contains("?script")).then(|| "script".into()),
+    );
     match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
         // Takes a command from each line, so that a test can act between them.
         ["script"] => io::stdin().lock().lines().try_for_each(|line| {
@@ -69,7 +76,7 @@ fn obey(words: &[&str]) -> Result {
             names.sort();
             println!("{}", names.join(" "));
         }
-        _ => return Err(format!("no such command: {words:?}").into()),
+        _ => stored::obey(words).ok_or_else(|| format!("no such command: {words:?}"))??,
     }
     Ok(())
 }

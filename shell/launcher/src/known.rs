@@ -8,7 +8,7 @@ use pico_names::{AppName, Host, Key, Link, Origin, Record};
 use serde::{Deserialize, Serialize};
 use std::fs;
 use std::io::ErrorKind;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 const FORMAT: u32 = 1;
 
@@ -75,9 +75,19 @@ impl App {
 
     /// A link that opens it again.
     pub fn link(&self) -> Link {
-        let record = (self.provenance == Provenance::Link)
-            .then(|| Record { key: self.key(), origin: Some(self.origin.clone()) });
-        Link::new(self.host.clone(), self.name.clone(), record)
+        let keyed = self.keyed_link();
+        Link::new(keyed.host, keyed.app, keyed.record.filter(|_| self.provenance == Provenance::Link))
+    }
+
+    /// A link that names this publisher's app and no other.
+    pub fn keyed_link(&self) -> Link {
+        let record = Record { key: self.key(), origin: Some(self.origin.clone()) };
+        Link::new(self.host.clone(), self.name.clone(), Some(record))
+    }
+
+    /// Whether a link's key, if it has one, is one of this publisher's.
+    pub fn answers_to(&self, link: &Link) -> bool {
+        link.record.as_ref().is_none_or(|record| self.keys().contains(&record.key))
     }
 }
 
@@ -90,7 +100,8 @@ struct Heading {
     verified_at: i64,
 }
 
-/// One file for each, at `HOST/APP`.
+/// The profile's folder. Each app has a file at `apps/HOST/APP`. If its name passes to another publisher while it
+/// has data, that moves to `former/HOST/APP/ID`.
 pub struct KnownApps(pub PathBuf);
 
 impl KnownApps {
@@ -113,6 +124,38 @@ impl KnownApps {
     }
 
     pub fn put(&self, app: &App) -> Result<()> {
+        let link = app.link();
+        if let Some(old) = self.get(&link)?.filter(|old| old.id() != app.id() && self.has_data(old.id())) {
+            Self::write(&self.former_path(&old), &old)?;
+        }
+        Self::write(&self.path(&link), app).and_then(|()| self.remove_former(app))
+    }
+
+    pub fn anchors(&self) -> PathBuf {
+        self.0.join("anchors")
+    }
+
+    pub fn has_data(&self, app: AppId) -> bool {
+        self.anchors().join(hex(app)).exists()
+    }
+
+    /// The apps that had this name before another publisher did, and still have data.
+    pub fn former(&self, link: &Link) -> Vec<App> {
+        let files = fs::read_dir(self.0.join("former").join(link.name())).into_iter().flatten();
+        files.filter_map(|file| parse(link, &fs::read(file.ok()?.path()).ok()?).ok()).collect()
+    }
+
+    pub fn remove_former(&self, app: &App) -> Result<()> {
+        remove_with_empty_folders(&self.former_path(app), 2).map(drop)
+    }
+
+    /// Under every name, present or former.
+    pub fn with_id(&self, id: AppId) -> Vec<App> {
+        let former = self.names("former").into_iter().flat_map(|link| self.former(&link));
+        self.list().into_iter().chain(former).filter(|app| app.id() == id).collect()
+    }
+
+    fn write(path: &Path, app: &App) -> Result<()> {
         let heading = Heading {
             format: FORMAT,
             origin: app.origin.to_string(),
@@ -120,38 +163,55 @@ impl KnownApps {
             verified_at: app.verified_at.as_second(),
         };
         let contents = [&serde_json::to_vec(&heading)?[..], b"\n", app.verified().bytes()].concat();
-        pico_packaging::write_whole(&self.path(&app.link()), &contents, 0o600)
+        pico_packaging::write_whole(path, &contents, 0o600)
     }
 
     /// Returns whether the app was known.
     pub fn remove(&self, link: &Link) -> Result<bool> {
-        match fs::remove_file(self.path(link)) {
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
-            removed => {
-                // It stays if the host has other apps.
-                let _ = fs::remove_dir(self.0.join(link.host.as_str()));
-                Ok(removed.map(|()| true)?)
-            }
-        }
+        remove_with_empty_folders(&self.path(link), 1)
     }
 
     /// In order of name, leaving out any that can't be read.
     pub fn list(&self) -> Vec<App> {
+        self.names("apps").iter().filter_map(|link| self.get(link).ok()?).collect()
+    }
+
+    fn names(&self, shelf: &str) -> Vec<Link> {
         let names = |folder: PathBuf| {
             fs::read_dir(folder)
                 .into_iter()
                 .flatten()
                 .filter_map(|entry| entry.ok()?.file_name().into_string().ok())
         };
-        let mut links: Vec<_> = names(self.0.clone())
-            .flat_map(|host| names(self.0.join(&host)).map(move |app| format!("{host}/{app}")))
+        let shelf = self.0.join(shelf);
+        let mut links: Vec<_> = names(shelf.clone())
+            .flat_map(|host| names(shelf.join(&host)).map(move |app| format!("{host}/{app}")))
             .collect();
         links.sort();
-        links.iter().filter_map(|link| self.get(&link.parse().ok()?).ok()?).collect()
+        links.iter().filter_map(|link| link.parse().ok()).collect()
     }
 
     fn path(&self, link: &Link) -> PathBuf {
-        self.0.join(link.name())
+        self.0.join("apps").join(link.name())
+    }
+
+    fn former_path(&self, app: &App) -> PathBuf {
+        self.0.join("former").join(app.link().name()).join(hex(app.id()))
+    }
+}
+
+pub(crate) fn hex(app: AppId) -> String {
+    app.0.iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+/// Returns whether the file was there.
+fn remove_with_empty_folders(path: &Path, levels: usize) -> Result<bool> {
+    match fs::remove_file(path) {
+        Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
+        removed => {
+            path.ancestors().skip(1).take(levels).for_each(|folder| _ = fs::remove_dir(folder));
+            Ok(removed.map(|()| true)?)
+        }
     }
 }
 

@@ -49,7 +49,9 @@ impl Launcher {
             .and_then(|app| trust::check_name(&app, link, &record).map(|()| app));
         let app = app.with_context(|| format!("can't use {url}"))?;
         if consent == Consent::NotGiven {
-            trust::check_pins(&app, pinned.as_ref(), &self.known.list())?;
+            let namesakes = self.known.with_id(app.id());
+            trust::check_pins(&app, pinned.as_ref(), &namesakes)?;
+            trust::check_host(&app, &namesakes, self.known.has_data(app.id()))?;
         }
         Ok(app)
     }

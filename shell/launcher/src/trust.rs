@@ -35,13 +35,14 @@ pub fn check_name(app: &App, link: &Link, record: &Record) -> Result<()> {
 }
 
 /// Nothing older than what this profile has seen, and no other publisher under a name that it knows.
-pub fn check_pins(app: &App, pinned: Option<&App>, known: &[App]) -> Result<()> {
+/// `namesakes` have the same app id.
+pub fn check_pins(app: &App, pinned: Option<&App>, namesakes: &[App]) -> Result<()> {
     // A link's own word never stands in the way of a signed record.
     let pinned = pinned.filter(|old| {
         old.provenance == Provenance::Dnssec || app.provenance == Provenance::Link || old.id() == app.id()
     });
     let (name, keys) = (app.link().name(), app.keys());
-    for old in pinned.into_iter().chain(known.iter().filter(|old| old.id() == app.id())) {
+    for old in pinned.into_iter().chain(namesakes) {
         let old_keys = old.keys();
         ensure!(
             keys.len() >= old_keys.len() || !old_keys.starts_with(&keys),
@@ -50,10 +51,10 @@ pub fn check_pins(app: &App, pinned: Option<&App>, known: &[App]) -> Result<()> 
         ensure!(
             keys.starts_with(&old_keys),
             "the publisher of {name} has changed, from key {} to {}\n\
-             If you expected that, accept it with: picodesk apps trust '{}'",
+             If you expected that, accept it with: {}",
             old.key().fingerprint(),
             app.key().fingerprint(),
-            app.link().to_string().replace('\'', "%27")
+            trust_command(app)
         );
     }
     if let Some(old) = pinned.filter(|old| old.release() > app.release()) {
@@ -65,4 +66,21 @@ pub fn check_pins(app: &App, pinned: Option<&App>, known: &[App]) -> Result<()> 
         );
     }
     Ok(())
+}
+
+/// Data that an app stored under one host is not handed to another unasked, even if its publisher lists both.
+pub fn check_host(app: &App, namesakes: &[App], has_data: bool) -> Result<()> {
+    let name = app.link().name();
+    match namesakes.first() {
+        Some(other) if has_data && namesakes.iter().all(|known| known.link().name() != name) => bail!(
+            "{name} is the same app as {}, and would get its data\nIf you expected that, accept it with: {}",
+            other.link().name(),
+            trust_command(app)
+        ),
+        _ => Ok(()),
+    }
+}
+
+fn trust_command(app: &App) -> String {
+    format!("picodesk apps trust '{}'", app.link().to_string().replace('\'', "%27"))
 }

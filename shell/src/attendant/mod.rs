@@ -46,6 +46,10 @@ pub enum Notice {
     Waiting(Option<String>),
     /// While recording: whether the page is the code's, and its number.
     Touched(bool, u32),
+    /// Another instance has the app's data.
+    DataBusy,
+    /// The program has exited with this status, and its terminal stays.
+    Finished(u8),
     Ended,
 }
 
@@ -162,13 +166,19 @@ impl Attendant<'_> {
             Report::Started if !std::mem::replace(&mut self.farewell.started, true) => {
                 self.audience.notice(Notice::Started)
             }
-            Report::Refused | Report::Trapped => self.farewell.last_words = Some((report, words.into())),
-            Report::Waiting if self.last_notice.is_none_or(|last| last.elapsed() >= NOTICE_INTERVAL) => {
-                self.last_notice = Some(Instant::now());
-                self.audience.notice(Notice::Waiting(Some(text::one_line(words, 512))));
+            Report::Refused | Report::Trapped | Report::BadData(_) => {
+                self.farewell.last_words = Some((report, words.into()))
             }
+            Report::Waiting | Report::DataBusy
+                if self.last_notice.is_none_or(|last| last.elapsed() >= NOTICE_INTERVAL) =>
+            {
+                self.last_notice = Some(Instant::now());
+                let waiting = || Notice::Waiting(Some(text::one_line(words, 512)));
+                self.audience.notice(if report == Report::DataBusy { Notice::DataBusy } else { waiting() });
+            }
+            Report::Finished(status) => self.audience.notice(Notice::Finished(status)),
             Report::Resumed => self.audience.notice(Notice::Waiting(None)),
-            Report::Started | Report::Waiting => {}
+            Report::Started | Report::Waiting | Report::DataBusy => {}
         }
     }
 

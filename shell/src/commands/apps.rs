@@ -1,6 +1,6 @@
 //! `apps`
 
-use super::Manner;
+use super::{Manner, data};
 use crate::cli::Apps;
 use crate::config::Setup;
 use crate::core::protocol::{Event, Request};
@@ -14,13 +14,30 @@ pub fn run(setup: &Setup, manner: Manner, command: Apps) -> Result<u8> {
     match command {
         Apps::List => list(setup, manner),
         Apps::Remove { link } => {
-            console::confirm(&format!("Forget {}, and which publisher it had?", link.name()), manner.yes)?;
+            console::confirm(&format!("Forget {}, and erase its data?", link.name()), manner.yes)?;
             client::ask(setup, &Request::Remove(link.to_string())).map(|_| 0)
         }
+        Apps::Export { link, folder } => data::export(setup, manner, &link, &folder),
+        Apps::Import { link, folder } => data::import(setup, manner, &link, &folder),
+        Apps::Recover { link } => data::recover(setup, manner, &link),
         Apps::Update { link } => update(setup, manner, &link, false, false),
         Apps::Trust { link } => {
             console::confirm(&format!("Accept whoever publishes {} now?", link.name()), manner.yes)?;
-            update(setup, manner, &link, false, true)
+            let known = setup.profile.known_apps();
+            let status = update(setup, manner, &link, false, true)?;
+            for former in known.former(&link) {
+                let advice = format!(
+                    "picodesk apps export '{}' DIR",
+                    former.keyed_link().to_string().replace('\'', "%27")
+                );
+                console::say(
+                    "note",
+                    &format!(
+                        "an earlier publisher's app has data, which this one can't read\nCopy it out with: {advice}"
+                    ),
+                );
+            }
+            Ok(status)
         }
     }
 }
@@ -45,13 +62,16 @@ pub fn update(setup: &Setup, manner: Manner, link: &Link, keep: bool, trust: boo
 fn list(setup: &Setup, manner: Manner) -> Result<u8> {
     let apps = setup.profile.known_apps().list();
     let width = apps.iter().map(|app| app.link().name().len()).max().unwrap_or(0);
-    let (mut rows, mut table) = (Vec::new(), format!("{:width$}  RELEASE        SIZE  OFFLINE\n", "APP"));
+    let (mut rows, mut table) =
+        (Vec::new(), format!("{:width$}  RELEASE        SIZE        DATA  OFFLINE\n", "APP"));
     // The last connection stays open until the next is made, or the core would end between them.
     let mut last = None;
     for app in &apps {
         let link = app.link();
         let connection = client::connect(setup, &Request::Inspect(link.to_string()))?;
-        let Event::Holding(holding) = client::next(&connection)?.0 else { bail!("the core gave no size") };
+        let Event::Holding(holding, data) = client::next(&connection)?.0 else {
+            bail!("the core gave no size")
+        };
         last.replace(connection);
         let state = if !holding.offline {
             "no"
@@ -61,15 +81,16 @@ fn list(setup: &Setup, manner: Manner) -> Result<u8> {
             "yes"
         };
         table += &format!(
-            "{:width$}  {:7}  {:>10}  {state}\n",
+            "{:width$}  {:7}  {:>10}  {:>10}  {state}\n",
             link.name(),
             app.release(),
-            ByteSize(holding.size).to_string()
+            ByteSize(holding.size).to_string(),
+            data.map_or("?".into(), |size| ByteSize(size).to_string())
         );
         rows.push(json!({
             "name": link.name(), "link": link.to_string(), "release": app.release(), "key": app.key().to_string(),
             "verified_by": app.provenance, "verified_at": app.verified_at.to_string(),
-            "size": holding.size, "offline": holding.offline, "kept": holding.kept,
+            "size": holding.size, "data_size": data, "offline": holding.offline, "kept": holding.kept,
         }));
     }
     manner.show(&rows.into(), if apps.is_empty() { "No app has been opened yet." } else { &table })

@@ -8,7 +8,7 @@ use crate::ending::Ending;
 use crate::visit::Visit;
 use anyhow::{Context, Result, bail};
 use pico_services::display::Size;
-use pico_services::session::Stream;
+use pico_services::session::{self, Stream};
 use std::path::Path;
 use std::sync::Arc;
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
@@ -46,7 +46,7 @@ pub fn open(setup: &Setup, open: &Open) -> Result<u8> {
     let audience = Headless { console: Console::new()?, frames };
     let provide = || Provisions {
         arguments: open.arguments.clone(),
-        flags: Console::flags(),
+        flags: Console::flags() | if open.screenshot.is_some() { session::Setup::CANVAS_TERMINAL } else { 0 },
         input: Some(Box::new(Keyboard)),
         screen: Some(screen.clone()),
         ..Provisions::default()

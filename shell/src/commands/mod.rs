@@ -2,9 +2,11 @@
 
 mod apps;
 mod cache;
+mod data;
 mod direct;
 mod doctor;
 mod headless;
+mod profile;
 mod publishing;
 mod record;
 mod run;
@@ -42,6 +44,7 @@ pub fn run(cli: Cli) -> Result<u8> {
         Some(Command::Run(arguments)) => run::run(&setup()?, arguments),
         Some(Command::Apps(command)) => apps::run(&setup()?, manner, command),
         Some(Command::Cache(command)) => cache::run(&setup()?, manner, command),
+        Some(Command::Profile(command)) => profile::run(manner, command, cli.passphrase_file.as_deref()),
         Some(Command::Doctor { link }) => doctor::run(&setup()?, manner, link.as_ref()),
         Some(Command::Keygen { file, replaces }) => publishing::keygen(manner, &file, replaces.as_deref()),
         Some(Command::Pack(pack)) => publishing::pack(&setup()?, manner, &pack),

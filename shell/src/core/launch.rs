@@ -1,12 +1,14 @@
 //! From a link to a running container, and the refresh that follows.
 
 use super::Core;
+use super::instances::Instance;
 use super::protocol::{self, Event, Label, Milestone};
 use super::requests::{image, tell};
 use crate::ending::Ending;
 use crate::isolation::Choice;
 use anyhow::{Context, Result};
 use pico_abi::Service;
+use pico_control::cache::Command;
 use pico_image::Manifest;
 use pico_jail::Channel;
 use pico_kernel::{Exit, Isolation, Launch, Limits, PortId, Rights};
@@ -55,6 +57,7 @@ impl Core {
             kvm: isolation == Isolation::Kvm,
         };
 
+        self.instances.wait_for_those_closing(app.id());
         let (shell, port) = self.kernel.add_service(Service::SHELL, Rights { canvases: true })?;
         let (exited, exit) = mpsc::channel();
         let on_exit = Box::new(move |exit| _ = exited.send(exit));
@@ -63,14 +66,17 @@ impl Core {
             image(&app),
             Box::new(move |progress| tell(&watcher, &Event::Progress(progress))),
             |cache| {
-                let routes = vec![(Service::CACHE, cache), (Service::SHELL, shell)];
+                let storage = self.storage.port();
+                let routes =
+                    vec![(Service::CACHE, cache), (Service::SHELL, shell), (Service::STORAGE, *storage)];
                 self.kernel.start(
                     app.verified().clone(),
                     Launch { isolation, limits: Limits::default(), routes, on_exit },
                 )
             },
         )?;
-        self.running.lock().insert(container.port, link.name());
+        self.instances
+            .add(container.port, Instance { name: link.name(), app: app.id(), shell, closing: false });
         let told = protocol::send(client, &Event::Running(label), &port.channels().map(AsFd::as_fd));
         drop(port);
 
@@ -83,8 +89,12 @@ impl Core {
             if told.is_ok() {
                 self.follow(scope, running, client, milestones);
             }
-            self.kernel.kill(container.port);
+            self.instances.close(&self.kernel, |port, _| port == container.port);
         });
+        // An app that can't start would lock its user out of their data.
+        if self.launcher.known.has_data(running.app.id()) {
+            let _ = self.cache.ask(Command::Keep(image(&running.app)), &|_| {});
+        }
         self.cache.dismiss(admission);
         Ok(())
     }
@@ -121,9 +131,9 @@ impl Core {
     }
 
     fn bury(&self, running: &Running, exit: Exit) -> Ending {
-        self.running.lock().remove(&running.port);
-        self.some_ended.notify_all();
-        if !running.withdrawn.load(Ordering::SeqCst) {
+        if self.instances.remove(running.port).is_some_and(|instance| instance.closing) {
+            return Ending::Closed;
+        } else if !running.withdrawn.load(Ordering::SeqCst) {
             return exit.into();
         }
         Ending::Refused(format!(
@@ -146,12 +156,7 @@ impl Core {
             } else if let Some(newer) = newer.filter(|newer| self.complete(newer, false, &|_| {}).is_ok()) {
                 return self.remember(&newer, Consent::NotGiven).is_ok();
             }
-            let mut running = self.running.lock();
-            if !self
-                .some_ended
-                .wait_while_for(&mut running, |running| running.contains_key(&container), RETRY)
-                .timed_out()
-            {
+            if self.instances.ends_within(container, RETRY) {
                 return false;
             }
         }

@@ -1,8 +1,11 @@
 //! The core: one process for each profile, with the kernel, the launcher and the host key.
 
 mod cache;
+mod data;
+mod instances;
 mod launch;
 mod lifetime;
+mod on_demand;
 pub mod protocol;
 mod requests;
 mod uplink;
@@ -13,17 +16,22 @@ use crate::isolation::Choice;
 use anyhow::{Context, Result};
 use cache::CacheLink;
 use clap::ValueEnum;
+use instances::Instances;
 use lifetime::Lifetime;
-use parking_lot::{Condvar, Mutex};
+use on_demand::OnDemand;
+use parking_lot::Mutex;
+use pico_abi::Service;
 use pico_jail::Channel;
-use pico_kernel::{Isolation, Kernel, Options, PortId};
+use pico_kernel::{Isolation, Kernel, Options};
 use pico_launcher::Launcher;
 use protocol::{Event, Hello};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::{AsFd, OwnedFd};
+use std::os::unix::ffi::OsStringExt;
+use std::path::PathBuf;
 use std::sync::{Arc, Weak, mpsc};
 
 /// How many monitors are kept ready.
@@ -35,10 +43,10 @@ struct Core {
     kernel: Arc<Kernel>,
     launcher: Launcher,
     cache: Arc<CacheLink>,
+    storage: Arc<OnDemand>,
+    storage_folder: PathBuf,
     lifetime: Lifetime,
-    /// Each container's `HOST/APP`.
-    running: Mutex<HashMap<PortId, String>>,
-    some_ended: Condvar,
+    instances: Instances,
     /// The apps that are being refreshed in the background.
     refreshing: Mutex<HashSet<String>>,
     /// Held to change what is known of an app.
@@ -90,7 +98,7 @@ fn start() -> Result<Option<(Core, OwnedFd, File)>> {
         locked => locked.context("can't lock the profile")?,
     }
     // An abstract name works on any file system, and however long the profile's path.
-    let name = format!("picodesk-{}", blake3::Hash::from(crate::profile::random()?));
+    let name = format!("picodesk-{}", blake3::Hash::from(crate::profile::random::<32>()?));
     let listener = net::socket_with(AddressFamily::UNIX, SocketType::SEQPACKET, SocketFlags::CLOEXEC, None)?;
     net::bind(&listener, &SocketAddrUnix::new_abstract_name(name.as_bytes())?)?;
     net::listen(&listener, 1024)?;
@@ -103,14 +111,25 @@ fn start() -> Result<Option<(Core, OwnedFd, File)>> {
         host_key: profile.host_key()?,
         spares,
     })?);
+    kernel.keep_anchors_in(profile.known_apps().anchors());
+    let storage = pico_control::storage::Settings {
+        folder: profile.storage().into_os_string().into_vec(),
+        quota: settings.quota,
+    };
     let core = Core {
+        storage: OnDemand::start(
+            kernel.clone(),
+            Service::STORAGE,
+            Helper::Storage,
+            pico_control::encode(&storage),
+        )?,
+        storage_folder: profile.storage(),
         digest: settings.digest(),
         launcher: Launcher { dns: settings.resolver()?, known: profile.known_apps() },
         cache: CacheLink::start(kernel.clone(), settings, profile.cache),
         kernel,
         lifetime: Lifetime::default(),
-        running: Mutex::default(),
-        some_ended: Condvar::new(),
+        instances: Instances::default(),
         refreshing: Mutex::default(),
         known: Mutex::default(),
         window: Mutex::default(),

@@ -42,6 +42,8 @@ pub enum Request {
     },
     Remove(String),
     Inspect(String),
+    /// Asks to act on an app's data, for as long as the connection lasts.
+    Deputy(String),
     Cache(Command),
 }
 
@@ -72,7 +74,10 @@ pub enum Event {
     Declined,
     /// The releases before and after.
     Updated(Option<u64>, u64),
-    Holding(Holding),
+    /// With the size of the app's data, unless the store can't say.
+    Holding(Holding, Option<u64>),
+    /// The deputy's address. The two channels of its port come with this.
+    Deputy([u8; 16]),
     Cache(Answer),
 }
 

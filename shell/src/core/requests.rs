@@ -43,7 +43,10 @@ impl Core {
                     else {
                         bail!(WRONG_ANSWER)
                     };
-                    Event::Holding(holding)
+                    Event::Holding(holding, self.data_size(app.id()))
+                }
+                Request::Deputy(link) => {
+                    return self.deputise(client, &link.parse()?, milestones).map(|()| None);
                 }
                 Request::Cache(command) => Event::Cache(self.cache.ask(command, &|_| {})?),
             }))
@@ -68,6 +71,7 @@ impl Core {
 
     /// Fetches all of a release. Only after that may it replace one that works.
     pub(super) fn complete(&self, app: &App, keep: bool, progress: &dyn Fn(Progress)) -> Result<()> {
+        let keep = keep || self.launcher.known.has_data(app.id());
         let completed = self.cache.ask(Command::Complete { image: image(app), keep }, progress);
         completed.map(drop).with_context(|| format!("can't fetch {}", app.link().name()))
     }
@@ -104,29 +108,9 @@ impl Core {
         Ok(Event::Updated(old.map(|old| old.release()), app.release()))
     }
 
-    fn remove(&self, link: &Link) -> Result<Event> {
-        self.close(&link.name());
-        if let Ok(Some(app)) = self.launcher.known.get(link) {
-            self.cache.ask(Command::Forget(app.id().0), &|_| {})?;
-        }
-        let _changing = self.known.lock();
-        ensure!(
-            self.launcher.known.remove(link)?,
-            "{} is not a known app\nSee `picodesk apps list`.",
-            link.name()
-        );
-        Ok(Event::Done)
-    }
-
     /// Returns, once they have gone, whether any were running.
-    fn close(&self, name: &str) -> bool {
-        let mut running = self.running.lock();
-        let doomed: Vec<_> =
-            running.iter().filter(|(_, other)| *other == name).map(|(&port, _)| port).collect();
-        doomed.iter().for_each(|&port| self.kernel.kill(port));
-        self.some_ended
-            .wait_while(&mut running, |running| doomed.iter().any(|port| running.contains_key(port)));
-        !doomed.is_empty()
+    pub(super) fn close(&self, name: &str) -> bool {
+        self.instances.close(&self.kernel, |_, instance| instance.name == name)
     }
 
     fn be_window(&self, client: &Arc<Channel>, milestones: &Receiver<Milestone>) -> Option<Event> {

@@ -9,7 +9,7 @@ use crate::visit::Visit;
 use parking_lot::{Condvar, Mutex};
 use pico_names::Link;
 use pico_services::display::{Event, Size};
-use pico_services::session::Stream;
+use pico_services::session::{self, Stream};
 use pico_window::{App, Page, Remote, View};
 use std::sync::Arc;
 
@@ -64,7 +64,11 @@ impl Tab {
         let tab = Arc::new(Self { visit: Visit::default(), screen, remote, state, changed: Condvar::new() });
         let running = tab.clone();
         std::thread::spawn(move || {
-            let provide = || Provisions { screen: Some(running.screen.clone()), ..Provisions::default() };
+            let provide = || Provisions {
+                screen: Some(running.screen.clone()),
+                flags: session::Setup::CANVAS_TERMINAL | session::Setup::WINDOW,
+                ..Provisions::default()
+            };
             running.end(link.map_or_else(
                 |error| Ending::Refused(error.to_string()),
                 |link| running.visit.run(&setup, &link, &provide, &*running),
@@ -124,7 +128,7 @@ impl Audience for Tab {
     }
 
     fn notice(&self, notice: Notice) {
-        let view = &mut self.state.lock().view;
+        let State { view, ending, .. } = &mut *self.state.lock();
         match notice {
             Notice::Label(label) => (view.label, view.title) = (Some(facts(&label)), label.title),
             Notice::Progress(progress) if matches!(view.page, Page::Loading(..)) => {
@@ -134,6 +138,12 @@ impl Audience for Tab {
             // The app's own words never go in the label.
             Notice::Waiting(cause) => {
                 view.notice = cause.map(|_| "Waiting for the network, to fetch more of this app".into())
+            }
+            Notice::DataBusy => view.notice = Some("Another instance of this app is using its data".into()),
+            Notice::Finished(status) => {
+                (view.notice, *ending) =
+                    (Some(format!("Finished, with status {status}")), Some(Ending::Exited(status)));
+                self.changed.notify_all();
             }
             _ => return,
         }

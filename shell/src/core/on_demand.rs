@@ -1,0 +1,58 @@
+//! A service whose process starts with the first packet for it, and again with the first after it dies.
+
+use crate::helpers::Helper;
+use parking_lot::{Mutex, MutexGuard};
+use pico_abi::Service;
+use pico_jail::Port;
+use pico_kernel::{Kernel, PortId, Rights};
+use std::io;
+use std::os::fd::AsFd;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Between one process and the next, so that no app can keep the core forking.
+const PAUSE: Duration = Duration::from_millis(10);
+
+pub struct OnDemand(Mutex<PortId>);
+
+impl OnDemand {
+    /// Each process gets `settings` as its first message, with its port.
+    pub fn start(
+        kernel: Arc<Kernel>,
+        service: Service,
+        helper: Helper,
+        settings: Vec<u8>,
+    ) -> io::Result<Arc<Self>> {
+        let (id, mut port) = kernel.add_service(service, Rights::default())?;
+        let this = Arc::new(Self(Mutex::new(id)));
+        let supervised = this.clone();
+        // A helper dies with the thread that started it, so this thread never ends.
+        std::thread::spawn(move || {
+            loop {
+                // If it can't start, those who asked hear that it has gone, and try again.
+                let _ = serve(helper, &settings, &port);
+                if let Ok((new, next)) = kernel.add_service(service, Rights::default()) {
+                    let mut id = supervised.port();
+                    let _ = kernel.reroute(std::mem::replace(&mut *id, new), new);
+                    port = next;
+                }
+                std::thread::sleep(PAUSE);
+            }
+        });
+        Ok(this)
+    }
+
+    /// It can't change while this is held. After that, routes to it follow it.
+    pub fn port(&self) -> MutexGuard<'_, PortId> {
+        self.0.lock()
+    }
+}
+
+fn serve(helper: Helper, settings: &[u8], port: &Port) -> io::Result<()> {
+    port.wait_for_request().map_err(io::Error::other)?;
+    let (mut child, channel) = pico_jail::spawn_helper(helper.command().env_clear())?;
+    if channel.send_message(settings, &port.channels().map(AsFd::as_fd)).is_err() {
+        child.kill()?;
+    }
+    child.wait().map(drop)
+}
