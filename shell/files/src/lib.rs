@@ -143,12 +143,11 @@ impl Volume for SharedFolders {
                 Thing::File(file) => Metadata::from_file(file).map(stat),
                 Thing::Folder(folder) => folder.dir_metadata().map(stat),
             },
-            Request::StatAt { at, follow: true } => {
+            // Otherwise cap-std would overlook the slash, which asks for a folder.
+            Request::StatAt { at, follow } if follow || at.path.ends_with('/') => {
                 self.folder(at.folder, false)?.metadata(at.path).map(stat)
             }
-            Request::StatAt { at, follow: false } => {
-                self.folder(at.folder, false)?.symlink_metadata(at.path).map(stat)
-            }
+            Request::StatAt { at, .. } => self.folder(at.folder, false)?.symlink_metadata(at.path).map(stat),
             Request::SetTimes(handle, times) => match self.get(handle, true)? {
                 Thing::File(file) => file.set_times(translate::file_times(times)).map(done),
                 Thing::Folder(folder) => {
@@ -161,12 +160,12 @@ impl Volume for SharedFolders {
                     .map(done)
             }
             Request::MakeFolder(at) => self.folder(at.folder, true)?.create_dir(at.path).map(done),
-            Request::RemoveFolder(at) => self.folder(at.folder, true)?.remove_dir(at.path).map(done),
+            Request::RemoveFolder(at) => remove_folder(self.folder(at.folder, true)?, at.path).map(done),
             Request::RemoveFile(at) => self.folder(at.folder, true)?.remove_file(at.path).map(done),
-            Request::Rename { from, to } => self
-                .folder(from.folder, true)?
-                .rename(from.path, self.folder(to.folder, true)?, to.path)
-                .map(done),
+            Request::Rename { from, to } => {
+                rename(self.folder(from.folder, true)?, from.path, self.folder(to.folder, true)?, to.path)
+                    .map(done)
+            }
             // A second name in a writable folder would make a read-only file writable, so both must be.
             Request::Link { from, to } => self
                 .folder(from.folder, true)?
@@ -182,6 +181,17 @@ impl Volume for SharedFolders {
         }
         .map_err(errno)
     }
+}
+
+/// cap-std reads a closing slash as `/.`, which can't be removed.
+fn remove_folder(folder: &Dir, path: &str) -> io::Result<()> {
+    folder.remove_dir(if path.starts_with('/') { path } else { path.trim_end_matches('/') })
+}
+
+/// A slash after either name means that only a folder may move, but cap-std heeds only the first name's.
+fn rename(folder: &Dir, from: &str, new_folder: &Dir, to: &str) -> io::Result<()> {
+    let slash = if to.ends_with('/') && !from.is_empty() { "/" } else { "" };
+    folder.rename(format!("{from}{slash}"), new_folder, to)
 }
 
 /// Returns where the write ended.

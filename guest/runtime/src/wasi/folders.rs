@@ -2,6 +2,7 @@
 
 use super::descriptors::{Descriptors, Opened};
 use super::fd::{counted, statted};
+use super::paths::not_a_folder;
 use crate::wasm_memory::Result;
 use alloc::string::String;
 use alloc::vec;
@@ -16,7 +17,7 @@ pub struct Cursor(Vec<(String, u64, Kind)>);
 
 /// Fills `out` with WASI `dirent`s, the last perhaps cut short, and returns how much it filled.
 pub fn read(descriptors: &mut Descriptors, fd: u32, cookie: u64, mut out: &mut [u8]) -> Result<u32> {
-    if cookie == 0 || descriptors.folder(fd)?.cursor.0.is_empty() {
+    if descriptors.folder(fd).map_err(not_a_folder)?.cursor.0.is_empty() || cookie == 0 {
         descriptors.folder(fd)?.cursor = list(descriptors, fd)?;
     }
     let capacity = out.len();

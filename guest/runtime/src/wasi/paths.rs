@@ -28,10 +28,17 @@ pub fn open(app: &mut App, path: Path<'_>, lookup: u32, how: u32, rights: u64, f
     app.descriptors.vacancy()?;
     let how =
         Open { read: read || !write, write, create, exclusive, truncate, folder, follow: follows(lookup) };
-    let Outcome::Opened(handle, kind) = app.descriptors.call(volume, Request::Open(at, how), &[], &mut [])?
-    else {
-        return Err(Errno::IO);
+    let (handle, kind) = match app.descriptors.call(volume, Request::Open(at, how), &[], &mut []) {
+        Ok(Outcome::Opened(handle, kind)) => (handle, kind),
+        Ok(_) => return Err(Errno::IO),
+        // Wasmtime objects to the link before it asks for a folder. Linux does it the other way round.
+        Err(Errno::NOTDIR) if folder && !how.follow && kind_at(app, volume, at) == Ok(Kind::Symlink) => {
+            return Err(Errno::LOOP);
+        }
+        Err(errno) => return Err(errno),
     };
+    // Under Wasmtime, making or emptying a file gives the right to write to it.
+    let write = write || create || truncate;
     let opened = Opened { volume, handle };
     let (fd, slot) = app.descriptors.vacancy()?;
     *slot = Some(match kind {
@@ -42,7 +49,7 @@ pub fn open(app: &mut App, path: Path<'_>, lookup: u32, how: u32, rights: u64, f
 }
 
 pub fn stat(app: &mut App, path: Path<'_>, lookup: u32) -> Result<[u64; 8]> {
-    let (volume, at) = app.descriptors.locate(path)?;
+    let (volume, at) = locate(app, path)?;
     fd::filestat(
         volume,
         app.descriptors.call(volume, Request::StatAt { at, follow: follows(lookup) }, &[], &mut [])?,
@@ -50,7 +57,7 @@ pub fn stat(app: &mut App, path: Path<'_>, lookup: u32) -> Result<[u64; 8]> {
 }
 
 pub fn read_link(app: &mut App, path: Path<'_>) -> Result<Vec<u8>> {
-    let (volume, at) = app.descriptors.locate(path)?;
+    let (volume, at) = locate(app, path)?;
     let mut target = alloc::vec![0; MAX_PATH];
     let length = fd::counted(app.descriptors.call(volume, Request::ReadLink(at), &[], &mut target)?)?;
     target.truncate(length as usize);
@@ -58,8 +65,8 @@ pub fn read_link(app: &mut App, path: Path<'_>) -> Result<Vec<u8>> {
 }
 
 pub fn on_one<'a>(app: &mut App, path: Path<'a>, request: impl FnOnce(At<'a>) -> Request<'a>) -> Result {
-    let (volume, at) = app.descriptors.locate(path)?;
-    app.descriptors.call(volume, request(at), &[], &mut []).map(drop)
+    let (volume, at) = locate(app, path)?;
+    change(app, volume, request(at))
 }
 
 pub fn on_two<'a>(
@@ -68,9 +75,35 @@ pub fn on_two<'a>(
     to: Path<'a>,
     request: impl FnOnce(At<'a>, At<'a>) -> Request<'a>,
 ) -> Result {
-    let ((volume, from), (other, to)) = (app.descriptors.locate(from)?, app.descriptors.locate(to)?);
+    let ((volume, from), (other, to)) = (locate(app, from)?, locate(app, to)?);
     if volume != other {
         return Err(Errno::XDEV);
     }
-    app.descriptors.call(volume, request(from, to), &[], &mut []).map(drop)
+    change(app, volume, request(from, to))
+}
+
+/// Wasmtime calls a file's descriptor bad wherever a folder's is wanted, except in `path_open`.
+pub fn not_a_folder(errno: Errno) -> Errno {
+    if errno == Errno::NOTDIR { Errno::BADF } else { errno }
+}
+
+fn locate<'a>(app: &mut App, path: Path<'a>) -> Result<(usize, At<'a>)> {
+    app.descriptors.locate(path).map_err(not_a_folder)
+}
+
+fn change(app: &mut App, volume: usize, request: Request<'_>) -> Result {
+    let outcome = app.descriptors.call(volume, request, &[], &mut []).map(drop);
+    match request {
+        // When a new link's name ends in a slash, Wasmtime first tries to enter it.
+        Request::Symlink { at, .. } | Request::Link { to: at, .. }
+            if outcome == Err(Errno::EXIST) && at.path.ends_with('/') =>
+        {
+            kind_at(app, volume, at).and(outcome)
+        }
+        _ => outcome,
+    }
+}
+
+fn kind_at(app: &mut App, volume: usize, at: At<'_>) -> Result<Kind> {
+    Ok(fd::statted(app.descriptors.call(volume, Request::StatAt { at, follow: false }, &[], &mut [])?)?.kind)
 }
