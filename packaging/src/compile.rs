@@ -26,6 +26,7 @@ pub fn compile(wasm: &[u8], cpu: Cpu) -> Result<Vec<u8>> {
 
 /// Says at once, before any compiling, why a file can't be an app.
 pub fn check_module(wasm: &[u8]) -> Result<()> {
+    ensure!(wasm.is_empty() || !b"\0asm".starts_with(wasm), "it is cut short, within its first bytes");
     ensure!(
         wasm.starts_with(b"\0asm"),
         "it is not a WebAssembly file\nBuild it for the target wasm32-wasip1."
@@ -34,12 +35,13 @@ pub fn check_module(wasm: &[u8]) -> Result<()> {
         !Parser::is_component(wasm),
         "it is a Wasm component, and only core modules run\nBuild it for wasm32-wasip1, not wasip2."
     );
+    let damaged = |error| anyhow!("it is cut short or damaged: {error}");
     let (mut missing, mut starts) = (Vec::new(), false);
     for payload in Parser::new(0).parse_all(wasm) {
-        match payload.map_err(|error| anyhow!("it is cut short or damaged: {error}"))? {
+        match payload.map_err(damaged)? {
             Payload::ImportSection(imports) => {
                 for import in imports.into_imports() {
-                    let import = import?;
+                    let import = import.map_err(damaged)?;
                     let provided = |(module, names): &(&str, &str)| {
                         *module == import.module && names.split(' ').any(|name| name == import.name)
                     };

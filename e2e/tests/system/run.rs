@@ -196,9 +196,11 @@ fn a_file_that_can_not_run_is_told_why() {
     let sandbox = Sandbox::default();
     let whole = std::fs::read(app("probe")).unwrap();
     let library = wat::parse_str("(module)").unwrap();
-    let files: [(&[u8], &str); 5] = [
+    let files: [(&[u8], &str); 7] = [
         (b"#!/bin/sh", "not a WebAssembly file"),
         (b"", "not a WebAssembly file"),
+        (&whole[..2], "cut short"),
+        (&whole[..6], "cut short"),
         (&whole[..5000], "cut short"),
         (b"\0asm\x0d\0\x01\0", "component"),
         (&library, "_start"),
@@ -209,6 +211,16 @@ fn a_file_that_can_not_run_is_told_why() {
     }
     run_text(&sandbox, r#"(import "env" "one" (func)) (import "pico" "two" (func))"#, "")
         .refused("nothing provides: env::one, pico::two");
+    // Cut between two sections, what is left still parses.
+    let types_only = wat::parse_str("(module (type (func)))").unwrap();
+    sandbox.write("bad.wasm", [&types_only[..], b"\x03\x02\x01\0"].concat());
+    sandbox.picodesk(["run", "bad.wasm"]).run().refused("cut short");
+    run_text(
+        &sandbox,
+        r#"(import "wasi_snapshot_preview1" "no_such" (func)) (import "env" "memory" (memory 1))"#,
+        "",
+    )
+    .refused("nothing provides: wasi_snapshot_preview1::no_such, env::memory");
     run_text(&sandbox, "", "i32.add").refused("not valid Wasm");
     sandbox.picodesk(["run", "absent.wasm"]).run().refused("absent.wasm");
     assert_eq!(std::fs::read_dir(sandbox.path("home/compiled")).unwrap().count(), 0);
