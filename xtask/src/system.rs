@@ -18,6 +18,11 @@ pub const DESKTOP: Needs = &[
 pub const TESTS: Needs = &[
     ("bind9", "named"),
     ("bind9-utils", "dnssec-signzone"),
+    ("bind9-dnsutils", "delv"),
+    ("unbound", "unbound"),
+    ("dnsmasq-base", "dnsmasq"),
+    ("iproute2", "ip"),
+    ("strace", "strace"),
     ("nginx-light", "nginx"),
     ("xvfb", "Xvfb"),
     ("xdotool", "xdotool"),
@@ -28,7 +33,7 @@ pub const TESTS: Needs = &[
     ("python3-pip", "pip3"),
     ("unzip", "unzip"),
 ];
-pub const BENCH: Needs = &[("b3sum", "b3sum"), ("casync", "casync")];
+pub const BENCH: Needs = &[("b3sum", "b3sum"), ("casync", "casync"), ("slirp4netns", "slirp4netns")];
 
 pub fn install(groups: &[Needs]) -> Result {
     let is_there = |sign: &str| {
