@@ -25,7 +25,9 @@ pub struct Record {
 impl Record {
     /// `None` if the text is some other kind of TXT record.
     pub fn parse(text: &str) -> Option<Result<Self, Error>> {
-        let mut fields = text.trim_matches(['"', ' ']).split(';').filter_map(|field| field.split_once('='));
+        // Some DNS panels take a pasted zone-file line for the text itself, with its quotes and escapes.
+        let text = text.trim_matches(['"', ' ']).replace("\" \"", "").replace("\\;", ";");
+        let mut fields = text.split(';').filter_map(|field| field.split_once('='));
         let (name, version) = fields.next()?;
         let ours = name.trim().eq_ignore_ascii_case("v") && version.trim().eq_ignore_ascii_case("pico1");
         ours.then(|| Self::from_fields(fields))
@@ -95,7 +97,8 @@ impl FromStr for Origin {
         let plain = |url: &url::Url| {
             let extras =
                 !url.username().is_empty() || url.password().or(url.query()).or(url.fragment()).is_some();
-            url.scheme() == "https" && !extras
+            // A URL's host may hold a quote or a semicolon, which no DNS name does and no record could carry.
+            url.scheme() == "https" && !extras && !url.domain().is_some_and(|name| name.contains(['"', ';']))
         };
         let url =
             url::Url::parse(text.trim()).ok().filter(plain).ok_or_else(|| Error::Origin(text.into()))?;

@@ -61,9 +61,22 @@ fn a_key_and_an_origin_survive_a_link_and_a_record() {
         (loose.key, loose.origin_for(&"a.test".parse().unwrap()).to_string()),
         (record.key, "https://a.test/pico/".into())
     );
+    assert!("https://a\"b.test/".parse::<pico_names::Origin>().is_err());
     assert_eq!(Record::parse("v=spf1 -all"), None);
     assert!(matches!(
         Record::parse(&format!("v=pico1; k={}; o=http://a.test/", record.key)),
         Some(Err(Error::Origin(_)))
     ));
+}
+
+#[test]
+fn a_record_that_was_pasted_with_its_quotes_still_counts() {
+    let origin = format!("https://cdn.example/{}/", "a".repeat(300));
+    let record = Record { key: Key([7; 32]), origin: Some(origin.parse().unwrap()) };
+    let line = record.zone_line(&"a.test".parse().unwrap());
+    let pasted = line.split_once("TXT ").unwrap().1;
+    assert_eq!(pasted.matches('"').count(), 4);
+    for text in [pasted, &pasted.replace(';', "\\;")] {
+        assert_eq!(Record::parse(text), Some(Ok(record.clone())), "{text}");
+    }
 }
