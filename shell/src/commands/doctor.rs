@@ -9,7 +9,7 @@ use bytesize::ByteSize;
 use pico_abi::boot;
 use pico_image::{Cpu, Manifest};
 use pico_kernel::Isolation;
-use pico_launcher::{App, Consent, Launcher, Provenance};
+use pico_launcher::{App, Consent, Launcher, NameError};
 use pico_names::Link;
 use pico_services::session::REFUSED;
 use serde_json::json;
@@ -91,6 +91,13 @@ fn cpu() -> Finding {
 fn dnssec(launcher: &Launcher) -> Finding {
     match launcher.dns.check() {
         Ok(()) => ("dnssec", Status::Ok, "signatures arrive, and validate against the trust anchor".into()),
+        // No other resolver would help, and each of these says what does.
+        Err(
+            error @ (NameError::WrongClock { .. }
+            | NameError::Expired(_)
+            | NameError::Early(_)
+            | NameError::WrongAnchor(_)),
+        ) => ("dnssec", Status::Warning, format!("can't be validated here: {error}")),
         Err(error) => {
             let cause = error.to_string();
             let advice = "Name a resolver that passes DNSSEC in `servers` or `doh`, under [dns] in the config. Until then, only apps\n\
@@ -128,25 +135,39 @@ fn deployment(setup: &Setup, launcher: &Launcher, link: &Link) -> Result<Vec<Fin
     let fetch = |url: &str| {
         client.get(url, boot::MAX_SIZE as u64, false)?.with_context(|| format!("{url} is not found"))
     };
-    let app = match launcher.resolve(link, Consent::NotGiven, fetch) {
-        Ok(app) => app,
-        Err(error) => return Ok(vec![finding("link", Err(error))]),
-    };
-    let name = match app.provenance {
-        Provenance::Dnssec => {
-            ("name", Status::Ok, format!("DNSSEC names key {} at {}", app.key().fingerprint(), app.origin))
+    let mut findings = Vec::from_iter(name(launcher, link));
+    match launcher.resolve(link, Consent::NotGiven, fetch) {
+        Ok(app) => findings.extend([
+            (
+                "boot block",
+                Status::Ok,
+                format!("release {}, signed by key {}", app.release(), app.key().fingerprint()),
+            ),
+            finding("packs", packs(&client, &app)),
+        ]),
+        Err(error) => findings.push(finding("link", Err(error))),
+    }
+    Ok(findings)
+}
+
+/// Who names the key, which is worth knowing even if the origin then fails. `None` if nobody does.
+fn name(launcher: &Launcher, link: &Link) -> Option<Finding> {
+    match (launcher.dns.record(&link.host), &link.record) {
+        (Ok(record), _) => {
+            let (key, origin) = (record.key.fingerprint(), record.origin_for(&link.host));
+            Some(("name", Status::Ok, format!("DNSSEC names key {key} at {origin}")))
         }
-        Provenance::Link => (
-            "name",
-            Status::Warning,
-            format!("unverified: only the link names key {}", app.key().fingerprint()),
-        ),
-    };
-    Ok(vec![
-        name,
-        ("boot block", Status::Ok, format!("release {}", app.release())),
-        finding("packs", packs(&client, &app)),
-    ])
+        (Err(error), Some(record)) if !error.is_bogus() => {
+            let (key, cause) = (record.key.fingerprint(), error.to_string());
+            let cause = cause.lines().next().unwrap_or_default();
+            Some((
+                "name",
+                Status::Warning,
+                format!("unverified: only the link names key {key}\nAs for {}, {cause}.", link.host),
+            ))
+        }
+        (Err(_), _) => None,
+    }
 }
 
 fn packs(client: &pico_cache::Client, app: &App) -> Result<String> {

@@ -1,0 +1,181 @@
+//! What one resolver says, asked once for each query and cut down to what bears on that query.
+//!
+//! The validator judges a reply as a whole, so a stray record could sway its verdict on the rest.
+
+use super::signatures::{self, subject};
+use futures_util::StreamExt;
+use futures_util::stream::{self, BoxStream};
+use hickory_resolver::NameServerPool;
+use hickory_resolver::net::runtime::TokioRuntimeProvider;
+use hickory_resolver::net::xfer::{DnsHandle, FirstAnswer};
+use hickory_resolver::net::{DnsError, NetError};
+use hickory_resolver::proto::dnssec::rdata::RRSIG;
+use hickory_resolver::proto::op::{DnsRequest, DnsRequestOptions, DnsResponse, Message, Query, ResponseCode};
+use hickory_resolver::proto::rr::{RData, Record, RecordType};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+use tokio::time::{Instant, timeout_at};
+
+/// For all that one resolver is asked about one name.
+const TIMEOUT: Duration = Duration::from_secs(8);
+/// Zones that sign for each other can send the validator round in circles, on replies that it has already.
+const MAX_QUERIES: usize = 2000;
+
+#[derive(Clone, Default)]
+pub struct Reply {
+    /// One set of records, with its signatures.
+    pub answers: Vec<Record>,
+    /// The proof that there is no answer, or none closer than a wildcard.
+    pub authorities: Vec<Record>,
+    no_such_name: bool,
+}
+
+#[derive(Default)]
+struct Log {
+    replies: Vec<(Query, Result<Reply, NetError>)>,
+    queries: usize,
+}
+
+#[derive(Clone)]
+pub struct Replies {
+    resolver: NameServerPool<TokioRuntimeProvider>,
+    deadline: Instant,
+    log: Arc<Mutex<Log>>,
+    withheld: Option<Query>,
+}
+
+impl Replies {
+    pub fn new(resolver: NameServerPool<TokioRuntimeProvider>) -> Self {
+        Self { resolver, deadline: Instant::now() + TIMEOUT, log: Arc::default(), withheld: None }
+    }
+
+    /// The same, but that this query gets an empty reply.
+    pub fn withholding(&self, query: &Query) -> Self {
+        Self { withheld: Some(query.clone()), ..self.clone() }
+    }
+
+    pub async fn get(&self, query: &Query) -> Result<Reply, NetError> {
+        if self.withheld.as_ref() == Some(query) {
+            return Ok(Reply::default());
+        } else if let Some(reply) = self.recall(query) {
+            return reply;
+        }
+        let reply = timeout_at(self.deadline, self.ask(query)).await.unwrap_or(Err(NetError::Timeout));
+        self.log().replies.push((query.clone(), reply.clone()));
+        reply
+    }
+
+    /// Every reply so far.
+    pub fn all(&self) -> Vec<(Query, Reply)> {
+        self.log()
+            .replies
+            .iter()
+            .filter_map(|(query, reply)| Some((query.clone(), reply.clone().ok()?)))
+            .collect()
+    }
+
+    /// The answers that have come to a query.
+    pub fn answers(&self, query: &Query) -> Vec<Record> {
+        self.recall(query).and_then(Result::ok).unwrap_or_default().answers
+    }
+
+    /// Why some query got no reply.
+    pub fn failure(&self) -> Option<String> {
+        self.log().replies.iter().find_map(|(_, reply)| Some(reply.as_ref().err()?.to_string()))
+    }
+
+    fn recall(&self, query: &Query) -> Option<Result<Reply, NetError>> {
+        self.log().replies.iter().find(|(asked, _)| asked == query).map(|(_, reply)| reply.clone())
+    }
+
+    async fn ask(&self, query: &Query) -> Result<Reply, NetError> {
+        let mut options = DnsRequestOptions::default();
+        options.edns_set_dnssec_ok = true;
+        let mut request = DnsRequest::from_query(query.clone(), options);
+        // A validating resolver would otherwise hide a bogus answer behind SERVFAIL, and the cause with it.
+        request.metadata.checking_disabled = true;
+        match self.resolver.send(request).first_answer().await {
+            Ok(response) => {
+                Ok(Reply::new(query, response.response_code, &response.answers, &response.authorities))
+            }
+            Err(NetError::Dns(DnsError::NoRecordsFound(denial))) => Ok(Reply::new(
+                query,
+                denial.response_code,
+                &[],
+                denial.authorities.as_deref().unwrap_or_default(),
+            )),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn log(&self) -> MutexGuard<'_, Log> {
+        self.log.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl DnsHandle for Replies {
+    type Response = BoxStream<'static, Result<DnsResponse, NetError>>;
+    type Runtime = TokioRuntimeProvider;
+
+    fn send(&self, request: DnsRequest) -> Self::Response {
+        let replies = self.clone();
+        let respond = async move {
+            replies.log().queries += 1;
+            let query = request.queries.first().filter(|_| replies.log().queries <= MAX_QUERIES);
+            let query = query.ok_or("the chain of trust goes round in circles")?;
+            replies.get(query).await?.into_response(query)
+        };
+        stream::once(respond).boxed()
+    }
+}
+
+impl Reply {
+    /// What follows an alias is left out, and asked for by its own name.
+    fn new(query: &Query, code: ResponseCode, answers: &[Record], authorities: &[Record]) -> Self {
+        let is_answer = |record: &&Record| match record.record_type() {
+            kind if record.name == query.name => kind == query.query_type || kind == RecordType::CNAME,
+            kind => kind == RecordType::DNAME && record.name.zone_of(&query.name),
+        };
+        // A DNAME comes first, since the CNAME that a server makes from it is unsigned.
+        let first = answers.iter().filter(is_answer).min_by_key(|record| record.name.num_labels());
+        let in_set = |record: &&Record| {
+            first.is_some_and(|first| first.name == record.name && first.record_type() == subject(record))
+        };
+        let answers: Vec<_> = answers.iter().filter(in_set).cloned().map(canonical).collect();
+
+        let is_wildcard = signatures::among(&answers)
+            .any(|(record, signature)| signature.input().num_labels < record.name.num_labels());
+        // Any zone can sign a denial, but only one above the name has a say in it.
+        let is_proof = |record: &&Record| {
+            let is_own = |(other, signature): (&Record, &RRSIG)| {
+                other.name == record.name && signature.input().signer_name.zone_of(&query.name)
+            };
+            let is_denial = matches!(subject(record), RecordType::NSEC | RecordType::NSEC3);
+            let is_wanted = if answers.is_empty() {
+                is_denial || subject(record) == RecordType::SOA
+            } else {
+                is_denial && is_wildcard
+            };
+            is_wanted && signatures::among(authorities).any(is_own)
+        };
+        let authorities = authorities.iter().filter(is_proof).cloned().collect();
+        Self { no_such_name: answers.is_empty() && code == ResponseCode::NXDomain, answers, authorities }
+    }
+
+    fn into_response(self, query: &Query) -> Result<DnsResponse, NetError> {
+        let mut message = Message::query();
+        message.add_query(query.clone());
+        (message.answers, message.authorities) = (self.answers, self.authorities);
+        message.metadata.response_code =
+            if self.no_such_name { ResponseCode::NXDomain } else { ResponseCode::NoError };
+        Ok(DnsResponse::from_message(message.into_response())?)
+    }
+}
+
+/// A DNAME is signed in lower case, which the library sees to only for the types that it parses.
+fn canonical(mut record: Record) -> Record {
+    if let RData::Unknown { code: RecordType::DNAME, rdata } = &mut record.data {
+        rdata.anything.make_ascii_lowercase();
+    }
+    record
+}
