@@ -1,11 +1,10 @@
-//! DNS servers: BIND with a signed chain from a root of its own, and one that refuses everything.
+//! BIND, serving a signed chain from a root of its own.
 
 use crate::process::{Run, Running, free_port, server};
 use crate::sandbox::Sandbox;
 use std::fs;
-use std::net::{SocketAddr, UdpSocket};
+use std::net::SocketAddr;
 use std::path::Path;
-use std::sync::LazyLock;
 
 /// How a zone under `test.` is signed.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -21,6 +20,7 @@ pub enum Signing<'a> {
 }
 
 pub struct Bind {
+    pub address: SocketAddr,
     /// The same server, over HTTPS.
     pub doh: String,
     _server: Running,
@@ -59,8 +59,13 @@ impl Bind {
         let running =
             server("named").args(["-g", "-n", "1", "-c", "named.conf"]).current_dir(&folder).start();
         running.expect_error("all zones loaded");
-        sandbox.configure(([127, 0, 0, 1], port).into(), "trust_anchors = 'bind/key.'");
-        Self { doh: format!("https://127.0.0.1:{https}/dns-query"), _server: running.listening_on(port) }
+        let address = ([127, 0, 0, 1], port).into();
+        sandbox.configure(address, "trust_anchors = 'bind/key.'");
+        Self {
+            address,
+            doh: format!("https://127.0.0.1:{https}/dns-query"),
+            _server: running.listening_on(port),
+        }
     }
 }
 
@@ -95,21 +100,4 @@ fn sign(folder: &Path, name: &str, signing: Signing, lines: &str) -> String {
         fs::write(folder.join(&served), signed).unwrap();
     }
     tool("dnssec-dsfromkey", &["-2", &key]) + "\n"
-}
-
-/// A server that answers every query with REFUSED, for as long as this process lasts.
-pub fn refusing() -> SocketAddr {
-    static ADDRESS: LazyLock<SocketAddr> = LazyLock::new(|| {
-        let socket = UdpSocket::bind("127.0.0.1:0").unwrap();
-        let address = socket.local_addr().unwrap();
-        std::thread::spawn(move || {
-            let mut message = [0; 1500];
-            while let Ok((length, asker)) = socket.recv_from(&mut message) {
-                (message[2], message[3]) = (message[2] | 0x80, 5);
-                let _ = socket.send_to(&message[..length], asker);
-            }
-        });
-        address
-    });
-    *ADDRESS
 }
