@@ -6,6 +6,7 @@
 
 mod calls;
 mod greed;
+mod script;
 mod sharing;
 
 use pico_abi::{ARENA_START, Address, BOOT_AREA, Header, Service};
@@ -37,6 +38,8 @@ extern "C" fn guest_main(start: &Start) -> ! {
         b"random-calls" => calls::random_calls(guest),
         b"faults" => calls::faults(),
         b"keys" => calls::keys(guest),
+        b"script" => script::follow(guest),
+        b"listen" => script::listen(),
         b"forge-source" => sharing::forge_source(guest),
         b"write-sealed" => sharing::write_sealed(guest),
         b"overdraw" => sharing::overdraw(guest),

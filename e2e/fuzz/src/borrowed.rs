@@ -1,0 +1,13 @@
+//! Files of crates that link Wasmtime, compiled here as they are, so that a sanitizer's build needs none of it.
+#![allow(dead_code)]
+
+#[path = "../../../packaging/src/delta.rs"]
+pub mod delta;
+#[path = "../../../packaging/src/key.rs"]
+pub mod key;
+#[path = "../../../shell/launcher/src/known.rs"]
+pub mod known;
+#[path = "../../../shell/src/text.rs"]
+pub mod text;
+#[path = "../../../packaging/src/text_file.rs"]
+pub mod text_file;
