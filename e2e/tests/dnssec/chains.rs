@@ -197,6 +197,7 @@ old DNAME NEW.sound.top.",
 
         // `top_level` spoils these.
         self.add(domain("stripped-ds.top.").vouched(&[&self.ksk]), Bogus, "");
+        self.add(self.signed("circular"), Bogus, FORGED);
         self.add(self.signed("unsigned-ds"), Bogus, STRIPPED);
         self.add(
             domain("swapped-ds.top.").signed(&[&self.spare], self.denial).vouched(&[&self.ksk]),
@@ -206,7 +207,12 @@ old DNAME NEW.sound.top.",
     }
 
     fn top_level(&self) -> Zone {
-        self.sign(Zone::new("top.", "", &self.domains), &[])
+        let top = self.sign(Zone::new("top.", "", &self.domains), &[]);
+        // Each says that the domain signed its own DS, which sends a validator back to where it came from.
+        let circular = top.lines("circular", "RRSIG DS", true).replace(" top. ", " circular.top. ");
+        let circles: String = (1..=8).map(|ttl| circular.replace(" 2 60 ", &format!(" 2 6{ttl} "))).collect();
+        top.without("circular", "RRSIG DS")
+            .with(&circles)
             .without("stripped-ds", "DS")
             .without("stripped-ds", "RRSIG DS")
             .without("unsigned-ds", "RRSIG DS")

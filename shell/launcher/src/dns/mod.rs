@@ -3,6 +3,8 @@
 mod anchors;
 pub(crate) mod replies;
 pub(crate) mod signatures;
+#[cfg(test)]
+mod tests;
 mod validation;
 mod wildcard;
 

@@ -131,7 +131,7 @@ impl DnsHandle for Replies {
 
 impl Reply {
     /// What follows an alias is left out, and asked for by its own name.
-    fn new(query: &Query, code: ResponseCode, answers: &[Record], authorities: &[Record]) -> Self {
+    pub(super) fn new(query: &Query, code: ResponseCode, answers: &[Record], authorities: &[Record]) -> Self {
         let is_answer = |record: &&Record| match record.record_type() {
             kind if record.name == query.name => kind == query.query_type || kind == RecordType::CNAME,
             kind => kind == RecordType::DNAME && record.name.zone_of(&query.name),
