@@ -53,7 +53,7 @@ fn argument(guest: &Guest, [kind, value]: [u8; 2]) -> u64 {
         5 => SCRATCH + (1 + number / 16) * PAGE - number % 16,
         6 => ARENA_START + ARENA_SIZE - number % 4 * PAGE,
         7 => 1 << (number % 19 + 45),
-        _ => (!number).wrapping_mul(if value % 2 == 0 { 1 } else { PAGE }),
+        _ => (!number).wrapping_mul(if value.is_multiple_of(2) { 1 } else { PAGE }),
     }
 }
 
