@@ -18,8 +18,6 @@ use tokio::time::{Instant, timeout_at};
 
 /// For all that one resolver is asked about one name.
 const TIMEOUT: Duration = Duration::from_secs(8);
-/// Zones that sign for each other can send the validator round in circles, on replies that it has already.
-const MAX_QUERIES: usize = 2000;
 
 #[derive(Clone, Default)]
 pub struct Reply {
@@ -30,11 +28,7 @@ pub struct Reply {
     no_such_name: bool,
 }
 
-#[derive(Default)]
-struct Log {
-    replies: Vec<(Query, Result<Reply, NetError>)>,
-    queries: usize,
-}
+type Log = Vec<(Query, Result<Reply, NetError>)>;
 
 #[derive(Clone)]
 pub struct Replies {
@@ -61,17 +55,13 @@ impl Replies {
             return reply;
         }
         let reply = timeout_at(self.deadline, self.ask(query)).await.unwrap_or(Err(NetError::Timeout));
-        self.log().replies.push((query.clone(), reply.clone()));
+        self.log().push((query.clone(), reply.clone()));
         reply
     }
 
     /// Every reply so far.
     pub fn all(&self) -> Vec<(Query, Reply)> {
-        self.log()
-            .replies
-            .iter()
-            .filter_map(|(query, reply)| Some((query.clone(), reply.clone().ok()?)))
-            .collect()
+        self.log().iter().filter_map(|(query, reply)| Some((query.clone(), reply.clone().ok()?))).collect()
     }
 
     /// The answers that have come to a query.
@@ -81,11 +71,11 @@ impl Replies {
 
     /// Why some query got no reply.
     pub fn failure(&self) -> Option<String> {
-        self.log().replies.iter().find_map(|(_, reply)| Some(reply.as_ref().err()?.to_string()))
+        self.log().iter().find_map(|(_, reply)| Some(reply.as_ref().err()?.to_string()))
     }
 
     fn recall(&self, query: &Query) -> Option<Result<Reply, NetError>> {
-        self.log().replies.iter().find(|(asked, _)| asked == query).map(|(_, reply)| reply.clone())
+        self.log().iter().find(|(asked, _)| asked == query).map(|(_, reply)| reply.clone())
     }
 
     async fn ask(&self, query: &Query) -> Result<Reply, NetError> {
@@ -120,9 +110,9 @@ impl DnsHandle for Replies {
     fn send(&self, request: DnsRequest) -> Self::Response {
         let replies = self.clone();
         let respond = async move {
-            replies.log().queries += 1;
-            let query = request.queries.first().filter(|_| replies.log().queries <= MAX_QUERIES);
-            let query = query.ok_or("the chain of trust goes round in circles")?;
+            // Replies that have come already never wait, so no timer would stop a validator that goes round them.
+            let query = request.queries.first().filter(|_| Instant::now() < replies.deadline);
+            let query = query.ok_or(NetError::Timeout)?;
             replies.get(query).await?.into_response(query)
         };
         stream::once(respond).boxed()
