@@ -17,6 +17,7 @@ const ARROWS: [(&str, &[&str]); 11] = [
     ("guest", &["protocol", "guest"]),
     ("sample-apps", &["protocol/services", "sample-apps/sdk"]),
     ("e2e/hostile", &["protocol", "guest/sys"]),
+    ("e2e/fuzz", &["protocol", "pico-kernel", "guest/fs"]),
     ("e2e", &["protocol", "pico-kernel/jail"]),
     ("xtask", &[]),
 ];
