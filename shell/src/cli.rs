@@ -131,8 +131,8 @@ pub struct Run {
     /// End it after this long, with status 124
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
-    /// The module's arguments
-    #[arg(last = true)]
+    /// The module's arguments; put `--` first if the first starts with a dash
+    #[arg(trailing_var_arg = true)]
     pub arguments: Vec<OsString>,
 }
 

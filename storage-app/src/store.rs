@@ -140,7 +140,7 @@ impl Store {
             .index
             .prepare_cached("SELECT slot FROM large WHERE key = ?")?
             .query_row([key], |row| row.get(0));
-        if let Some(slot @ ..i64::MAX) = slot.optional()? {
+        if let Some(slot) = slot.optional()?.filter(|&slot: &i64| slot < i64::MAX) {
             return Ok(Some(Piece::Slots(slot..slot + 1)));
         }
         let mut small =

@@ -42,7 +42,8 @@ fn test(filter: &[String]) -> Result {
     system::install(&[system::BUILD, system::DESKTOP, system::TESTS])?;
     programs::fetch()?;
     build()?;
-    run(cargo(".", "test").args(["--workspace", "--no-fail-fast"]).args(filter))
+    let host = run(cargo(".", "test").args(["--workspace", "--no-fail-fast"]).args(filter));
+    host.and(run(cargo("guest", "test").args(["--package", "pico-terminal"]).args(filter)))
 }
 
 fn lint() -> Result {
@@ -60,7 +61,7 @@ fn lint() -> Result {
     clippy(".", &["--workspace"])?;
     clippy("sample-apps", &["--target", WASM])?;
     // Apart, since the runtime's features would give the others a heap.
-    clippy("guest", &["--package", "pico-runtime", "--package", "pico-fs"])?;
+    clippy("guest", &["--package", "pico-runtime", "--package", "pico-fs", "--package", "pico-terminal"])?;
     clippy("guest", &["--package", "pico-boot", "--package", "pico-sys", "--package", "pico-hostile"])
 }
 

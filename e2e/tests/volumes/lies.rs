@@ -70,7 +70,8 @@ fn any_change_to_any_block_is_caught() {
 fn an_older_store_is_refused_until_the_user_takes_it_back() {
     let store = Model::default();
     fill(store.mount().unwrap(), 1);
-    let (old, then) = (store.world().blocks.clone(), snapshot(&mut store.mount().unwrap()));
+    let old = store.world().blocks.clone();
+    let then = snapshot(&mut store.mount().unwrap());
     assert!(Recovery::find(store.link(), &[7; 32]).unwrap().is_none());
     let mut running = store.mount().unwrap();
     write(&mut running, "large", 0, &noise(2, 3 << 20))

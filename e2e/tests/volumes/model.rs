@@ -24,6 +24,8 @@ pub struct World {
     pub on_disk: Vec<Blocks>,
     pub anchor: Anchor,
     pub quota: Option<u64>,
+    /// As in the real service, a lowered quota is enforced only as use falls.
+    enforced: u64,
     /// Whether batches that put blocks are refused, however much room was promised.
     pub disk_is_full: bool,
     /// Counts the moments before and after each batch and each swap. From `cut_at` on, nothing happens.
@@ -104,10 +106,10 @@ impl World {
                     self.blocks = before.0;
                     return (Heard::Reply(Err(Refusal::Full)), Vec::new());
                 }
-                assert!(
-                    self.quota.is_none_or(|quota| self.used() <= (quota + SLACK).max(before.1)),
-                    "past the slack"
-                );
+                if let Some(quota) = self.quota {
+                    self.enforced = quota.max(self.enforced.min(before.1));
+                    assert!(self.used() <= (self.enforced + SLACK).max(before.1), "past the slack");
+                }
                 if self.cut_at.is_some() {
                     self.on_disk.retain(|_| !durable);
                     self.on_disk.push(self.blocks.clone());

@@ -32,8 +32,8 @@ fn a_scattered_file_gives_every_block_back_even_if_the_app_dies_right_after_the_
         volume.call(Request::Write { file: files[index % 2], offset }, b"x", &mut []).unwrap();
     }
     volume.medium.save().unwrap();
-    let (before, steps) = (store.world().blocks.len(), store.world().steps);
     let whole = store.world().clone();
+    let (before, steps) = (whole.blocks.len(), whole.steps);
     let mut commits = 0;
     for cut in steps + 1..steps + 24 {
         let store = Model::from(whole.clone());

@@ -98,7 +98,8 @@ impl Tree {
         if let Some(right) = split {
             let left = self.pages.adopt(core::mem::replace(&mut self.top, Page::Leaf(Vec::new())));
             self.top = Page::Branch(vec![(Key(0, Part::Node), left), right]);
-        } else if let Page::Branch(children) = &mut self.top
+        }
+        while let Page::Branch(children) = &mut self.top
             && let [(_, only)] = &mut children[..]
         {
             let page = core::mem::replace(self.pages.load(only, 0)?, Page::Leaf(Vec::new()));

@@ -154,6 +154,16 @@ impl Descriptors {
         self.folder(fd).ok().and_then(|folder| folder.preopened.as_deref()).ok_or(Errno::BADF)
     }
 
+    /// Under Wasmtime, a program has no descriptor where the runtime puts a preopen of its own.
+    pub fn refuse_as_socket(&mut self, fd: u32) -> Result {
+        Err(match self.get(fd)? {
+            Descriptor::Folder(Folder { preopened: Some(_), opened, .. }) if opened.volume != SHARED => {
+                Errno::BADF
+            }
+            _ => Errno::NOTSOCK,
+        })
+    }
+
     /// The volume that a path from a folder leads to, and the path on that volume.
     pub fn locate<'a>(&mut self, (fd, path): (u32, &'a str)) -> Result<(usize, At<'a>)> {
         let Opened { volume, handle: folder } = self.folder(fd)?.opened;

@@ -25,6 +25,8 @@ const RIGHTS_TO_RESIZE: u64 = 1 << 19 | 1 << 22;
 const ALL_RIGHTS: u64 = (1 << 30) - 1;
 /// Bits 9 to 26, less those for sizes: what Wasmtime reports for a folder that it opened for the app.
 const FOLDER_RIGHTS: u64 = ((1 << 27) - (1 << 9)) & !RIGHTS_TO_RESIZE;
+/// All but those for sockets, and for setting a size by path.
+const PREOPEN_INHERITS: u64 = ((1 << 28) - 1) & !(1 << 19);
 
 /// A list of `(address, length)` pairs, and its length.
 type Vectors = (u32, u32);
@@ -80,7 +82,8 @@ pub fn write(app: &mut App, memory: &Memory<'_>, fd: u32, vectors: Vectors, at: 
             flags,
             ..
         }) => {
-            let offset = at.or((flags & APPEND == 0).then_some(position));
+            // As on Linux, appending overrides even a given offset.
+            let offset = (flags & APPEND == 0).then_some(at.unwrap_or(position));
             let end =
                 counted(app.descriptors.call(volume, Request::Write { file, offset }, bytes, &mut [])?)?;
             if at.is_none() {
@@ -144,10 +147,11 @@ pub fn status(app: &mut App, fd: u32) -> Result<[u64; 3]> {
         Descriptor::Input => (terminal(0), 0, RIGHT_READ, RIGHT_READ),
         Descriptor::Output(stream) => (terminal(1 + *stream as u32), 0, RIGHT_WRITE, RIGHT_WRITE),
         Descriptor::Folder(folder) if folder.preopened.is_some() => {
-            (Kind::Folder, 0, FOLDER_RIGHTS, ALL_RIGHTS)
+            (Kind::Folder, 0, FOLDER_RIGHTS, PREOPEN_INHERITS)
         }
         Descriptor::Folder(_) => {
-            (Kind::Folder, 0, ALL_RIGHTS & !(RIGHT_SEEK | RIGHT_WRITE | RIGHTS_TO_RESIZE), ALL_RIGHTS)
+            let rights = ALL_RIGHTS & !(RIGHT_SEEK | RIGHT_WRITE | RIGHTS_TO_RESIZE);
+            (Kind::Folder, 0, rights, rights)
         }
         Descriptor::File(file) => {
             let denied = if file.read { 0 } else { RIGHT_READ | RIGHT_LIST }

@@ -18,7 +18,8 @@ use wasmtime::Linker;
 pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
     if wanted.contains(&"proc_exit") {
         linker.func_wrap("wasi_snapshot_preview1", "proc_exit", |status: u32| -> () {
-            crate::leave(status as u8)
+            // Cut to a byte, a failure could read as success. Wasmtime gives 1.
+            crate::leave(u8::try_from(status).unwrap_or(1))
         })?;
     }
     define!(linker, wanted, "wasi_snapshot_preview1", |app, memory| {
@@ -96,11 +97,11 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
             if paths::follows(lookup) { Err(Errno::INVAL) } else { paths::on_two(app, from, to, |from, to| Request::Link { from, to }) }
         };
 
-        sock_accept(fd: u32, _flags: u32, _out: u32) => app.descriptors.get(fd).and(Err(Errno::NOTSOCK));
+        sock_accept(fd: u32, _flags: u32, _out: u32) => app.descriptors.refuse_as_socket(fd);
         sock_recv(fd: u32, _list: u32, _count: u32, _flags: u32, _out: u32, _out_flags: u32) =>
-            app.descriptors.get(fd).and(Err(Errno::NOTSOCK));
-        sock_send(fd: u32, _list: u32, _count: u32, _flags: u32, _out: u32) => app.descriptors.get(fd).and(Err(Errno::NOTSOCK));
-        sock_shutdown(fd: u32, _how: u32) => app.descriptors.get(fd).and(Err(Errno::NOTSOCK));
+            app.descriptors.refuse_as_socket(fd);
+        sock_send(fd: u32, _list: u32, _count: u32, _flags: u32, _out: u32) => app.descriptors.refuse_as_socket(fd);
+        sock_shutdown(fd: u32, _how: u32) => app.descriptors.refuse_as_socket(fd);
     });
     Ok(())
 }
