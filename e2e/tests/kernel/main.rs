@@ -5,6 +5,7 @@ mod calls;
 mod greed;
 mod identity;
 mod rig;
+mod routes;
 mod sharing;
 
 #[test]

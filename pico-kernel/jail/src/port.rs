@@ -18,8 +18,15 @@ use zerocopy::IntoBytes;
 pub struct Port {
     control: Channel,
     inbox: Channel,
-    /// Whether there may be room to send. Its lock also keeps each reply with its request.
-    room: Mutex<bool>,
+    /// Its lock also keeps each reply with its request.
+    room: Mutex<Room>,
+}
+
+/// Word of room at one receiver must outlast a refusal at another, so the two are kept apart until `wait` tells.
+#[derive(Debug, Default)]
+struct Room {
+    refused: bool,
+    announced: bool,
 }
 
 /// A packet that was taken from the inbox.
@@ -37,7 +44,7 @@ pub struct Unsealed {
 
 impl Port {
     pub fn new(control: Channel, inbox: Channel) -> Self {
-        Self { control, inbox, room: Mutex::new(true) }
+        Self { control, inbox, room: Mutex::default() }
     }
 
     /// The control channel and the inbox, to poll or to hand to another process.
@@ -91,7 +98,7 @@ impl Port {
     /// Waits for any of the [`Ready`] bits in `events`, and returns those that hold.
     pub fn wait(&self, events: u64, timeout: Option<Duration>) -> Result<u64, Error> {
         let mut room = (events & Ready::ROOM != 0).then(|| self.lock());
-        let has_room = room.as_deref() == Some(&true);
+        let has_room = room.as_deref().is_some_and(|room| !room.refused || room.announced);
         let timeout = if has_room { Some(Duration::ZERO) } else { timeout };
         let interest = |bit: u64| if events & bit != 0 { PollFlags::IN } else { PollFlags::empty() };
         let mut waits = [
@@ -107,9 +114,10 @@ impl Port {
         let mut ready = if inbox.is_empty() { 0 } else { Ready::PACKET };
         if let Some(room) = room.as_deref_mut() {
             if !control.is_empty() {
-                *room = self.next_reply()?.0.result == Reply::ROOM;
+                room.announced |= self.next_reply()?.0.result == Reply::ROOM;
             }
-            ready |= if *room { Ready::ROOM } else { 0 };
+            room.refused &= !std::mem::take(&mut room.announced);
+            ready |= if room.refused { 0 } else { Ready::ROOM };
         }
         Ok(ready)
     }
@@ -175,10 +183,10 @@ impl Port {
         loop {
             let (reply, file) = self.next_reply()?;
             match Error::decode(reply.result) {
-                Ok(_) if reply.result == Reply::ROOM => *room = true,
+                Ok(_) if reply.result == Reply::ROOM => room.announced = true,
                 Ok(_) => return Ok((reply, file)),
                 Err(error) => {
-                    *room &= error != Error::Full;
+                    room.refused |= error == Error::Full;
                     return Err(error);
                 }
             }
@@ -191,7 +199,7 @@ impl Port {
         received.map(|(_, [file, _])| (reply, file)).map_err(|_| Error::Unreachable)
     }
 
-    fn lock(&self) -> MutexGuard<'_, bool> {
+    fn lock(&self) -> MutexGuard<'_, Room> {
         self.room.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }

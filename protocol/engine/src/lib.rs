@@ -10,7 +10,11 @@ pub const WASM_STACK: usize = 512 << 10;
 
 /// The functions that the runtime provides, by module.
 pub const IMPORTS: [(&str, &str); 2] = [
-    ("pico", "canvas_open canvas_present event_wait"),
+    (
+        "pico",
+        "canvas_open canvas_present event_wait event_descriptor host_look_up tcp_connect tcp_listen udp_bind \
+         udp_send udp_receive socket_peer socket_port buffer_seal app_find app_link link_open",
+    ),
     (
         "wasi_snapshot_preview1",
         "args_get args_sizes_get environ_get environ_sizes_get clock_res_get clock_time_get fd_advise \

@@ -161,12 +161,17 @@ pub struct Errno(pub u16);
 
 impl Errno {
     pub const ACCES: Self = Self(2);
+    pub const ADDRINUSE: Self = Self(3);
+    pub const AGAIN: Self = Self(6);
     pub const BADF: Self = Self(8);
     pub const BUSY: Self = Self(10);
+    pub const CONNREFUSED: Self = Self(14);
+    pub const CONNRESET: Self = Self(15);
     pub const DQUOT: Self = Self(19);
     pub const EXIST: Self = Self(20);
     pub const FAULT: Self = Self(21);
     pub const FBIG: Self = Self(22);
+    pub const HOSTUNREACH: Self = Self(23);
     pub const ILSEQ: Self = Self(25);
     pub const INVAL: Self = Self(28);
     pub const IO: Self = Self(29);
@@ -174,10 +179,14 @@ impl Errno {
     pub const LOOP: Self = Self(32);
     pub const MFILE: Self = Self(33);
     pub const MLINK: Self = Self(34);
+    pub const MSGSIZE: Self = Self(35);
     pub const NAMETOOLONG: Self = Self(37);
+    pub const NETUNREACH: Self = Self(40);
+    pub const NOBUFS: Self = Self(42);
     pub const NOENT: Self = Self(44);
     pub const NOMEM: Self = Self(48);
     pub const NOSPC: Self = Self(51);
+    pub const NOTCONN: Self = Self(53);
     pub const NOTDIR: Self = Self(54);
     pub const NOTEMPTY: Self = Self(55);
     pub const NOTSOCK: Self = Self(57);
@@ -186,5 +195,6 @@ impl Errno {
     pub const PIPE: Self = Self(64);
     pub const ROFS: Self = Self(69);
     pub const SPIPE: Self = Self(70);
+    pub const TIMEDOUT: Self = Self(73);
     pub const XDEV: Self = Self(75);
 }

@@ -27,6 +27,12 @@ pub enum Refusal {
     Needless,
     /// A disk, a quota or some other limit leaves no room.
     Full,
+    /// The user, or the address policy, doesn't allow it.
+    Denied,
+    /// No host or app has that name.
+    Unknown,
+    /// The tail is not what the request needs.
+    Malformed,
 }
 
 #[derive(FromBytes, IntoBytes, Immutable)]

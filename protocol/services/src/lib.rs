@@ -8,6 +8,8 @@ pub mod cache;
 pub mod display;
 pub mod files;
 mod framing;
+pub mod links;
+pub mod network;
 pub mod session;
 pub mod storage;
 

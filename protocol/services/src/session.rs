@@ -45,6 +45,8 @@ pub enum Report {
     DataBusy,
     /// The program has exited with this status. Its terminal stays, to be read.
     Finished(u8),
+    /// The app has opened a port, so those who look for it need wait no longer.
+    Listening,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]

@@ -3,7 +3,7 @@
 
 use pico_abi::{Address, Service};
 use pico_services::files::{self, At};
-use pico_services::{Datagram, Exchange, Refusal, Reply, cache, display, session, storage};
+use pico_services::{Datagram, Exchange, Refusal, Reply, cache, display, links, network, session, storage};
 
 const EXCHANGE: Exchange =
     Exchange { from: Address::container(5), to: Service::SHELL.address(), port: 2, id: 0x0a0b_0c0d };
@@ -33,9 +33,13 @@ fn the_last_variant_of_each_message_keeps_its_number() {
     assert_eq!(message(&Reply::Ok(cache::Extent { offset: 128, mac: None })), [0, 0x80, 1, 0]);
     assert_eq!(message(&session::Request::Touched { code: true, page: 3 }), [4, 1, 3]);
     assert_eq!(message(&session::Request::Report(session::Report::Resumed)), [3, 4]);
-    assert_eq!(message(&Reply::<()>::Err(Refusal::Full)), [1, 5]);
+    assert_eq!(message(&Reply::<()>::Err(Refusal::Malformed)), [1, 8]);
     assert_eq!(message(&session::Report::BadData(session::BadData::Unavailable)), [5, 3]);
     assert_eq!(message(&session::Report::Finished(9)), [7, 9]);
+    assert_eq!(message(&session::Report::Listening), [8]);
+    assert_eq!(message(&network::Request::LookUp), [0]);
+    assert_eq!(message(&links::Request::Open), [2]);
+    assert_eq!([size_of::<network::Endpoint>(), size_of::<network::Peer>()], [18, 50]);
     assert_eq!(message(&storage::Request::Write { drops: 1, puts: 3, durable: true }), [2, 1, 3, 1]);
     assert_eq!(message(&storage::Usage { used: 5, room: -1 }), [5, 1]);
     assert_eq!(message(&display::Request::Events), [2]);
