@@ -3,7 +3,7 @@
 use crate::display::Display;
 use crate::session::Session;
 use crate::wasi::Descriptors;
-use crate::{chores, data, display, faults, finish, leave, pager, platform, terminal, wasi};
+use crate::{chores, data, display, faults, finish, leave, net, pager, platform, terminal, wasi};
 use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::sync::Arc;
@@ -36,6 +36,7 @@ pub struct App {
     pub memory: Option<wasmtime::Memory>,
     pub session: Session,
     pub descriptors: Descriptors,
+    pub general: SharedLine,
     /// `None` if the terminal has the canvas.
     pub display: Option<Display>,
 }
@@ -87,9 +88,11 @@ fn load(manifest: &Manifest, mut lines: Lines) -> Result<(Store<App>, Linker<App
     }
     chores::set_wasm_code(code);
     data::set_lines(lines.storage);
-    let (app, mut linker) = (App { memory: None, session, descriptors, display }, Linker::new(&engine));
+    let (app, mut linker) =
+        (App { memory: None, session, descriptors, general, display }, Linker::new(&engine));
     wasi::link(&mut linker, &wanted)?;
     display::link(&mut linker, &wanted)?;
+    net::link(&mut linker, &wanted)?;
     linker.instantiate_pre(&module)?;
     Ok((Store::new(&engine, app), linker, module))
 }

@@ -1,8 +1,8 @@
-//! Work that falls due whatever the app is doing: committing `/data`, and drawing the terminal.
+//! Work that falls due whatever the app is doing: committing `/data`, drawing the terminal, and moving connections.
 //!
 //! It is done whenever the app waits. If the app only computes, an alarm finds a moment for it.
 
-use crate::{data, leave, terminal};
+use crate::{data, leave, net, terminal};
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use pico_abi::{Clock, Ready};
 use pico_services::session::REFUSED;
@@ -69,7 +69,11 @@ pub fn wait_until(deadline: u64, mut holds: impl FnMut() -> bool) -> bool {
         if holds() {
             return true;
         }
-        pump(deadline.min(next));
+        if !net::is_blocked() {
+            pump(deadline.min(next));
+        } else if calls::wait(Ready::PACKET | Ready::ROOM, deadline.min(next)) & Ready::PACKET != 0 {
+            pump(0);
+        }
     }
 }
 
@@ -80,6 +84,7 @@ pub fn wait_for(line: &Line) {
 /// Returns when something will next be due.
 fn attend() -> u64 {
     let next = data::attend().min(terminal::attend());
+    net::attend();
     if pico_sys::shell_has_gone() {
         leave(REFUSED);
     }

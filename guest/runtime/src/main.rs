@@ -11,6 +11,7 @@ mod display;
 mod faults;
 mod heap;
 mod local;
+mod net;
 mod pager;
 mod platform;
 mod session;
@@ -58,10 +59,11 @@ extern "C" fn run(start: &Start) -> ! {
     // SAFETY: the memory is fresh, and this is the runtime's only call.
     let [last_words, pager, general, input, output, display, events, storage @ ..] = unsafe {
         let lines = pico_sys::open_lines(post, start.address());
-        pico_sys::set_hooks(&Hooks { stray: |_, _| false, leave });
+        pico_sys::set_hooks(&Hooks { stray: net::on_packet, leave });
         lines
     };
     LAST_WORDS.with(|line| *line = Some(last_words));
+    net::start(start.address());
     // SAFETY: the manifest is copied out before the boot area goes, and nothing uses `start` after that.
     let manifest = unsafe {
         let manifest = start.boot_block().map(|block| Manifest::parse(block.manifest));
@@ -77,6 +79,7 @@ extern "C" fn run(start: &Start) -> ! {
 /// Ends the app in good order.
 fn leave(status: u8) -> ! {
     data::close();
+    net::close();
     terminal::close(status);
     calls::exit(status)
 }

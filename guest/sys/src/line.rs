@@ -18,7 +18,7 @@ pub const fn post_size(lines: usize) -> u64 {
 #[derive(Clone, Copy)]
 pub struct Hooks {
     /// Is offered each packet that no line expects, and returns whether it took its buffer. It may run during a
-    /// page fault, so it must neither allocate nor touch the image.
+    /// page fault, so it must not touch the image. It may allocate, since the allocator never faults.
     pub stray: fn(&[u8], &Envelope) -> bool,
     /// Ends the guest, once the shell has gone.
     pub leave: fn(u8) -> !,

@@ -3,6 +3,7 @@
 use super::folders::Cursor;
 use crate::app::SharedLine;
 use crate::data::Stored;
+use crate::net::{Buffers, Socket};
 use crate::pager;
 use crate::session::Session;
 use crate::shared_folders::SharedFolders;
@@ -21,11 +22,12 @@ use pico_sys::calls;
 const MAX_DESCRIPTORS: usize = 1 << 16;
 const TMP_CAPACITY: u64 = 2 << 30;
 
-/// The volumes are these mounts, then the root that lists them, then the shared folders.
+/// The volumes are these mounts, then the root that lists them, then the shared folders, then sealed buffers.
 const MOUNTS: [&str; 3] = ["app", "tmp", "data"];
 const TMP: usize = 1;
 const ROOT: usize = 3;
 const SHARED: usize = 4;
+const BUFFERS: usize = 5;
 
 /// Something open on a volume.
 #[derive(Clone, Copy)]
@@ -39,6 +41,9 @@ pub enum Descriptor {
     Output(Stream),
     File(File),
     Folder(Folder),
+    Socket(Socket),
+    /// Only to poll: it is ready when the canvas has input.
+    Events,
 }
 
 pub struct File {
@@ -58,7 +63,7 @@ pub struct Folder {
 
 pub struct Descriptors {
     table: Vec<Option<Descriptor>>,
-    volumes: [Box<dyn Volume>; 5],
+    volumes: [Box<dyn Volume>; 6],
     mounts: &'static [&'static str],
 }
 
@@ -80,6 +85,7 @@ impl Descriptors {
                 if session.has(Setup::STORAGE) { Box::new(Stored) } else { in_memory() },
                 Box::new(ImageVolume::new(root, |_, _| {})),
                 Box::new(SharedFolders(line.clone())),
+                Box::new(Buffers),
             ],
             mounts,
         };
@@ -154,14 +160,20 @@ impl Descriptors {
         self.folder(fd).ok().and_then(|folder| folder.preopened.as_deref()).ok_or(Errno::BADF)
     }
 
-    /// Under Wasmtime, a program has no descriptor where the runtime puts a preopen of its own.
-    pub fn refuse_as_socket(&mut self, fd: u32) -> Result {
-        Err(match self.get(fd)? {
+    pub fn socket(&mut self, fd: u32) -> Result<Socket> {
+        match self.get(fd)? {
+            Descriptor::Socket(socket) => Ok(*socket),
+            // Under Wasmtime, a program has no descriptor where the runtime puts a preopen of its own.
             Descriptor::Folder(Folder { preopened: Some(_), opened, .. }) if opened.volume != SHARED => {
-                Errno::BADF
+                Err(Errno::BADF)
             }
-            _ => Errno::NOTSOCK,
-        })
+            _ => Err(Errno::NOTSOCK),
+        }
+    }
+
+    pub fn buffer(&mut self, fd: u32) -> Result<Handle> {
+        let Opened { volume, handle } = self.opened(fd)?;
+        (volume == BUFFERS).then_some(handle).ok_or(Errno::BADF)
     }
 
     /// The volume that a path from a folder leads to, and the path on that volume.
@@ -184,8 +196,18 @@ impl Descriptors {
         Ok((fd as u32, self.table.get_mut(fd).ok_or(Errno::MFILE)?))
     }
 
+    /// `open` is called only if there is room.
+    pub fn add(&mut self, open: impl FnOnce() -> Result<Descriptor>) -> Result<u32> {
+        let (fd, place) = self.vacancy()?;
+        *place = Some(open()?);
+        Ok(fd)
+    }
+
     pub fn close(&mut self, fd: u32) -> Result {
         let closed = self.table.get_mut(fd as usize).and_then(Option::take).ok_or(Errno::BADF)?;
+        if let Descriptor::Socket(socket) = closed {
+            socket.close();
+        }
         closed.opened().map_or(Ok(()), |Opened { volume, handle }| {
             self.call(volume, Request::Close(handle), &[], &mut []).map(drop)
         })
@@ -200,10 +222,20 @@ impl Descriptors {
 }
 
 impl Descriptor {
+    pub fn buffer(handle: Handle) -> Self {
+        Self::File(File {
+            opened: Opened { volume: BUFFERS, handle },
+            position: 0,
+            read: true,
+            write: false,
+            flags: 0,
+        })
+    }
+
     fn opened(&self) -> Option<Opened> {
         match self {
             Self::File(File { opened, .. }) | Self::Folder(Folder { opened, .. }) => Some(*opened),
-            Self::Input | Self::Output(_) => None,
+            Self::Input | Self::Output(_) | Self::Socket(_) | Self::Events => None,
         }
     }
 }

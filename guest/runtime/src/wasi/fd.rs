@@ -1,6 +1,7 @@
 //! The calls that work on one descriptor.
 
 use super::descriptors::{Descriptor, File, Opened};
+use super::sockets;
 use crate::app::App;
 use crate::wasm_memory::{Memory, Result};
 use alloc::vec::Vec;
@@ -12,7 +13,7 @@ use pico_sys::calls;
 
 pub const FROM_HERE: u32 = 1;
 const APPEND: u32 = 1;
-const NONBLOCK: u32 = 1 << 2;
+pub const NONBLOCK: u32 = 1 << 2;
 /// Data sync, read sync and sync.
 pub const SYNC_FLAGS: u32 = 0b11010;
 
@@ -29,7 +30,7 @@ const FOLDER_RIGHTS: u64 = ((1 << 27) - (1 << 9)) & !RIGHTS_TO_RESIZE;
 const PREOPEN_INHERITS: u64 = ((1 << 28) - 1) & !(1 << 19);
 
 /// A list of `(address, length)` pairs, and its length.
-type Vectors = (u32, u32);
+pub type Vectors = (u32, u32);
 
 pub fn read(
     app: &mut App,
@@ -39,7 +40,8 @@ pub fn read(
     at: Option<u64>,
 ) -> Result<u32> {
     let file = match app.descriptors.get(fd)? {
-        Descriptor::Input if at.is_some() => return Err(Errno::SPIPE),
+        Descriptor::Input | Descriptor::Socket(_) if at.is_some() => return Err(Errno::SPIPE),
+        Descriptor::Socket(socket) => return sockets::receive(*socket, memory, (list, count), 0),
         Descriptor::Input => None,
         Descriptor::File(file) if file.read => Some((file.opened, at.unwrap_or(file.position))),
         _ => return Err(Errno::BADF),
@@ -72,7 +74,8 @@ pub fn write(app: &mut App, memory: &Memory<'_>, fd: u32, vectors: Vectors, at: 
     let mut joined = Vec::new();
     let bytes = gather(memory, vectors, &mut joined)?;
     match app.descriptors.get(fd)? {
-        Descriptor::Output(_) if at.is_some() => return Err(Errno::SPIPE),
+        Descriptor::Output(_) | Descriptor::Socket(_) if at.is_some() => return Err(Errno::SPIPE),
+        Descriptor::Socket(socket) => return sockets::write(*socket, bytes),
         &mut Descriptor::Output(stream) => app.session.write(stream, bytes)?,
         Descriptor::File(File { write: true, .. }) if bytes.is_empty() => {}
         &mut Descriptor::File(File {
@@ -146,6 +149,16 @@ pub fn status(app: &mut App, fd: u32) -> Result<[u64; 3]> {
     let (kind, flags, rights, inherited) = match app.descriptors.get(fd)? {
         Descriptor::Input => (terminal(0), 0, RIGHT_READ, RIGHT_READ),
         Descriptor::Output(stream) => (terminal(1 + *stream as u32), 0, RIGHT_WRITE, RIGHT_WRITE),
+        Descriptor::Events => (Kind::Unknown, 0, RIGHT_READ, 0),
+        Descriptor::Socket(socket) => {
+            let kind = if socket.is_for_datagrams() { Kind::DatagramSocket } else { Kind::StreamSocket };
+            (
+                kind,
+                if socket.blocks { 0 } else { NONBLOCK },
+                ALL_RIGHTS & !RIGHT_SEEK,
+                ALL_RIGHTS & !RIGHT_SEEK,
+            )
+        }
         Descriptor::Folder(folder) if folder.preopened.is_some() => {
             (Kind::Folder, 0, FOLDER_RIGHTS, PREOPEN_INHERITS)
         }
@@ -163,6 +176,10 @@ pub fn status(app: &mut App, fd: u32) -> Result<[u64; 3]> {
 }
 
 pub fn set_flags(app: &mut App, fd: u32, flags: u32) -> Result {
+    if let Descriptor::Socket(socket) = app.descriptors.get(fd)? {
+        socket.blocks = flags & NONBLOCK == 0;
+        return Ok(());
+    }
     let file = app.descriptors.file(fd)?;
     if flags & !(APPEND | NONBLOCK) != 0 {
         return Err(Errno::INVAL);

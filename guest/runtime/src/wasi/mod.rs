@@ -5,8 +5,9 @@ mod fd;
 mod folders;
 mod paths;
 mod poll;
+mod sockets;
 
-pub use descriptors::Descriptors;
+pub use descriptors::{Descriptor, Descriptors};
 
 use crate::app::App;
 use crate::wasm_memory::{Memory, Result, define};
@@ -97,11 +98,14 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
             if paths::follows(lookup) { Err(Errno::INVAL) } else { paths::on_two(app, from, to, |from, to| Request::Link { from, to }) }
         };
 
-        sock_accept(fd: u32, _flags: u32, _out: u32) => app.descriptors.refuse_as_socket(fd);
-        sock_recv(fd: u32, _list: u32, _count: u32, _flags: u32, _out: u32, _out_flags: u32) =>
-            app.descriptors.refuse_as_socket(fd);
-        sock_send(fd: u32, _list: u32, _count: u32, _flags: u32, _out: u32) => app.descriptors.refuse_as_socket(fd);
-        sock_shutdown(fd: u32, _how: u32) => app.descriptors.refuse_as_socket(fd);
+        sock_accept(fd: u32, flags: u32, out: u32) => memory.set(out, &sockets::accept(app, fd, flags)?);
+        sock_recv(fd: u32, list: u32, count: u32, flags: u32, out: u32, out_flags: u32) => {
+            let done = sockets::receive(app.descriptors.socket(fd)?, memory, (list, count), flags)?;
+            memory.set(out, &done).and_then(|()| memory.set(out_flags, &0u16))
+        };
+        sock_send(fd: u32, list: u32, count: u32, _flags: u32, out: u32) =>
+            sockets::send(app, memory, fd, (list, count)).and_then(|done| memory.set(out, &done));
+        sock_shutdown(fd: u32, how: u32) => sockets::shut_down(app.descriptors.socket(fd)?, how);
     });
     Ok(())
 }

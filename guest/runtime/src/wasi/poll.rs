@@ -3,6 +3,7 @@
 use super::descriptors::Descriptor;
 use crate::app::App;
 use crate::chores;
+use crate::net::Socket;
 use crate::wasm_memory::{Memory, Result};
 use alloc::vec::Vec;
 use pico_abi::{Clock, Ready};
@@ -16,6 +17,9 @@ const WRITE: u64 = 2;
 enum Condition {
     Deadline(u64),
     Input,
+    Events,
+    /// With whether it is to be read.
+    Socket(Socket, bool),
 }
 
 /// Returns how many events it wrote.
@@ -34,11 +38,13 @@ pub fn wait(
     let conditions = conditions.collect::<Result<Vec<_>>>()?;
     let deadline = |(.., condition): &(u64, u64, Condition)| match *condition {
         Condition::Deadline(deadline) => Some(deadline),
-        Condition::Input => None,
+        _ => None,
     };
     let holds = |app: &mut App, condition: &Condition| match *condition {
         Condition::Deadline(_) => false,
         Condition::Input => app.session.poll_input(),
+        Condition::Events => app.display.as_mut().is_none_or(|display| display.poll() != Ok(false)),
+        Condition::Socket(socket, for_reading) => socket.is_ready(for_reading),
     };
     let earliest = conditions.iter().filter_map(deadline).min().unwrap_or(Ready::FOREVER);
     chores::wait_until(earliest, || conditions.iter().any(|(.., condition)| holds(app, condition)));
@@ -67,6 +73,8 @@ fn parse(
         }
         READ | WRITE => match (kind, app.descriptors.get(subject)?) {
             (READ, Descriptor::Input) => Condition::Input,
+            (READ, Descriptor::Events) => Condition::Events,
+            (_, Descriptor::Socket(socket)) => Condition::Socket(*socket, kind == READ),
             // Files and output streams never make the app wait here.
             (WRITE, Descriptor::Output(_)) | (_, Descriptor::File(_)) => Condition::Deadline(0),
             _ => return Err(Errno::BADF),
