@@ -2,7 +2,9 @@
 
 use crate::isolation::Choice;
 use bytesize::ByteSize;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
+use pico_launcher::Network;
 use pico_names::{AppName, Host, Link, Origin};
 use pico_services::display::{MAX_SIDE, Size};
 use std::ffi::OsString;
@@ -125,6 +127,10 @@ pub struct Run {
     /// Set a variable; with no value, pass this command's own
     #[arg(long, value_name = "NAME[=VALUE]")]
     pub env: Vec<OsString>,
+    /// Let it reach the Internet; with --net=local, this computer and private networks too
+    #[arg(long, value_name = "REACH", value_parser = network(), ignore_case = true, require_equals = true)]
+    #[arg(num_args = 0..=1, default_value = "off", default_missing_value = "internet")]
+    pub net: Network,
     /// End it if it uses more memory than this, such as 512MiB
     #[arg(long, value_name = "SIZE")]
     pub memory: Option<ByteSize>,
@@ -142,6 +148,13 @@ pub enum Apps {
     List,
     /// Forget an app, and erase its data
     Remove { link: Link },
+    /// Set what an app may reach, or show it
+    Network {
+        link: Link,
+        /// `local` is the Internet, this computer and private networks
+        #[arg(value_parser = network(), ignore_case = true)]
+        reach: Option<Network>,
+    },
     /// Check for a new release now, and fetch it
     Update { link: Link },
     /// Accept that an app's publisher has changed
@@ -225,6 +238,10 @@ pub struct Pack {
     /// The app's arguments while recording
     #[arg(last = true, requires = "record_startup")]
     pub arguments: Vec<OsString>,
+}
+
+fn network() -> impl TypedValueParser<Value = Network> {
+    PossibleValuesParser::new(Network::WORDS).try_map(|word| Network::from_word(&word).ok_or("no such reach"))
 }
 
 fn size(text: &str) -> Result<Size, String> {

@@ -134,7 +134,14 @@ impl Audience for Console {
 
     fn notice(&self, notice: Notice) {
         match notice {
-            Notice::Label(label) => warn_of(&label.weaknesses()),
+            Notice::Label(label) => {
+                warn_of(&label.weaknesses());
+                if let (Some(key), name) = (&label.rival, &label.name) {
+                    let advice =
+                        format!("This is the release from before. See `picodesk apps update {name}`.");
+                    say("warning", &format!("the publisher of {name} has changed, to key {key}\n{advice}"));
+                }
+            }
             Notice::Progress(progress) => self.meter.lock().iter_mut().for_each(|meter| meter.show(progress)),
             Notice::Started | Notice::Ended => *self.meter.lock() = None,
             Notice::Waiting(Some(cause)) => say(

@@ -11,11 +11,12 @@ pub enum Helper {
     Storage,
     Uplink,
     Compiler,
+    Nat,
 }
 
 impl Helper {
-    const ALL: [Self; 6] =
-        [Self::Core, Self::Nursery, Self::Cache, Self::Storage, Self::Uplink, Self::Compiler];
+    const ALL: [Self; 7] =
+        [Self::Core, Self::Nursery, Self::Cache, Self::Storage, Self::Uplink, Self::Compiler, Self::Nat];
 
     /// Works even after an upgrade has replaced the file.
     pub fn command(self) -> Command {
@@ -25,7 +26,7 @@ impl Helper {
     }
 
     fn word(self) -> &'static str {
-        ["__core", "__nursery", "__cache", "__storage", "__uplink", "__compiler"][self as usize]
+        ["__core", "__nursery", "__cache", "__storage", "__uplink", "__compiler", "__nat"][self as usize]
     }
 }
 
@@ -41,6 +42,7 @@ pub fn run_if_asked() -> Option<ExitCode> {
         Helper::Cache => pico_cache::cache_main().is_ok(),
         Helper::Storage => pico_storage::storage_main().is_ok(),
         Helper::Uplink => pico_uplink::uplink_main().is_ok(),
+        Helper::Nat => pico_uplink::nat_main().is_ok(),
         Helper::Compiler => crate::local::compiler_main().is_ok(),
     };
     Some(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })

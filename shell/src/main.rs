@@ -1,6 +1,7 @@
 //! The `picodesk` command. The same binary is every helper process too.
 
 mod attendant;
+mod backstage;
 mod cli;
 mod client;
 mod commands;
@@ -13,6 +14,7 @@ mod ending;
 mod helpers;
 mod isolation;
 mod local;
+mod on_demand;
 mod profile;
 mod text;
 mod visit;

@@ -110,6 +110,7 @@ impl Audience for Relay<'_> {
         let _ = match notice {
             Notice::Started => protocol::send(self.core, &Milestone::Started, &[]),
             Notice::Settled => protocol::send(self.core, &Milestone::Settled, &[]),
+            Notice::Listening => protocol::send(self.core, &Milestone::Listening, &[]),
             Notice::Waiting(Some(_)) => protocol::send(self.core, &Milestone::Stuck, &[]),
             _ => Ok(()),
         };

@@ -29,6 +29,8 @@ pub struct App {
     pub origin: Origin,
     pub provenance: Provenance,
     pub verified_at: Timestamp,
+    /// The fingerprint of an unrelated key, if one has since taken the name.
+    pub rival: Option<String>,
     boot: Verified,
 }
 
@@ -49,6 +51,7 @@ impl App {
             origin,
             provenance,
             verified_at: Timestamp::now(),
+            rival: None,
             boot,
         })
     }
@@ -85,6 +88,13 @@ impl App {
         Link::new(self.host.clone(), self.name.clone(), Some(record))
     }
 
+    /// Whether this is what a link asks for. A plain link never means an app that only its own link vouched for.
+    pub fn is_named_by(&self, link: &Link) -> bool {
+        (&self.host, &self.name) == (&link.host, &link.app)
+            && self.answers_to(link)
+            && (link.record.is_some() || self.provenance == Provenance::Dnssec)
+    }
+
     /// Whether a link's key, if it has one, is one of this publisher's.
     pub fn answers_to(&self, link: &Link) -> bool {
         link.record.as_ref().is_none_or(|record| self.keys().contains(&record.key))
@@ -98,6 +108,8 @@ struct Heading {
     origin: String,
     provenance: Provenance,
     verified_at: i64,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    rival: Option<String>,
 }
 
 /// The profile's folder. Each app has a file at `apps/HOST/APP`. If its name passes to another publisher while it
@@ -161,6 +173,7 @@ impl KnownApps {
             origin: app.origin.to_string(),
             provenance: app.provenance,
             verified_at: app.verified_at.as_second(),
+            rival: app.rival.clone(),
         };
         let contents = [&serde_json::to_vec(&heading)?[..], b"\n", app.verified().bytes()].concat();
         pico_packaging::write_whole(path, &contents, 0o600)
@@ -205,7 +218,7 @@ pub(crate) fn hex(app: AppId) -> String {
 }
 
 /// Returns whether the file was there.
-fn remove_with_empty_folders(path: &Path, levels: usize) -> Result<bool> {
+pub(crate) fn remove_with_empty_folders(path: &Path, levels: usize) -> Result<bool> {
     match fs::remove_file(path) {
         Err(error) if error.kind() == ErrorKind::NotFound => Ok(false),
         removed => {
@@ -218,13 +231,18 @@ fn remove_with_empty_folders(path: &Path, levels: usize) -> Result<bool> {
 fn parse(link: &Link, bytes: &[u8]) -> Result<App> {
     let (line, boot) =
         bytes.split_at(bytes.iter().position(|&byte| byte == b'\n').context("it is damaged")? + 1);
-    let heading: serde_json::Value = serde_json::from_slice(line).context("it is damaged")?;
-    ensure!(
-        heading["format"].as_u64().is_none_or(|format| format <= FORMAT.into()),
-        "it has format {}, which needs a newer Picodesk",
-        heading["format"]
-    );
-    let heading: Heading = serde_json::from_value(heading).context("it is damaged")?;
+    let heading: Heading = parse_versioned(line, FORMAT)?;
     let app = App::new(link, heading.origin.parse()?, heading.provenance, boot.to_vec())?;
-    Ok(App { verified_at: Timestamp::from_second(heading.verified_at)?, ..app })
+    Ok(App { verified_at: Timestamp::from_second(heading.verified_at)?, rival: heading.rival, ..app })
+}
+
+/// JSON whose `format` is no later than `newest`.
+pub(crate) fn parse_versioned<T: serde::de::DeserializeOwned>(json: &[u8], newest: u32) -> Result<T> {
+    let value: serde_json::Value = serde_json::from_slice(json).context("it is damaged")?;
+    ensure!(
+        value["format"].as_u64().is_none_or(|format| format <= newest.into()),
+        "it has format {}, which needs a newer Picodesk",
+        value["format"]
+    );
+    serde_json::from_value(value).context("it is damaged")
 }

@@ -3,11 +3,14 @@
 mod diagnosis;
 mod dns;
 mod known;
+mod permissions;
 mod trust;
 
 pub use diagnosis::NameError;
 pub use dns::{Dns, DnsSettings};
 pub use known::{App, KnownApps, Provenance};
+pub use permissions::Network;
+pub use trust::PublisherChanged;
 
 use anyhow::{Context, Result};
 use pico_names::{Link, Record};
@@ -27,10 +30,7 @@ pub enum Consent {
 impl Launcher {
     /// The release that was fetched before, if it is what this link asks for. It uses no network.
     pub fn remembered(&self, link: &Link) -> Result<Option<App>> {
-        Ok(self.known.get(link)?.filter(|app| match &link.record {
-            Some(record) => app.keys().contains(&record.key),
-            None => app.provenance == Provenance::Dnssec,
-        }))
+        Ok(self.known.get(link)?.filter(|app| app.is_named_by(link)))
     }
 
     /// Finds the newest release. `fetch` gets a URL, and need not be trusted.

@@ -6,6 +6,18 @@ use pico_names::{Link, Record};
 
 const NOT_THIS_APP: &str = "Only the publisher can mend this. Nothing was started.";
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "the publisher of {name} has changed, from key {old} to {new}\nIf you expected that, accept it with: {advice}"
+)]
+pub struct PublisherChanged {
+    name: String,
+    old: String,
+    /// The new key's fingerprint.
+    pub new: String,
+    advice: String,
+}
+
 /// The block was made for this name, by the key that the record names or by that key's successor.
 pub fn check_name(app: &App, link: &Link, record: &Record) -> Result<()> {
     let keys = app.keys();
@@ -50,11 +62,12 @@ pub fn check_pins(app: &App, pinned: Option<&App>, namesakes: &[App]) -> Result<
         );
         ensure!(
             keys.starts_with(&old_keys),
-            "the publisher of {name} has changed, from key {} to {}\n\
-             If you expected that, accept it with: {}",
-            old.key().fingerprint(),
-            app.key().fingerprint(),
-            trust_command(app)
+            PublisherChanged {
+                name,
+                old: old.key().fingerprint(),
+                new: app.key().fingerprint(),
+                advice: trust_command(app)
+            }
         );
     }
     if let Some(old) = pinned.filter(|old| old.release() > app.release()) {

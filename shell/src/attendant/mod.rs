@@ -1,11 +1,13 @@
-//! The shell's side of one container: it answers the app's requests for arguments, streams, pixels and files.
+//! The shell's side of one container: it answers the app's requests for arguments, streams, pixels, files and links.
 //!
 //! The app may say anything, in any order. No request makes this keep more than a fixed amount.
 
+mod errands;
 mod input;
 mod outlet;
 mod screen;
 
+pub use errands::{Errands, Stage};
 pub use outlet::Outlet;
 pub use screen::Screen;
 
@@ -19,7 +21,7 @@ use pico_jail::Port;
 use pico_names::Link;
 use pico_services::files::{self, Outcome, Volume};
 use pico_services::session::{self, Report, Request, Setup, Stream};
-use pico_services::{Datagram, Exchange, MAX_TAIL, Refusal, display};
+use pico_services::{Datagram, Exchange, MAX_TAIL, Refusal, display, links};
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::os::unix::ffi::OsStrExt;
@@ -41,6 +43,7 @@ pub enum Notice {
     Started,
     /// The app has shown something, or waits for input: its start-up is over.
     Settled,
+    Listening,
     Frame,
     /// Why the app waits for its image, or that it no longer does.
     Waiting(Option<String>),
@@ -63,6 +66,7 @@ pub struct Provisions {
     pub input: Option<Box<dyn Read + Send>>,
     pub screen: Option<Arc<Screen>>,
     pub folders: Option<SharedFolders>,
+    pub errands: Option<Errands>,
 }
 
 impl Provisions {
@@ -88,13 +92,15 @@ struct Attendant<'a> {
     input: Input,
     screen: Option<Arc<Screen>>,
     folders: Option<SharedFolders>,
+    errands: Option<errands::Runner>,
+    is_listening: bool,
     farewell: Farewell,
     last_notice: Option<Instant>,
 }
 
 /// Serves the one container that is routed to `port`, until it has gone.
 pub fn attend(port: Port, provisions: Provisions, audience: &dyn Audience) -> Farewell {
-    let Provisions { arguments, environment, flags, input, screen, folders } = provisions;
+    let Provisions { arguments, environment, flags, input, screen, folders, errands } = provisions;
     let strings: Vec<u8> =
         arguments.iter().chain(&environment).flat_map(|string| [string.as_bytes(), b"\0"].concat()).collect();
     let flags = flags | if folders.is_some() { Setup::SHARED_FOLDERS } else { 0 };
@@ -108,6 +114,8 @@ pub fn attend(port: Port, provisions: Provisions, audience: &dyn Audience) -> Fa
         input,
         screen,
         folders,
+        errands: errands.map(errands::Runner::new),
+        is_listening: false,
         farewell: Farewell::default(),
         last_notice: None,
     };
@@ -131,6 +139,10 @@ impl Attendant<'_> {
             display::PORT => self.display(datagram.exchange, datagram.decode()?.0),
             files::PORT => {
                 datagram.decode().and_then(|(request, tail)| self.files(datagram.exchange, request, tail))
+            }
+            links::PORT => {
+                let errands = self.errands.as_mut().ok_or(Refusal::Closed)?;
+                errands.serve(&self.outlet, datagram.exchange, datagram.decode()?, self.screen.as_deref())
             }
             _ => Err(Refusal::Unsupported),
         }
@@ -166,6 +178,10 @@ impl Attendant<'_> {
             Report::Started if !std::mem::replace(&mut self.farewell.started, true) => {
                 self.audience.notice(Notice::Started)
             }
+            Report::Listening if !std::mem::replace(&mut self.is_listening, true) => {
+                self.audience.notice(Notice::Listening);
+                self.settle();
+            }
             Report::Refused | Report::Trapped | Report::BadData(_) => {
                 self.farewell.last_words = Some((report, words.into()))
             }
@@ -178,7 +194,7 @@ impl Attendant<'_> {
             }
             Report::Finished(status) => self.audience.notice(Notice::Finished(status)),
             Report::Resumed => self.audience.notice(Notice::Waiting(None)),
-            Report::Started | Report::Waiting | Report::DataBusy => {}
+            Report::Started | Report::Listening | Report::Waiting | Report::DataBusy => {}
         }
     }
 

@@ -7,10 +7,13 @@ use pico_services::{Exchange, Refusal};
 use std::collections::VecDeque;
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::time::{Duration, Instant};
 use zerocopy::IntoBytes;
 
 /// Past this many unread events, the oldest go.
 const MAX_EVENTS: usize = 2048;
+/// How long a click or a key press lets the app do what only the user may ask for.
+const GESTURE: Duration = Duration::from_secs(2);
 
 pub struct Screen(Mutex<State>);
 
@@ -21,6 +24,8 @@ struct State {
     canvas: Option<(File, Size)>,
     frame: (Vec<u32>, Size),
     events: VecDeque<Event>,
+    /// The last click or key press, unless the app has used it or lost the focus.
+    gesture: Option<Instant>,
     /// The requests that await input, and the taking of a frame.
     listening: Option<(Outlet, Exchange)>,
     presenting: Option<(Outlet, Exchange)>,
@@ -42,8 +47,19 @@ impl Screen {
     pub fn input(&self, event: Event) {
         let mut state = self.0.lock();
         if state.canvas.is_some() {
+            state.gesture = match event.kind {
+                Event::POINTER_DOWN | Event::KEY_DOWN => Some(Instant::now()),
+                Event::POINTER_UP => state.gesture.map(|_| Instant::now()),
+                Event::FOCUS if event.code == 0 => None,
+                _ => state.gesture,
+            };
             state.push(event);
         }
+    }
+
+    /// Whether the user has just clicked or typed in this app. Each such act counts once.
+    pub fn take_gesture(&self) -> bool {
+        self.0.lock().gesture.take().is_some_and(|then| then.elapsed() <= GESTURE)
     }
 
     /// Shows `take` the newest frame, which is empty before the first, and lets the app draw the next.

@@ -7,6 +7,7 @@ use crate::core::protocol::{Event, Request};
 use crate::{client, console};
 use anyhow::{Result, bail};
 use bytesize::ByteSize;
+use pico_launcher::Network;
 use pico_names::Link;
 use serde_json::json;
 
@@ -20,6 +21,7 @@ pub fn run(setup: &Setup, manner: Manner, command: Apps) -> Result<u8> {
         Apps::Export { link, folder } => data::export(setup, manner, &link, &folder),
         Apps::Import { link, folder } => data::import(setup, manner, &link, &folder),
         Apps::Recover { link } => data::recover(setup, manner, &link),
+        Apps::Network { link, reach } => network(setup, manner, &link, reach),
         Apps::Update { link } => update(setup, manner, &link, false, false),
         Apps::Trust { link } => {
             console::confirm(&format!("Accept whoever publishes {} now?", link.name()), manner.yes)?;
@@ -59,6 +61,18 @@ pub fn update(setup: &Setup, manner: Manner, link: &Link, keep: bool, trust: boo
     )
 }
 
+fn network(setup: &Setup, manner: Manner, link: &Link, reach: Option<Network>) -> Result<u8> {
+    let Event::Network(network) = client::ask(setup, &Request::Network(link.to_string(), reach))? else {
+        bail!("the core gave no permission")
+    };
+    let words = match network {
+        Network::Off => "may reach nothing",
+        Network::Internet => "may reach the Internet and other apps",
+        Network::Local => "may reach the Internet, other apps, this computer and private networks",
+    };
+    manner.show(&json!({ "name": link.name(), "network": network }), &format!("{} {words}", link.name()))
+}
+
 fn list(setup: &Setup, manner: Manner) -> Result<u8> {
     let apps = setup.profile.known_apps().list();
     let width = apps.iter().map(|app| app.link().name().len()).max().unwrap_or(0);
@@ -91,6 +105,7 @@ fn list(setup: &Setup, manner: Manner) -> Result<u8> {
             "name": link.name(), "link": link.to_string(), "release": app.release(), "key": app.key().to_string(),
             "verified_by": app.provenance, "verified_at": app.verified_at.to_string(),
             "size": holding.size, "data_size": data, "offline": holding.offline, "kept": holding.kept,
+            "network": setup.profile.known_apps().network(app.id()).ok(),
         }));
     }
     manner.show(&rows.into(), if apps.is_empty() { "No app has been opened yet." } else { &table })

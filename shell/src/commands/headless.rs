@@ -1,6 +1,7 @@
 //! `open --headless`
 
-use crate::attendant::{Audience, Notice, Provisions, Screen};
+use crate::attendant::{Audience, Errands, Notice, Provisions, Screen};
+use crate::backstage::Backstage;
 use crate::cli::Open;
 use crate::config::Setup;
 use crate::console::{Console, Keyboard};
@@ -49,6 +50,7 @@ pub fn open(setup: &Setup, open: &Open) -> Result<u8> {
         flags: Console::flags() | if open.screenshot.is_some() { session::Setup::CANVAS_TERMINAL } else { 0 },
         input: Some(Box::new(Keyboard)),
         screen: Some(screen.clone()),
+        errands: Some(Errands::new(setup.clone(), Arc::new(Backstage))),
         ..Provisions::default()
     };
     let ending = std::thread::scope(|scope| {

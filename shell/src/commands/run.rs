@@ -20,7 +20,8 @@ const TIMED_OUT: u8 = 124;
 
 pub fn run(setup: &Setup, arguments: cli::Run) -> Result<u8> {
     let isolation = setup.isolation.resolve()?;
-    let local = Local::new(isolation)?;
+    let mut local = Local::new(isolation)?;
+    local.connect(&setup.settings.uplink, arguments.net)?;
     let name = arguments.module.file_name().unwrap_or_default();
     let shown = crate::text::one_line(&name.to_string_lossy(), 100);
     let provisions = Provisions {
@@ -28,8 +29,8 @@ pub fn run(setup: &Setup, arguments: cli::Run) -> Result<u8> {
         environment: arguments.env.into_iter().filter_map(variable).collect(),
         flags: Console::flags(),
         input: Some(Box::new(Keyboard)),
-        screen: None,
         folders: share(&arguments.dir, &arguments.dir_ro)?,
+        ..Provisions::default()
     };
     let code = read(&arguments.module).and_then(|wasm| local::compiled(setup, &wasm, &shown));
     let parts = vec![code.with_context(|| format!("can't run {}", arguments.module.display()))?];

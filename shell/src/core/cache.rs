@@ -103,7 +103,7 @@ impl CacheLink {
         &self,
         image: Image,
         watcher: Watcher,
-        start: impl FnOnce(PortId) -> io::Result<T>,
+        start: impl FnOnce(PortId) -> Result<T>,
     ) -> Result<(Ticket, T)> {
         let mut state = self.state.lock();
         self.changed.wait_while_for(&mut state, |state| state.health.is_none(), SILENCE);
@@ -112,7 +112,7 @@ impl CacheLink {
         let ticket = state.issue(Command::Admit(image), Listener::Admitted(watcher));
         start(port).map(|started| (ticket, started)).map_err(|error| {
             state.withdraw(ticket);
-            anyhow!(error).context("can't start a container")
+            error.context("can't start a container")
         })
     }
 

@@ -57,6 +57,7 @@ impl Core {
             // Under another host, the same app still has a use for it all.
             if known.with_id(app.id()).iter().all(|namesake| namesake.link().name() == name) {
                 self.erase(app).with_context(|| format!("can't erase the data of {name}"))?;
+                known.forget_permissions(app.id())?;
                 self.cache.ask(Command::Forget(app.id().0), &|_| {})?;
             }
             known.remove_former(app)?;

@@ -1,7 +1,6 @@
 //! From a link to a running container, and the refresh that follows.
 
 use super::Core;
-use super::instances::Instance;
 use super::protocol::{self, Event, Label, Milestone};
 use super::requests::{image, tell};
 use crate::ending::Ending;
@@ -12,7 +11,7 @@ use pico_control::cache::Command;
 use pico_image::Manifest;
 use pico_jail::Channel;
 use pico_kernel::{Exit, Isolation, Launch, Limits, PortId, Rights};
-use pico_launcher::{App, Consent, Provenance};
+use pico_launcher::{App, Consent, Provenance, PublisherChanged};
 use pico_names::Link;
 use std::os::fd::AsFd;
 use std::sync::Arc;
@@ -26,7 +25,7 @@ const BREATHER: Duration = Duration::from_millis(100);
 const RETRY: Duration = Duration::from_secs(10);
 
 struct Running {
-    app: App,
+    app: Arc<App>,
     port: PortId,
     was_remembered: bool,
     /// Set when it is ended for want of parts that its origin no longer has.
@@ -46,7 +45,7 @@ impl Core {
         let isolation = isolation.resolve()?;
         let remembered = self.launcher.remembered(link)?.filter(|_| !afresh);
         let was_remembered = remembered.is_some();
-        let app = remembered.map_or_else(|| self.resolve(link, Consent::NotGiven, true), Ok)?;
+        let app = Arc::new(remembered.map_or_else(|| self.resolve(link, Consent::NotGiven, true), Ok)?);
         let manifest = Manifest::parse(app.verified().block().manifest)
             .with_context(|| format!("can't use the manifest of {}", link.name()))?;
         let label = Label {
@@ -54,6 +53,7 @@ impl Core {
             title: crate::text::one_line(&manifest.title, 100),
             unverified_key: (app.provenance == Provenance::Link).then(|| app.key().fingerprint()),
             remembered_from: was_remembered.then(|| app.verified_at.as_second()),
+            rival: app.rival.clone(),
             kvm: isolation == Isolation::Kvm,
         };
 
@@ -66,17 +66,18 @@ impl Core {
             image(&app),
             Box::new(move |progress| tell(&watcher, &Event::Progress(progress))),
             |cache| {
-                let storage = self.storage.port();
-                let routes =
+                let _routing = self.uplinks.routing.lock();
+                let network = self.launcher.known.network(app.id())?;
+                let (storage, uplink) = (self.storage.port(), self.uplinks.port(network));
+                let mut routes =
                     vec![(Service::CACHE, cache), (Service::SHELL, shell), (Service::STORAGE, *storage)];
-                self.kernel.start(
-                    app.verified().clone(),
-                    Launch { isolation, limits: Limits::default(), routes, on_exit },
-                )
+                routes.extend(uplink.as_deref().map(|&port| (Service::UPLINK, port)));
+                let launch = Launch { isolation, limits: Limits::default(), routes, on_exit };
+                let container = self.kernel.start(app.verified().clone(), launch)?;
+                self.instances.add(container, app.clone(), shell);
+                Ok(container)
             },
         )?;
-        self.instances
-            .add(container.port, Instance { name: link.name(), app: app.id(), shell, closing: false });
         let told = protocol::send(client, &Event::Running(label), &port.channels().map(AsFd::as_fd));
         drop(port);
 
@@ -117,11 +118,14 @@ impl Core {
         let mut refresh = None;
         for milestone in milestones {
             match milestone {
-                // Only a release that has really started is remembered. If that fails, it is found afresh next time.
-                Milestone::Started if *was_remembered || self.remember(app, Consent::NotGiven).is_ok() => {
-                    refresh = Some(app.clone());
+                Milestone::Started => {
+                    self.instances.has_started(*port, false);
+                    // Only a release that has really started is remembered. If that fails, it is found afresh next time.
+                    if *was_remembered || self.remember(app, Consent::NotGiven).is_ok() {
+                        refresh = Some(app.clone());
+                    }
                 }
-                Milestone::Started => {}
+                Milestone::Listening => self.instances.has_started(*port, true),
                 Milestone::Settled => self.refresh_soon(refresh.take(), *was_remembered),
                 Milestone::Stuck => _ = watch.take().map(|watch| scope.spawn(watch)),
                 Milestone::Over => tell(client, &Event::Done),
@@ -162,7 +166,7 @@ impl Core {
         }
     }
 
-    fn refresh_soon(&'static self, app: Option<App>, look_for_newer: bool) {
+    fn refresh_soon(&'static self, app: Option<Arc<App>>, look_for_newer: bool) {
         let Some((app, work)) = app.map(|app| (app, self.lifetime.work())) else { return };
         std::thread::spawn(move || {
             std::thread::sleep(BREATHER);
@@ -177,16 +181,29 @@ impl Core {
         if !self.refreshing.lock().insert(link.name()) {
             return;
         }
-        let newest = look_for_newer.then(|| self.resolve(&link, Consent::NotGiven, false).ok()).flatten();
-        for release in newest.iter().chain([app]) {
-            // The user may have removed the app meanwhile.
-            let is_known = || self.launcher.known.get(&link).is_ok_and(|known| known.is_some());
-            if self.complete(release, false, &|_| {}).is_ok()
-                && (!is_known() || self.remember(release, Consent::NotGiven).is_ok())
-            {
+        let (mut app, newest) =
+            (app.clone(), look_for_newer.then(|| self.resolve(&link, Consent::NotGiven, false)));
+        if let Some(changed) =
+            newest.as_ref().and_then(|newest| newest.as_ref().err()?.downcast_ref::<PublisherChanged>())
+        {
+            app.rival = Some(changed.new.clone());
+            self.remember_if_known(&app);
+        }
+        for release in newest.iter().flatten().chain([&app]) {
+            if self.complete(release, false, &|_| {}).is_ok() && self.remember_if_known(release) {
                 break;
             }
         }
         self.refreshing.lock().remove(&link.name());
+    }
+
+    /// The user may have removed the app, or trusted another publisher, meanwhile. Returns false if it fails.
+    fn remember_if_known(&self, app: &App) -> bool {
+        let known = self.launcher.known.get(&app.link()).ok().flatten();
+        let is_due = |known: App| {
+            known.id() == app.id()
+                || (known.provenance, app.provenance) == (Provenance::Link, Provenance::Dnssec)
+        };
+        !known.is_some_and(is_due) || self.remember(app, Consent::NotGiven).is_ok()
     }
 }

@@ -5,7 +5,7 @@ mod data;
 mod instances;
 mod launch;
 mod lifetime;
-mod on_demand;
+mod network;
 pub mod protocol;
 mod requests;
 mod uplink;
@@ -13,12 +13,13 @@ mod uplink;
 use crate::config::Setup;
 use crate::helpers::Helper;
 use crate::isolation::Choice;
+use crate::on_demand::OnDemand;
 use anyhow::{Context, Result};
 use cache::CacheLink;
 use clap::ValueEnum;
 use instances::Instances;
 use lifetime::Lifetime;
-use on_demand::OnDemand;
+use network::Uplinks;
 use parking_lot::Mutex;
 use pico_abi::Service;
 use pico_jail::Channel;
@@ -45,6 +46,7 @@ struct Core {
     cache: Arc<CacheLink>,
     storage: Arc<OnDemand>,
     storage_folder: PathBuf,
+    uplinks: Uplinks,
     lifetime: Lifetime,
     instances: Instances,
     /// The apps that are being refreshed in the background.
@@ -124,6 +126,7 @@ fn start() -> Result<Option<(Core, OwnedFd, File)>> {
             pico_control::encode(&storage),
         )?,
         storage_folder: profile.storage(),
+        uplinks: Uplinks::start(&kernel, &settings.uplink)?,
         digest: settings.digest(),
         launcher: Launcher { dns: settings.resolver()?, known: profile.known_apps() },
         cache: CacheLink::start(kernel.clone(), settings, profile.cache),

@@ -4,6 +4,8 @@ use crate::ending::Ending;
 use crate::isolation::Choice;
 use pico_control::cache::{Answer, Command, Holding, Progress};
 use pico_jail::{Channel, Descriptors};
+use pico_launcher::Network;
+use pico_services::links::Found;
 use serde::{Deserialize, Serialize, de::DeserializeOwned};
 use std::io;
 use std::os::fd::BorrowedFd;
@@ -45,6 +47,18 @@ pub enum Request {
     /// Asks to act on an app's data, for as long as the connection lasts.
     Deputy(String),
     Cache(Command),
+    /// Asks what an app may reach, after setting it if that is given.
+    Network(String, Option<Network>),
+    /// Asks where an app is, for the container at the address `asker`.
+    Find {
+        asker: [u8; 16],
+        link: String,
+    },
+    /// Asks for the link of the app at an address.
+    Name {
+        asker: [u8; 16],
+        address: [u8; 16],
+    },
 }
 
 /// What a launching client says later.
@@ -52,6 +66,7 @@ pub enum Request {
 pub enum Milestone {
     Started,
     Settled,
+    Listening,
     /// The app waits for a part of its image.
     Stuck,
     /// Answered with `Done`, so that the next command finds all that the others have changed.
@@ -70,7 +85,7 @@ pub enum Event {
     Ended(Ending),
     /// One end of a channel between a command and the window.
     Guest,
-    /// There is no window to find; or there is one already, and no room for another.
+    /// There is no window to find, or no room for another; or the asker may not know.
     Declined,
     /// The releases before and after.
     Updated(Option<u64>, u64),
@@ -79,6 +94,11 @@ pub enum Event {
     /// The deputy's address. The two channels of its port come with this.
     Deputy([u8; 16]),
     Cache(Answer),
+    Network(Network),
+    /// It is for this client to start the app that it looks for. `Found` follows once that listens.
+    NotRunning,
+    Found(Found),
+    Name(String),
 }
 
 /// What the user must be told of a running app.
@@ -91,6 +111,8 @@ pub struct Label {
     pub unverified_key: Option<String>,
     /// When the name was last verified, if that wasn't for this launch.
     pub remembered_from: Option<i64>,
+    /// The fingerprint of an unrelated key that has since taken the name.
+    pub rival: Option<String>,
     pub kvm: bool,
 }
 

@@ -3,6 +3,7 @@
 use super::Core;
 use super::protocol::{self, Event, Milestone, Request};
 use anyhow::{Context, Result, bail, ensure};
+use pico_abi::Address;
 use pico_control::cache::{Answer, Command, Image, Progress};
 use pico_jail::Channel;
 use pico_launcher::{App, Consent};
@@ -48,6 +49,11 @@ impl Core {
                 Request::Deputy(link) => {
                     return self.deputise(client, &link.parse()?, milestones).map(|()| None);
                 }
+                Request::Network(link, network) => self.network(&link.parse()?, network)?,
+                Request::Find { asker, link } => {
+                    return self.find(client, Address(asker), &link.parse()?, milestones);
+                }
+                Request::Name { asker, address } => self.name(Address(asker), Address(address)),
                 Request::Cache(command) => Event::Cache(self.cache.ask(command, &|_| {})?),
             }))
         };
@@ -81,7 +87,7 @@ impl Core {
         let is_current = |old: &App| {
             let same = old.verified().bytes() == app.verified().bytes()
                 && old.origin == app.origin
-                && old.provenance == app.provenance;
+                && (old.provenance, &old.rival) == (app.provenance, &app.rival);
             // Another launch may have found a newer one meanwhile.
             let newer = consent == Consent::NotGiven && old.id() == app.id() && old.release() > app.release();
             newer || same && app.verified_at.as_second() - old.verified_at.as_second() < RESTAMP_SECONDS
@@ -110,7 +116,7 @@ impl Core {
 
     /// Returns, once they have gone, whether any were running.
     pub(super) fn close(&self, name: &str) -> bool {
-        self.instances.close(&self.kernel, |_, instance| instance.name == name)
+        self.instances.close(&self.kernel, |_, instance| instance.app.link().name() == name)
     }
 
     fn be_window(&self, client: &Arc<Channel>, milestones: &Receiver<Milestone>) -> Option<Event> {

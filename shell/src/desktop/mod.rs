@@ -2,6 +2,7 @@
 
 mod tab;
 
+use crate::attendant::{Errands, Stage};
 use crate::client;
 use crate::config::Setup;
 use crate::core::protocol::{self, Event, Request};
@@ -123,10 +124,7 @@ impl Window {
 
     fn receive(&self, guest: &Channel) -> std::io::Result<()> {
         let (Handover { link, isolation, wait }, _) = protocol::receive(guest)?;
-        let running = |link: &String| {
-            self.tabs.lock().iter().filter_map(Weak::upgrade).find(|tab| tab.is_running(link))
-        };
-        let tab = match link.as_ref().map(|link| running(link).ok_or(link)) {
+        let tab = match link.as_ref().map(|link| self.running(link).ok_or(link)) {
             Some(Err(link)) => {
                 // A command that asks for nothing in particular gets what the window was started with.
                 let isolation = if isolation == Choice::Auto { self.setup.isolation } else { isolation };
@@ -142,17 +140,43 @@ impl Window {
         protocol::send(guest, &tab.filter(|_| wait).and_then(|tab| tab.wait_until_shown()), &[])
     }
 
+    /// For a link that the user chose.
     fn start(&self, link: &str, isolation: Choice) -> (Arc<Tab>, Box<dyn App>) {
-        let (tab, app) = Tab::start(
-            Setup { isolation, ..self.setup.clone() },
-            link,
-            self.remote.clone(),
-            self.size.clone(),
-        );
+        let setup = Setup { isolation, ..self.setup.clone() };
+        // What the app starts or opens is walled in no less than it is.
+        let stage = Arc::new(Self { setup: setup.clone(), ..self.clone() });
+        self.start_with(link, Errands::new(setup, stage), Box::new(|| ()))
+    }
+
+    fn running(&self, link: &str) -> Option<Arc<Tab>> {
+        self.tabs.lock().iter().filter_map(Weak::upgrade).find(|tab| tab.is_running(link))
+    }
+
+    fn start_with(
+        &self,
+        link: &str,
+        errands: Errands,
+        ended: Box<dyn FnOnce() + Send>,
+    ) -> (Arc<Tab>, Box<dyn App>) {
+        let (tab, app) = Tab::start(errands, link, self.remote.clone(), self.size.clone(), ended);
         let mut tabs = self.tabs.lock();
         tabs.retain(|tab| tab.strong_count() > 0);
         tabs.push(Arc::downgrade(&tab));
         (tab, app)
+    }
+}
+
+impl Stage for Window {
+    fn lodge(&self, link: &Link, errands: Errands, ended: Box<dyn FnOnce() + Send>) {
+        self.remote.lodge(self.start_with(&link.to_string(), errands, ended).1);
+    }
+
+    fn show(&self, link: &Link) {
+        let link = link.to_string();
+        match self.running(&link) {
+            Some(_) => self.remote.reveal(link),
+            None => self.remote.adopt(self.open(&link)),
+        }
     }
 }
 

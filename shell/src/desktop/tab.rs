@@ -1,7 +1,6 @@
 //! One app in the window: it follows the visit, and says what the tab should show.
 
-use crate::attendant::{Audience, Notice, Provisions, Screen};
-use crate::config::Setup;
+use crate::attendant::{Audience, Errands, Notice, Provisions, Screen};
 use crate::core::protocol::{Label, WEAKER_ISOLATION};
 use crate::ending::Ending;
 use crate::text::{self, TerminalFilter};
@@ -42,10 +41,11 @@ struct Handle(Arc<Tab>, Arc<Mutex<Size>>);
 
 impl Tab {
     pub fn start(
-        setup: Setup,
+        errands: Errands,
         typed: &str,
         remote: Remote,
         size: Arc<Mutex<Size>>,
+        ended: Box<dyn FnOnce() + Send>,
     ) -> (Arc<Self>, Box<dyn App>) {
         let link = typed.parse::<Link>();
         let view = match &link {
@@ -67,12 +67,14 @@ impl Tab {
             let provide = || Provisions {
                 screen: Some(running.screen.clone()),
                 flags: session::Setup::CANVAS_TERMINAL | session::Setup::WINDOW,
+                errands: Some(errands.clone()),
                 ..Provisions::default()
             };
             running.end(link.map_or_else(
                 |error| Ending::Refused(error.to_string()),
-                |link| running.visit.run(&setup, &link, &provide, &*running),
+                |link| running.visit.run(&errands.setup, &link, &provide, &*running),
             ));
+            ended();
         });
         (tab.clone(), Box::new(Handle(tab, size)))
     }
@@ -195,5 +197,46 @@ fn facts(label: &Label) -> pico_window::Label {
         (None, None) => (format!("{name} · verified by DNSSEC"), false),
     };
     let isolation = if label.kvm { "KVM isolation".into() } else { WEAKER_ISOLATION.replacen('p', "P", 1) };
-    pico_window::Label { facts: vec![identity, (isolation, !label.kvm)] }
+    let rival = label
+        .rival
+        .as_ref()
+        .map(|_| ("Its publisher has changed: this is the release from before".into(), true));
+    pico_window::Label { facts: [identity, (isolation, !label.kvm)].into_iter().chain(rival).collect() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn identity(link: &str) -> Option<String> {
+        let name = link.parse::<Link>().ok()?.name();
+        let label = Label {
+            name,
+            title: String::new(),
+            unverified_key: None,
+            remembered_from: None,
+            rival: None,
+            kvm: true,
+        };
+        Some(facts(&label).facts.remove(0).0)
+    }
+
+    #[test]
+    fn the_label_shows_the_end_of_the_real_domain_in_plain_letters() {
+        let shown = |link: &str| identity(link).map(|text| text.replace(" · verified by DNSSEC", ""));
+        assert_eq!(shown("b\u{430}nk.test/app").as_deref(), Some("xn--bnk-6cd.test/app"));
+        assert_eq!(shown("\u{202e}tset.knab/app"), None);
+        assert_eq!(shown("evil.test/\u{202e}app"), None);
+        let long = shown(&format!(
+            "bank.test.{}.evil.test/{}",
+            ["x".repeat(60), "y".repeat(60)].join("."),
+            "a".repeat(63)
+        ));
+        assert!(
+            long.as_ref().is_some_and(|text| text.starts_with("…yyy")
+                && text.contains(".evil.test/")
+                && text.len() < 64),
+            "{long:?}"
+        );
+    }
 }

@@ -7,11 +7,13 @@ pub use compiled::{compiled, compiler_main};
 use crate::attendant::{self, Audience, Notice, Outlet, Provisions};
 use crate::ending::Ending;
 use crate::helpers::Helper;
+use crate::on_demand::OnDemand;
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
 use pico_abi::{BufferId, MAX_PACKET, Service};
 use pico_image::Role;
 use pico_kernel::{HostKey, Isolation, Kernel, Launch, Limits, Options, PortId, Rights, Verified};
+use pico_launcher::Network;
 use pico_services::cache::{Extent, Request};
 use pico_services::{Datagram, Refusal};
 use std::fs::File;
@@ -20,7 +22,8 @@ use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 pub struct Local {
-    kernel: Kernel,
+    kernel: Arc<Kernel>,
+    uplink: Option<Arc<OnDemand>>,
     isolation: Isolation,
     container: Mutex<Option<PortId>>,
 }
@@ -44,10 +47,18 @@ impl Local {
             spares: (isolation, 0),
         };
         Ok(Self {
-            kernel: Kernel::new(options).context("can't start the kernel")?,
+            kernel: Arc::new(Kernel::new(options).context("can't start the kernel")?),
+            uplink: None,
             isolation,
             container: Mutex::default(),
         })
+    }
+
+    /// Gives what it runs a network.
+    pub fn connect(&mut self, settings: &pico_uplink::Settings, network: Network) -> Result<()> {
+        let start = || OnDemand::uplink(self.kernel.clone(), settings, network == Network::Local);
+        self.uplink = (network != Network::Off).then(start).transpose()?;
+        Ok(())
     }
 
     /// `None` if it ran out of time. Then it is left to end with this value.
@@ -63,7 +74,8 @@ impl Local {
         }
         let boot = Verified::verify(pico_packaging::local_boot_block(&lengths)?)?;
         let ((exited, exit), (finished, ending)) = (mpsc::channel(), mpsc::channel());
-        let routes = vec![(Service::CACHE, cache), (Service::SHELL, shell)];
+        let mut routes = vec![(Service::CACHE, cache), (Service::SHELL, shell)];
+        routes.extend(self.uplink.as_ref().map(|uplink| (Service::UPLINK, *uplink.port())));
         let launch = Launch {
             isolation: self.isolation,
             limits: run.limits,

@@ -23,6 +23,16 @@ pub struct Dialer {
     proxy: Option<Proxy>,
 }
 
+/// DNS says that this name has none.
+#[derive(Debug)]
+pub struct NoAddress(String);
+
+impl std::fmt::Display for NoAddress {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{} has no address in DNS", self.0)
+    }
+}
+
 /// A DNS server over UDP, and TCP for long replies.
 pub fn name_server(address: SocketAddr) -> NameServerConfig {
     let mut server = NameServerConfig::udp_and_tcp(address.ip());
@@ -45,6 +55,10 @@ impl Dialer {
             Policy { allow: settings.allow.iter().map(|range| range.parse()).collect::<Result<_, _>>()? };
         let proxy = settings.proxy.as_deref().map(|url| Proxy::new(url, &settings.no_proxy)).transpose()?;
         Ok(Self { resolver: builder.build()?, policy, proxy })
+    }
+
+    pub fn policy(&self) -> &Policy {
+        &self.policy
     }
 
     /// Returns a blocking socket that leads to the host.
@@ -88,7 +102,7 @@ impl Dialer {
             url::Host::Ipv6(address) => vec![(*address).into()],
             url::Host::Domain(name) => {
                 let found = self.resolver.lookup_ip(name.as_str()).await.map_err(|error| match error {
-                    _ if error.is_no_records_found() => anyhow!("{name} has no address in DNS"),
+                    _ if error.is_no_records_found() => anyhow!(NoAddress(name.clone())),
                     _ => anyhow!("can't look up {name}: {error}"),
                 })?;
                 found.iter().take(MAX_ADDRESSES).collect()

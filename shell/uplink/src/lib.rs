@@ -1,10 +1,14 @@
-//! The uplink: the jailed process that holds sockets, and is trusted for the address policy.
+//! The uplinks: the jailed processes that hold sockets, and are trusted for the address policy.
+//!
+//! One makes the cache's connections. The others are NATs for apps.
 
 mod dial;
+mod nat;
 mod policy;
 mod proxy;
 
 pub use dial::{Dialer, name_server};
+pub use nat::nat_main;
 pub use pico_control::uplink::Settings;
 pub use policy::Policy;
 
@@ -20,8 +24,7 @@ pub fn uplink_main() -> Result<()> {
     let dialer =
         Arc::new(Dialer::new(&pico_control::decode(&core.receive_message()?.0).context("bad settings")?));
     pico_jail::forbid_files(true)?;
-    let runtime =
-        tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_io().enable_time().build()?;
+    let runtime = runtime()?;
     filter().enforce_or_fail()?;
     loop {
         let Connect { id, host, port } =
@@ -39,6 +42,10 @@ pub fn uplink_main() -> Result<()> {
             )
         });
     }
+}
+
+fn runtime() -> std::io::Result<tokio::runtime::Runtime> {
+    tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_io().enable_time().build()
 }
 
 fn filter() -> Filter {

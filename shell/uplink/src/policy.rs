@@ -67,8 +67,14 @@ fn is_public(address: IpAddr) -> bool {
     }
 }
 
-/// Linux routes to one of its own addresses from that same address. Connecting a UDP socket sends nothing.
+/// Linux routes to one of its own addresses from that same address; or, for an IPv4 address that isn't the first of
+/// its subnet, at least lets that be the source. Connecting a UDP socket sends nothing.
 fn is_this_host(address: IpAddr) -> bool {
+    if address.is_ipv4()
+        && UdpSocket::bind((address, 0)).and_then(|socket| socket.connect((address, 9))).is_ok()
+    {
+        return true;
+    }
     let any: IpAddr =
         if address.is_ipv4() { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() };
     match UdpSocket::bind((any, 0)) {

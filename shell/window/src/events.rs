@@ -2,7 +2,7 @@
 
 use crate::input::Input;
 use crate::surface::Surface;
-use crate::tabs::Tabs;
+use crate::tabs::{Tab, Tabs};
 use crate::{App, Shell};
 use anyhow::{Context, Result};
 use pico_services::display::Event;
@@ -17,6 +17,7 @@ use winit::window::WindowId;
 enum Call {
     Redraw(RedrawAsked),
     Adopt(Box<dyn App>),
+    Lodge(Box<dyn App>),
     Reveal(String),
 }
 
@@ -39,6 +40,11 @@ impl Remote {
 
     pub fn adopt(&self, app: Box<dyn App>) {
         let _ = self.0.send_event(Call::Adopt(app));
+    }
+
+    /// Gives an app a tab, and leaves the user where they are.
+    pub fn lodge(&self, app: Box<dyn App>) {
+        let _ = self.0.send_event(Call::Lodge(app));
     }
 
     /// Brings forward the window, and the tab that shows this link.
@@ -152,10 +158,11 @@ impl ApplicationHandler<Call> for Handler {
     }
 
     fn user_event(&mut self, _: &ActiveEventLoop, call: Call) {
-        let raise = !matches!(call, Call::Redraw(_));
+        let raise = !matches!(call, Call::Redraw(_) | Call::Lodge(_));
         match call {
             Call::Redraw(asked) => asked.store(false, Ordering::SeqCst),
             Call::Adopt(app) => self.tabs.adopt(app),
+            Call::Lodge(app) => self.tabs.all.push(Tab { address: app.view().link, app: Some(app) }),
             Call::Reveal(link) => self.tabs.reveal(&link),
         }
         self.surface.as_ref().filter(|_| raise).inspect(|surface| surface.window.focus_window());

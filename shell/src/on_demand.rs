@@ -42,6 +42,19 @@ impl OnDemand {
         Ok(this)
     }
 
+    /// A NAT. If `local`, it reaches every address.
+    pub fn uplink(
+        kernel: Arc<Kernel>,
+        settings: &pico_uplink::Settings,
+        local: bool,
+    ) -> io::Result<Arc<Self>> {
+        let allow =
+            if local { ["0.0.0.0/0", "::/0"].map(String::from).into() } else { settings.allow.clone() };
+        // Apps have the network itself, and never the proxy or its password.
+        let settings = pico_uplink::Settings { allow, proxy: None, ..settings.clone() };
+        Self::start(kernel, Service::UPLINK, Helper::Nat, pico_control::encode(&settings))
+    }
+
     /// It can't change while this is held. After that, routes to it follow it.
     pub fn port(&self) -> MutexGuard<'_, PortId> {
         self.0.lock()
