@@ -6,7 +6,7 @@ use std::fs;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-const APPS: [&str; 1] = ["paint"];
+pub const APPS: [&str; 2] = ["paint", "chat"];
 const HOST: &str = "demo.test";
 
 /// Stops the server however the demo ends.

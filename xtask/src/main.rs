@@ -15,7 +15,7 @@ fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
         Some(("demo", [])) => system::install(&[system::BUILD, system::DESKTOP])
-            .and_then(|()| build())
+            .and_then(|()| build(&demo::APPS))
             .and_then(|()| demo::run()),
         Some(("test", rest)) => test(rest),
         Some(("lint", [])) => lint(),
@@ -32,22 +32,25 @@ fn main() -> ExitCode {
 }
 
 /// Always the whole workspace in one profile, so that every crate has one set of features and is built once.
-fn build() -> Result {
+/// With no app named, it builds them all.
+fn build(apps: &[&str]) -> Result {
     system::rust_part("target", WASM)?;
     run(cargo(".", "build").arg("--workspace"))?;
-    run(cargo("sample-apps", "build").args(["--target", WASM]))
+    run(cargo("sample-apps", "build")
+        .args(["--target", WASM])
+        .args(apps.iter().flat_map(|app| ["--package", app])))
 }
 
 fn test(filter: &[String]) -> Result {
-    system::install(&[system::BUILD, system::DESKTOP, system::TESTS])?;
+    system::install(&[system::BUILD, system::DESKTOP, system::APPS, system::TESTS])?;
     programs::fetch()?;
-    build()?;
+    build(&[])?;
     let host = run(cargo(".", "test").args(["--workspace", "--no-fail-fast"]).args(filter));
     host.and(run(cargo("guest", "test").args(["--package", "pico-terminal"]).args(filter)))
 }
 
 fn lint() -> Result {
-    system::install(&[system::BUILD])?;
+    system::install(&[system::BUILD, system::APPS])?;
     ["rustfmt", "clippy"].iter().try_for_each(|component| system::rust_part("component", component))?;
     system::rust_part("target", WASM)?;
     for workspace in [".", "guest", "sample-apps"] {
@@ -66,8 +69,8 @@ fn lint() -> Result {
 }
 
 fn bench(arguments: &[String]) -> Result {
-    system::install(&[system::BUILD, system::TESTS, system::BENCH])?;
+    system::install(&[system::BUILD, system::APPS, system::TESTS, system::BENCH])?;
     programs::fetch()?;
-    build()?;
+    build(&[])?;
     run(Command::new(target().join("release/bench")).args(arguments))
 }

@@ -15,6 +15,8 @@ pub const DESKTOP: Needs = &[
     ("libxi6", "libXi.so.6"),
     ("libxkbcommon-x11-0", "libxkbcommon-x11.so.0"),
 ];
+/// For the C in `fetch`'s TLS library.
+pub const APPS: Needs = &[("clang", "clang")];
 pub const TESTS: Needs = &[
     ("bind9", "named"),
     ("bind9-utils", "dnssec-signzone"),
