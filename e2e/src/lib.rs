@@ -10,6 +10,7 @@ pub mod origin;
 pub mod process;
 pub mod sandbox;
 pub mod screen;
+pub mod traffic;
 
 use std::path::{Path, PathBuf};
 

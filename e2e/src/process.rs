@@ -236,6 +236,15 @@ pub fn status(pid: i32, field: &str) -> Option<String> {
     text.lines().find_map(|line| Some(line.strip_prefix(field)?.strip_prefix(':')?.trim().into()))
 }
 
+/// A size from [`status`].
+pub fn kibibytes(pid: i32, field: &str) -> u64 {
+    status(pid, field).and_then(|text| text.trim_end_matches(" kB").parse().ok()).unwrap_or(0)
+}
+
+pub fn descriptors(pid: i32) -> usize {
+    std::fs::read_dir(format!("/proc/{pid}/fd")).map_or(0, Iterator::count)
+}
+
 /// Whether one of the strings in a file such as `cmdline` or `environ` is this.
 pub fn has_word(pid: i32, file: &str, word: &str) -> bool {
     std::fs::read(format!("/proc/{pid}/{file}"))

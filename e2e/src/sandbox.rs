@@ -10,6 +10,8 @@ use std::process::Command;
 use tempfile::TempDir;
 
 pub const HOST: &str = "demo.test";
+/// Set in a test that has namespaces of its own.
+pub const WALLED_IN: &str = "PICODESK_TEST_WALLED_IN";
 
 pub struct Sandbox(TempDir);
 
@@ -100,6 +102,11 @@ impl Sandbox {
         })
     }
 
+    /// The core, and then its children.
+    pub fn processes(&self) -> Vec<i32> {
+        self.core().into_iter().flat_map(|core| [vec![core], process::children(core)].concat()).collect()
+    }
+
     /// The core's children with this role, such as `__cache`.
     pub fn helpers(&self, role: &str) -> Vec<i32> {
         self.core()
@@ -169,15 +176,14 @@ pub fn repeat_under_kvm(filters: &[&str], environment: &[(&str, &Path)]) {
 /// Runs the calling test again, as root of namespaces of its own: with mounts that it may change, and a network
 /// that leads nowhere. Returns true in that second run, which is the one to do the work.
 pub fn is_walled_in() -> bool {
-    const MARK: &str = "PICODESK_TEST_WALLED_IN";
-    if std::env::var_os(MARK).is_some() {
+    if std::env::var_os(WALLED_IN).is_some() {
         crate::process::server("ip").args(["link", "set", "lo", "up"]).run().succeeded();
         return true;
     }
     let mut command = Command::new("unshare");
     command.args(["--map-root-user", "--mount", "--net"]).arg(std::env::current_exe().unwrap());
     let report =
-        command.args(["--exact", std::thread::current().name().unwrap()]).env(MARK, "1").run().text();
+        command.args(["--exact", std::thread::current().name().unwrap()]).env(WALLED_IN, "1").run().text();
     assert!(report.contains("ok. 1 passed"), "{report}");
     false
 }

@@ -45,7 +45,7 @@ fn assert_same_report(place: &str, ours: Ran, theirs: &str) {
 }
 
 #[test]
-fn every_call_answers_as_under_stock_wasmtime_in_a_shared_folder_and_in_tmp() {
+fn every_call_answers_as_under_stock_wasmtime_in_a_shared_folder_in_tmp_and_in_data() {
     let (sandbox, program) = (Sandbox::default(), app("conformance"));
     fs::create_dir(sandbox.path("plain")).unwrap();
     let [mut stock, mut shared] = both(&sandbox, &program, &["--dir", "plain::/"], &["/"]);
@@ -58,6 +58,9 @@ fn every_call_answers_as_under_stock_wasmtime_in_a_shared_folder_and_in_tmp() {
         let [_, mut in_memory] = both(&sandbox, &program, options, &["/tmp"]);
         assert_same_report("/tmp", in_memory.run(), &expected);
     }
+    let origin = pico_e2e::origin::Origin::serve(&sandbox);
+    let link = sandbox.pack(&program, &origin.url, &[]);
+    assert_same_report("/data", sandbox.open(&link, &["/data"]).run(), &expected);
 }
 
 #[test]

@@ -6,6 +6,7 @@ mod hostile;
 mod keeping;
 mod moving;
 mod power_cut;
+mod publishers;
 mod room;
 mod terminal;
 

@@ -1,27 +1,19 @@
-//! Gives a test a network of its own, where servers may take port 53 and nothing leads outside.
+//! The system's resolvers, for a test that is walled in.
 
-use pico_e2e::process::{Run, server};
-use pico_e2e::sandbox::Sandbox;
+use pico_e2e::process::Run;
+use pico_e2e::sandbox::{Sandbox, is_walled_in};
 use std::process::Command;
 
-const INSIDE: &str = "PICODESK_TEST_NAMESPACE";
-
-/// Runs the calling test again in new user, network and mount namespaces, and `test` only there.
+/// Runs `test` where servers may take port 53, and nothing leads outside.
 pub fn isolated(test: impl FnOnce()) {
-    if std::env::var_os(INSIDE).is_some() {
-        server("ip").args(["link", "set", "lo", "up"]).run().succeeded();
-        return test();
+    if is_walled_in() {
+        test();
     }
-    let mut command = Command::new("unshare");
-    command.args(["--map-root-user", "--net", "--mount"]).arg(std::env::current_exe().unwrap());
-    let report =
-        command.args(["--exact", std::thread::current().name().unwrap()]).env(INSIDE, "1").run().text();
-    assert!(report.contains("ok. 1 passed"), "{report}");
 }
 
 /// Makes these the system's resolvers and those behind systemd-resolved, for this test alone.
 pub fn set_resolvers(sandbox: &Sandbox, system: &str, behind_systemd: &str) {
-    assert!(std::env::var_os(INSIDE).is_some());
+    assert!(std::env::var_os(pico_e2e::sandbox::WALLED_IN).is_some());
     let lists = [("system", system), ("systemd", behind_systemd)].map(|(name, address)| {
         sandbox.write(name, format!("# A comment\nsearch lan\nnameserver {address}\n"))
     });

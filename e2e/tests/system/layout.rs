@@ -7,7 +7,7 @@ use std::path::Path;
 use std::process::Command;
 
 /// For each folder, the folders whose crates it may use. The first match counts.
-const ARROWS: [(&str, &[&str]); 11] = [
+const ARROWS: &[(&str, &[&str])] = &[
     ("protocol", &["protocol"]),
     ("pico-kernel", &["protocol/abi", "pico-kernel/jail"]),
     ("cache-app", &["protocol", "pico-kernel/jail"]),
@@ -16,6 +16,7 @@ const ARROWS: [(&str, &[&str]); 11] = [
     ("shell", &["protocol", "pico-kernel", "cache-app", "storage-app", "packaging", "shell", "guest/fs"]),
     ("guest", &["protocol", "guest"]),
     ("sample-apps", &["protocol/services", "sample-apps/sdk"]),
+    ("e2e/apps", &["sample-apps/sdk"]),
     ("e2e/hostile", &["protocol", "guest/sys"]),
     ("e2e/fuzz", &["protocol", "pico-kernel", "guest/fs"]),
     ("e2e", &["protocol", "pico-kernel/jail"]),

@@ -20,6 +20,7 @@ mod recipe;
 mod service_messages;
 mod terminal;
 mod text_file;
+mod transport;
 mod txt_record;
 
 use crate::Target;
@@ -53,6 +54,7 @@ targets! {
     service_messages: 50_000,
     terminal: 30_000,
     text_file: 2_000,
+    transport: 10_000,
     txt_record: 30_000,
 }
 

@@ -3,7 +3,7 @@
 use crate::examples::encoded;
 use pico_services::display::{Rect, Size};
 use pico_services::files::{At, Entry, Errno, Outcome};
-use pico_services::{Reply, cache, display, files, session};
+use pico_services::{Reply, cache, display, files, links, session, storage};
 use serde::{Deserialize, Serialize};
 
 pub fn seeds() -> Vec<Vec<u8>> {
@@ -19,6 +19,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
         encoded(&(6u8, files::Request::Rename { from: at, to: at })),
         encoded(&(7u8, Reply::Ok(Ok::<_, Errno>(Outcome::Stat(files::Stat::default()))))),
         encoded(&(8u8, [Entry { name: "é", inode: 1, kind: files::Kind::File }; 2])),
+        encoded(&(9u8, storage::Request::Write { drops: 1, puts: 300, durable: true })),
+        encoded(&(10u8, links::Request::Name([3; 16]))),
     ]
 }
 
@@ -40,6 +42,8 @@ pub fn run(input: &[u8]) -> bool {
             assert!(Entry::decode(&out[..length as usize]).eq(Entry::decode(entries)));
             length > 0
         }
+        [9, message @ ..] => again::<storage::Request>(message).is_some(),
+        [10, message @ ..] => again::<links::Request>(message).is_some(),
         _ => false,
     }
 }

@@ -2,7 +2,10 @@
 #![allow(clippy::unwrap_used)]
 
 mod bytes;
+mod network;
+mod storage;
 mod times;
+mod timing;
 
 use pico_e2e::sandbox::isolation;
 use serde::Serialize;
@@ -51,9 +54,12 @@ impl Row {
 
 type Group = (&'static str, fn() -> Vec<Row>);
 
-const GROUPS: [Group; 5] = [
+const GROUPS: [Group; 8] = [
     ("launch", times::launch),
     ("run", times::run),
+    ("storage", storage::rows),
+    ("network", network::throughput),
+    ("crowd", network::crowd),
     ("sharing", bytes::sharing),
     ("paint", bytes::paint),
     ("yosys", bytes::yosys),
@@ -61,6 +67,9 @@ const GROUPS: [Group; 5] = [
 
 fn main() {
     let (json, chosen): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word == "--json");
+    if chosen == [network::PEER] {
+        return network::behind_slirp();
+    }
     if let Some(unknown) = chosen.iter().find(|name| GROUPS.iter().all(|group| group.0 != *name)) {
         eprintln!(
             "error: there is no group {unknown:?}; choose from {}",

@@ -1,51 +1,16 @@
-//! Rows that are timed.
+//! Launching a link, and `run`.
 
 use crate::Row;
+use crate::timing::interleave;
 use pico_e2e::origin::Origin;
 use pico_e2e::process::Run;
 use pico_e2e::sandbox::Sandbox;
 use pico_e2e::{app, built, checksum, noise};
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
+use std::time::Duration;
 
-const ROUNDS: usize = 41;
 /// Lets each launch's background refresh end before the next is timed.
 const REST: Duration = Duration::from_millis(200);
-
-/// Quartiles, in milliseconds.
-#[derive(Clone, Copy)]
-struct Timing([f64; 3]);
-
-impl Timing {
-    fn median(self) -> f64 {
-        self.0[1]
-    }
-
-    fn row(self, case: &str) -> Row {
-        Row { spread: Some([self.0[0], self.0[2]]), ..Row::new(case, "ms", self.median()) }
-    }
-}
-
-/// Runs the commands in turn, again and again, and counts a time only for the right output.
-fn interleave<const N: usize>(mut sides: [(Command, String); N], between: impl Fn()) -> [Timing; N] {
-    let mut samples = [(); N].map(|()| Vec::new());
-    for round in 0..ROUNDS + 2 {
-        for ((command, expected), samples) in sides.iter_mut().zip(&mut samples) {
-            between();
-            let start = Instant::now();
-            let output = command.stdin(Stdio::null()).output().unwrap();
-            samples.extend((round >= 2).then(|| start.elapsed().as_secs_f64() * 1e3));
-            assert!(
-                output.status.success() && String::from_utf8_lossy(&output.stdout).trim() == expected,
-                "{command:?} gave {output:?}"
-            );
-        }
-    }
-    samples.map(|mut times| {
-        times.sort_by(f64::total_cmp);
-        Timing([1, 2, 3].map(|quartile| times[times.len() * quartile / 4]))
-    })
-}
 
 pub fn launch() -> Vec<Row> {
     let sandbox = Sandbox::default();
