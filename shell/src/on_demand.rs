@@ -23,7 +23,9 @@ impl OnDemand {
         helper: Helper,
         settings: Vec<u8>,
     ) -> io::Result<Arc<Self>> {
-        let (id, mut port) = kernel.add_service(service, Rights::default())?;
+        // Storage shares windows with its clients.
+        let rights = Rights { canvases: service == Service::STORAGE };
+        let (id, mut port) = kernel.add_service(service, rights)?;
         let this = Arc::new(Self(Mutex::new(id)));
         let supervised = this.clone();
         // A helper dies with the thread that started it, so this thread never ends.
@@ -31,7 +33,7 @@ impl OnDemand {
             loop {
                 // If it can't start, those who asked hear that it has gone, and try again.
                 let _ = serve(helper, &settings, &port);
-                if let Ok((new, next)) = kernel.add_service(service, Rights::default()) {
+                if let Ok((new, next)) = kernel.add_service(service, rights) {
                     let mut id = supervised.port();
                     let _ = kernel.reroute(std::mem::replace(&mut *id, new), new);
                     port = next;

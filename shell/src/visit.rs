@@ -111,6 +111,7 @@ impl Audience for Relay<'_> {
             Notice::Started => protocol::send(self.core, &Milestone::Started, &[]),
             Notice::Settled => protocol::send(self.core, &Milestone::Settled, &[]),
             Notice::Listening => protocol::send(self.core, &Milestone::Listening, &[]),
+            Notice::Finished(_) => protocol::send(self.core, &Milestone::Finished, &[]),
             Notice::Waiting(Some(_)) => protocol::send(self.core, &Milestone::Stuck, &[]),
             _ => Ok(()),
         };

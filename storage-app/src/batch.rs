@@ -17,11 +17,12 @@ pub struct Batch<'a> {
     pub durable: bool,
 }
 
-/// What a batch has done to the heap.
+/// What a batch has done to the heap, and the room that its drops gave back.
 #[derive(Default)]
 pub struct Effects {
     pub taken: Slots,
     pub freed: Slots,
+    pub dropped: i64,
 }
 
 impl Batch<'_> {
@@ -39,14 +40,14 @@ impl Batch<'_> {
         for range in self.drops {
             let keys =
                 account.key(range.number())..account.key(range.number().saturating_add(range.length()));
-            account.used -= drop_keys(index, keys, &mut effects.freed)?;
+            effects.dropped += drop_keys(index, keys, &mut effects.freed)?;
         }
         let mut put_small = index.prepare_cached("INSERT INTO small VALUES (?, ?)")?;
         let mut put_large = index.prepare_cached("INSERT INTO large VALUES (?, ?)")?;
         let (mut large, mut start) = (Vec::new(), 0);
         for run in self.puts.chunk_by(|one, next| one.number() + 1 == next.number()) {
             let first = account.key(run[0].number());
-            account.used -=
+            effects.dropped +=
                 drop_keys(index, first..first + (run.len() as u64).cast_signed(), &mut effects.freed)?;
             for (key, span) in (first..).zip(run) {
                 let bytes = start..start + span.length() as usize;
@@ -62,6 +63,7 @@ impl Batch<'_> {
                 }
             }
         }
+        account.used -= effects.dropped;
         for run in large.chunk_by(|one, next| one.0 + 1 == next.0 && one.1.end == next.1.start) {
             heap.write(run[0].0, &self.blocks[run[0].1.start..run[run.len() - 1].1.end])?;
         }
@@ -104,10 +106,13 @@ pub fn trim_gaps(index: &Connection) -> Result<i64> {
 /// Returns the room that they took.
 fn drop_keys(index: &Connection, keys: Range<i64>, freed: &mut Slots) -> Result<i64> {
     let (keys, overhead) = ([keys.start, keys.end], OVERHEAD.cast_signed());
-    let mut sizes = index.prepare_cached(
-        "SELECT count(*), coalesce(sum(length(bytes)), 0) FROM small WHERE key >= ? AND key < ?",
-    )?;
-    let (small, bytes): (i64, i64) = sizes.query_row(keys, |row| Ok((row.get(0)?, row.get(1)?)))?;
+    let (mut small, mut bytes) = (0, 0);
+    for length in index
+        .prepare_cached("SELECT length(bytes) FROM small WHERE key >= ? AND key < ?")?
+        .query_map(keys, |row| row.get::<_, i64>(0))?
+    {
+        (small, bytes) = (small + 1, bytes + length?);
+    }
     if small > 0 {
         index.prepare_cached("DELETE FROM small WHERE key >= ? AND key < ?")?.execute(keys)?;
     }

@@ -3,32 +3,35 @@
 use crate::batch::Batch;
 use crate::fault::{Fault, Result};
 use crate::store::Store;
-use pico_abi::{AppId, BufferId, Error, MAX_PACKET};
-use pico_jail::{Port, Received};
-use pico_services::storage::{END, MAX_BLOCK, MAX_BLOCKS, MAX_BYTES, MAX_DROPS, PORT, Request, Span, Usage};
+use crate::window::Windows;
+use pico_abi::{AppId, BufferId, Error, Header, MAX_PACKET};
+use pico_jail::Port;
+use pico_services::storage::{
+    END, MAX_BLOCK, MAX_BLOCKS, MAX_BYTES, MAX_DROPS, Message, PORT, Request, Span, Usage,
+};
 use pico_services::{Datagram, Exchange, MAX_TAIL, Refusal, Reply};
-use std::fs::File;
-use std::os::unix::fs::FileExt;
 use zerocopy::FromBytes;
 
 struct Desk<'a> {
     port: &'a Port,
     store: Store,
-    /// The contents of a request's buffer.
-    bulk: Vec<u8>,
+    windows: Windows,
 }
 
 pub fn serve(port: &Port, store: Store) -> std::result::Result<(), Error> {
-    let (mut desk, mut packet) = (Desk { port, store, bulk: Vec::new() }, vec![0; MAX_PACKET]);
+    let (mut desk, mut packet) = (Desk { port, store, windows: Windows::default() }, vec![0; MAX_PACKET]);
     loop {
-        let Received { length, envelope, file } = port.receive(&mut packet, true)?;
-        if let Some(datagram) = Datagram::parse(&packet[..length]) {
-            let buffer = file.as_ref().map(|file| (file, envelope.buffer_length));
-            let answered = desk.answer(envelope.sender, &datagram, buffer);
-            answered.unwrap_or_else(|fault| refuse(port, datagram.exchange, &fault));
-        }
-        if file.map(drop).is_some() {
-            port.release(envelope.buffer);
+        let (packet, envelope) = port.receive_request(&mut packet)?;
+        if let Some((header, _)) = Header::parse(packet).filter(|_| envelope.is_gone()) {
+            desk.windows.close_all(header.source);
+        } else if let Some(datagram) = Datagram::parse(packet) {
+            match desk.answer(envelope.sender, &datagram) {
+                Ok(Some((usage, blocks))) => {
+                    reply(port, datagram.exchange, Ok(usage), &blocks, BufferId::NONE)
+                }
+                Ok(None) => desk.offer_window(datagram.exchange),
+                Err(fault) => refuse(port, datagram.exchange, &fault),
+            }
         }
     }
 }
@@ -37,8 +40,8 @@ pub fn serve(port: &Port, store: Store) -> std::result::Result<(), Error> {
 pub fn refuse_one(port: &Port, fault: &Fault, is_empty: bool) -> std::result::Result<(), Error> {
     let mut packet = vec![0; MAX_PACKET];
     let Some(datagram) = Datagram::parse(port.receive_request(&mut packet)?.0) else { return Ok(()) };
-    match (fault, datagram.decode()) {
-        (Fault::DiskFull, Ok((Request::Read(_), _))) if is_empty => {
+    match (fault, datagram.decode::<Message>()) {
+        (Fault::DiskFull, Ok(((Request::Read(_), _), _))) if is_empty => {
             reply(port, datagram.exchange, Ok(Usage::default()), &[], BufferId::NONE);
         }
         _ => refuse(port, datagram.exchange, fault),
@@ -47,28 +50,22 @@ pub fn refuse_one(port: &Port, fault: &Fault, is_empty: bool) -> std::result::Re
 }
 
 impl Desk<'_> {
-    fn answer(&mut self, app: AppId, datagram: &Datagram<'_>, buffer: Option<(&File, u64)>) -> Result {
-        let (port, store, exchange) = (self.port, &mut self.store, datagram.exchange);
-        let (request, tail) =
-            datagram.decode().ok().filter(|_| exchange.port == PORT).ok_or(Fault::Malformed)?;
+    /// With the reply's tail. `None` if it needs a window.
+    fn answer(&mut self, app: AppId, datagram: &Datagram<'_>) -> Result<Option<(Usage, Vec<u8>)>> {
+        let ((request, window), tail): (Message, _) =
+            datagram.decode().ok().filter(|_| datagram.exchange.port == PORT).ok_or(Fault::Malformed)?;
+        let (store, window) = (&mut self.store, self.windows.get(datagram.exchange.from, window));
         let blocks = match request {
             Request::Read(number @ ..END) => store.read(app, number)?,
             Request::Read(_) => return Err(Fault::Malformed),
             Request::Gather => {
                 let table = <[Span]>::ref_from_bytes(tail).map_err(|_| Fault::Malformed)?;
                 let (length, pieces) = (total(table)?, store.locate(app, table)?);
-                if length > MAX_TAIL {
-                    let usage = store.usage(app)?;
-                    let send = |buffer| reply(port, exchange, Ok(usage), &[], buffer);
-                    if !port
-                        .with_buffer(length as u64, |file| store.heap.pour(&pieces, file), send)
-                        .unwrap_or(false)
-                    {
-                        reply(port, exchange, Err(Refusal::Later), &[], BufferId::NONE);
-                    }
-                    return Ok(());
+                match window {
+                    _ if length <= MAX_TAIL => store.heap.collect(&pieces)?,
+                    Some(window) => store.heap.fill(&pieces, window).map(|()| Vec::new())?,
+                    None => return Ok(None),
                 }
-                store.heap.collect(&pieces)?
             }
             Request::Write { drops, puts, durable } => {
                 let (drops, puts) = (drops as usize, puts as usize);
@@ -76,21 +73,24 @@ impl Desk<'_> {
                     <[Span]>::ref_from_prefix_with_elems(tail, drops + puts).map_err(|_| Fault::Malformed)?;
                 let (drops, puts) = table.split_at(drops);
                 let length = total(puts)?;
-                let blocks = match buffer {
+                let blocks = match window {
                     _ if drops.len() > MAX_DROPS => return Err(Fault::Malformed),
-                    None if rest.len() == length => rest,
-                    Some((file, size)) if size == length as u64 => {
-                        self.bulk.resize(length, 0);
-                        file.read_exact_at(&mut self.bulk, 0).map(|()| &self.bulk[..])?
-                    }
-                    _ => return Err(Fault::Malformed),
+                    _ if rest.len() == length => rest,
+                    _ if !rest.is_empty() => return Err(Fault::Malformed),
+                    Some(window) => &window[..length],
+                    None => return Ok(None),
                 };
-                store.write(app, &Batch { drops, puts, blocks, bulk: buffer.is_some(), durable })?;
-                Vec::new()
+                let batch = Batch { drops, puts, blocks, bulk: rest.len() != length, durable };
+                return Ok(Some((store.write(app, &batch)?, Vec::new())));
             }
         };
-        reply(port, exchange, Ok(store.usage(app)?), &blocks, BufferId::NONE);
-        Ok(())
+        Ok(Some((store.usage(app)?, blocks)))
+    }
+
+    fn offer_window(&mut self, exchange: Exchange) {
+        let window = self.windows.open(self.port, exchange.from);
+        reply(self.port, exchange, Err(Refusal::Later), &[], window.unwrap_or(BufferId::NONE));
+        window.inspect(|&window| self.port.release(window));
     }
 }
 
@@ -111,11 +111,8 @@ fn refuse(port: &Port, exchange: Exchange, fault: &Fault) {
     reply(port, exchange, Err(refusal), fault.to_string().as_bytes(), BufferId::NONE);
 }
 
-/// Returns false if the app has gone, doesn't read its replies, or has no room for the buffer.
-fn reply(port: &Port, exchange: Exchange, reply: Reply<Usage>, tail: &[u8], buffer: BufferId) -> bool {
+fn reply(port: &Port, exchange: Exchange, reply: Reply<Usage>, tail: &[u8], buffer: BufferId) {
     let mut packet = vec![0; 128 + tail.len()];
-    exchange
-        .reversed()
-        .encode(&mut packet, &reply, tail)
-        .is_some_and(|packet| port.send(packet, buffer).is_ok())
+    // It fails if the app has gone, doesn't read its replies, or has no room for the buffer.
+    let _ = exchange.reversed().encode(&mut packet, &reply, tail).map(|packet| port.send(packet, buffer));
 }

@@ -2,9 +2,9 @@
 
 use crate::fault::{Fault, Result};
 use pico_services::storage::BULK_BLOCK;
-use rustix::fs::{FallocateFlags, fallocate, sendfile};
+use rustix::fs::{FallocateFlags, fallocate};
 use std::fs::File;
-use std::io::{self, Seek, SeekFrom, Write};
+use std::io;
 use std::ops::Range;
 use std::os::fd::AsRawFd;
 use std::os::unix::fs::FileExt;
@@ -92,47 +92,37 @@ impl Heap {
         }
     }
 
-    /// What the file lacks is left as zeroes, here and in `collect`.
-    pub fn pour(&self, pieces: &[Piece], mut buffer: &File) -> io::Result<()> {
+    /// `out` has room for the pieces. What the file lacks is given as zeroes.
+    pub fn fill(&self, pieces: &[Piece], mut out: &mut [u8]) -> Result {
         for piece in pieces {
-            let (mut from, mut left) = match piece {
-                Piece::Bytes(bytes) => {
-                    buffer.write_all(bytes)?;
-                    continue;
+            let place = out.split_off_mut(..piece.length()).ok_or(Fault::Malformed)?;
+            let filled = match piece {
+                Piece::Bytes(bytes) => io::Read::read(&mut &bytes[..], place)?,
+                Piece::Slots(slots) => {
+                    offset(slots.start).map_or(Ok(0), |from| self.file.read_at(place, from))?
                 }
-                Piece::Slots(slots) => extent(slots),
             };
-            while left > 0
-                && let Ok(count @ 1..) = sendfile(buffer, &self.file, Some(&mut from), left)
-            {
-                left -= count;
-            }
-            buffer.seek(SeekFrom::Current((left as u64).cast_signed()))?;
+            place[filled..].fill(0);
         }
         Ok(())
     }
 
     pub fn collect(&self, pieces: &[Piece]) -> Result<Vec<u8>> {
-        let mut all = Vec::new();
-        for piece in pieces {
-            match piece {
-                Piece::Bytes(bytes) => all.extend_from_slice(bytes),
-                Piece::Slots(slots) => {
-                    let ((from, length), start) = (extent(slots), all.len());
-                    all.resize(start + length, 0);
-                    self.file.read_at(&mut all[start..], from)?;
-                }
-            }
+        let mut all = vec![0; pieces.iter().map(Piece::length).sum()];
+        self.fill(pieces, &mut all).map(|()| all)
+    }
+}
+
+impl Piece {
+    fn length(&self) -> usize {
+        match self {
+            Self::Slots(slots) => slots.clone().count() * BULK_BLOCK,
+            Self::Bytes(bytes) => bytes.len(),
         }
-        Ok(all)
     }
 }
 
 /// `None` for a slot that can't be, which only a damaged index names.
 fn offset(slot: i64) -> Option<u64> {
     u64::try_from(slot).ok().filter(|slot| (1..1 << 40).contains(slot)).map(|slot| slot * SLOT)
-}
-
-fn extent(slots: &Range<i64>) -> (u64, usize) {
-    (offset(slots.start).unwrap_or(0), slots.clone().count() * BULK_BLOCK)
 }

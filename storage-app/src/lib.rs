@@ -9,6 +9,7 @@ mod fault;
 mod heap;
 mod reserve;
 mod store;
+mod window;
 
 pub use reserve::holds_data;
 pub use store::lock;

@@ -24,6 +24,8 @@ const SCHEMA: &str = "
     CREATE TABLE gaps (slot INTEGER PRIMARY KEY);";
 /// The index gives its free pages back when it has more than this many, and this many at a time.
 const SPARE_PAGES: u32 = 128;
+/// It looks for them each time that blocks of this size in all have been dropped.
+const SPARE_BYTES: i64 = 256 << 10;
 
 /// Waits until no process has the store open, and keeps it so while the file is held.
 pub fn lock(folder: &Path) -> std::io::Result<Option<File>> {
@@ -37,6 +39,8 @@ pub struct Store {
     pub heap: Heap,
     reserve: Reserve,
     quota: i64,
+    /// What has been dropped since the index last gave pages back.
+    dropped: i64,
 }
 
 impl Store {
@@ -85,11 +89,14 @@ impl Store {
         // A killed process may have left slots free in a log that isn't flushed, and they are about to be used.
         heap.flush().and_then(|()| log.sync_data())?;
         folder.ancestors().take(2).try_for_each(|folder| File::open(folder)?.sync_all())?;
-        Ok(Self { index, log, heap, reserve, quota })
+        Ok(Self { index, log, heap, reserve, quota, dropped: 0 })
     }
 
     pub fn usage(&self, app: AppId) -> Result<Usage> {
-        let used = Account::find(&self.index, app)?.map_or(0, |account| account.used);
+        self.usage_at(Account::find(&self.index, app)?.map_or(0, |account| account.used))
+    }
+
+    fn usage_at(&self, used: i64) -> Result<Usage> {
         Ok(Usage { used: used.cast_unsigned(), room: self.reserve.room()?.min(self.quota - used) })
     }
 
@@ -122,17 +129,19 @@ impl Store {
         Ok(pieces)
     }
 
-    pub fn write(&mut self, app: AppId, batch: &Batch<'_>) -> Result {
+    pub fn write(&mut self, app: AppId, batch: &Batch<'_>) -> Result<Usage> {
         if !batch.puts.is_empty() {
             self.reserve.refill();
         }
-        match self.try_write(app, batch) {
+        let used = match self.try_write(app, batch) {
             Err(Fault::DiskFull) if self.reserve.spend() => self.try_write(app, batch),
             outcome => outcome,
         }?;
         // Failing to give space back harms nothing, and is tried again after the next batch.
-        let _ = self.vacuum();
-        Ok(())
+        if self.dropped >= SPARE_BYTES && self.vacuum().is_ok() {
+            self.dropped = 0;
+        }
+        self.usage_at(used)
     }
 
     fn find(&self, key: i64) -> Result<Option<Piece>> {
@@ -151,9 +160,11 @@ impl Store {
             .map(Piece::Bytes))
     }
 
-    fn try_write(&mut self, app: AppId, batch: &Batch<'_>) -> Result {
+    /// Returns what the app then uses.
+    fn try_write(&mut self, app: AppId, batch: &Batch<'_>) -> Result<i64> {
         let mut effects = Effects::default();
-        let end = self.transact(app, batch, &mut effects).inspect_err(|_| self.heap.punch(&effects.taken))?;
+        let (used, end) =
+            self.transact(app, batch, &mut effects).inspect_err(|_| self.heap.punch(&effects.taken))?;
         // Until the log is flushed, a power cut would bring back the blocks that had the freed slots.
         if batch.durable || end.is_some() {
             // After a failed flush, Linux may have dropped the pages; only a new process reads what the disk has.
@@ -163,14 +174,20 @@ impl Store {
             self.heap.cut(end);
             self.heap.punch(&effects.freed);
         }
-        Ok(())
+        self.dropped = self.dropped.saturating_add(effects.dropped);
+        Ok(used)
     }
 
-    /// Returns the heap's new end, if slots were freed.
-    fn transact(&mut self, app: AppId, batch: &Batch<'_>, effects: &mut Effects) -> Result<Option<i64>> {
+    /// Returns what the app then uses; and the heap's new end, if slots were freed.
+    fn transact(
+        &mut self,
+        app: AppId,
+        batch: &Batch<'_>,
+        effects: &mut Effects,
+    ) -> Result<(i64, Option<i64>)> {
         let transaction = self.index.transaction()?;
         let before = match Account::find(&transaction, app)? {
-            None if batch.puts.is_empty() => return Ok(None),
+            None if batch.puts.is_empty() => return Ok((0, None)),
             found => found.map_or_else(|| Account::create(&transaction, app), Ok)?,
         };
         let mut account = before;
@@ -189,7 +206,7 @@ impl Store {
         if account.used == 0 && !self.index.prepare("SELECT 1 FROM apps")?.exists([]).unwrap_or(true) {
             self.reserve.empty();
         }
-        Ok(end)
+        Ok((account.used, end))
     }
 
     fn vacuum(&self) -> Result {

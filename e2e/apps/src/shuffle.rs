@@ -22,16 +22,25 @@ impl Random {
     }
 }
 
-/// Returns a line for each operation, with its result or its kind of error.
+/// Returns a line for each operation, with its result or its error.
 pub fn shuffle(folder: &Path, seed: u64) -> io::Result<String> {
     fs::create_dir(folder)?;
     let (mut random, mut open, mut log) = (Random(seed), Vec::new(), String::new());
     for _ in 0..400 {
         let (choice, one, other) = (random.below(18), random.name(), random.name());
         let outcome = step(choice, folder, [&one, &other], &mut open, &mut random);
-        let _ = writeln!(log, "{choice} {one} {other}: {:?}", outcome.map_err(|error| error.kind()));
+        let _ = writeln!(log, "{choice} {one} {other}: {:?}", outcome.map_err(linux_number));
     }
     Ok(log)
+}
+
+fn linux_number(error: io::Error) -> Option<i32> {
+    /// `EEXIST`, `EINVAL`, `EISDIR`, `ELOOP`, `ENOENT`, `ENOTDIR`, `ENOTEMPTY` and `EPERM`, under WASI and Linux.
+    const NUMBERS: [(i32, i32); 8] =
+        [(20, 17), (28, 22), (31, 21), (32, 40), (44, 2), (54, 20), (55, 39), (63, 1)];
+    let number = error.raw_os_error()?;
+    let translated = NUMBERS.iter().find(|pair| pair.0 == number).map_or(-number, |pair| pair.1);
+    Some(if cfg!(target_os = "wasi") { translated } else { number })
 }
 
 fn step(
@@ -75,7 +84,7 @@ fn step(
                 .to_string())
         }
         (13, Some(file)) => file.set_len(offset).and_then(|()| file.metadata()).map(describe),
-        (14, Some(_)) => Ok(done(drop(open.remove(pick)))),
+        (14, Some(_)) => open.remove(pick).sync_all().map(done),
         _ => {
             let mut options = File::options();
             options
@@ -84,7 +93,7 @@ fn step(
                 .create(offset & 1 == 0)
                 .create_new(offset % 8 == 1)
                 .truncate(length % 4 == 0);
-            options.open(one).map(|file| done(open.push(file)))
+            options.open(one).map(|file| open.push(file)).map(done)
         }
     }
 }

@@ -44,7 +44,7 @@ fn sqlite_keeps_a_sound_database_across_launches_and_crashes() {
     let insert = "BEGIN; INSERT INTO t (body) VALUES (randomblob(30000)); UPDATE t SET body = randomblob(900) WHERE id % 9 = abs(random()) % 9; COMMIT;";
     for _ in 0..25 {
         let mut app = site.open(&link, &["/data/notes.db"]).start();
-        assert_eq!(app.ask("PRAGMA synchronous = EXTRA; CREATE TABLE IF NOT EXISTS t (id INTEGER PRIMARY KEY, body UNIQUE)"), "ok");
+        assert_eq!(app.ask("PRAGMA synchronous = EXTRA; CREATE TABLE IF NOT EXISTS t (id INTEGER PRIMARY KEY, body); CREATE INDEX IF NOT EXISTS bodies ON t (body)"), "ok");
         assert_eq!([app.ask("PRAGMA integrity_check"), app.line()], ["ok", "ok"]);
         let rows: usize = app.ask("SELECT count(*) FROM t").parse().unwrap();
         assert!(rows >= committed && app.line() == "ok", "{rows} rows are left of {committed}");

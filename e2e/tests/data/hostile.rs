@@ -52,7 +52,7 @@ fn whatever_the_store_does_the_app_reads_nothing_wrong_the_user_is_told_and_noth
         ("", "cp ../../old/* .", "rolled back"),
         ("DELETE FROM apps WHERE number = 1", "", "missing"),
         ("", "truncate -s 20000 blocks", "damaged"),
-        ("", "cp blocks index.sqlite", "can't be used"),
+        ("", "rm -f ./*-wal; cp blocks index.sqlite", "can't be used"),
         ("PRAGMA user_version = 2", "", "format 2, which needs a newer Picodesk"),
     ];
     tamper(&site, "", "");

@@ -19,7 +19,8 @@ fn data_outlasts_the_app_and_its_release_and_is_no_other_apps_to_see() {
     site.apps("update", &[]).succeeded();
     assert_eq!(site.probe("read /app/new").text(), "release");
     assert_eq!(site.probe("read /data/secret-folder/secret-name").text(), "secret-words");
-    assert_eq!(site.open(&site.publish("other"), &["list", "/data"]).run().text(), "");
+    site.source("other", &[("own", b"a file that the first app lacks")]);
+    assert_eq!(site.open(&site.pack("other", &site.origin.url, &[]), &["list", "/data"]).run().text(), "");
     assert_eq!(site.shell("grep -rl secret home || true"), "");
 
     let listed = site.picodesk(["apps", "list", "--json"]).run().json();

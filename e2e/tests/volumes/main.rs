@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod agreement;
+mod cipher;
 mod crashes;
 mod lies;
 mod model;

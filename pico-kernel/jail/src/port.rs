@@ -126,7 +126,7 @@ impl Port {
         self.create_as(Operation::Create, length)
     }
 
-    /// Only a port that shows pixels may make a canvas. It is never sealed.
+    /// Only a service with the right may make a canvas, which is never sealed.
     pub fn create_canvas(&self, length: u64) -> Result<Unsealed, Error> {
         self.create_as(Operation::CreateCanvas, length)
     }
@@ -149,20 +149,6 @@ impl Port {
     pub fn anchor(&self, swap: Option<[Anchor; 2]>) -> Result<Anchor, Error> {
         let request = Request { operation: Operation::Anchor, number: 0, buffer: BufferId::NONE };
         Ok(self.call(request, swap.as_slice().as_bytes())?.0.value)
-    }
-
-    /// Makes a sealed buffer of what `fill` writes, for `use_it` alone.
-    pub fn with_buffer<T>(
-        &self,
-        length: u64,
-        fill: impl FnOnce(&File) -> io::Result<()>,
-        use_it: impl FnOnce(BufferId) -> T,
-    ) -> io::Result<T> {
-        let Unsealed { id, file } = self.create(length).map_err(io::Error::other)?;
-        let used = fill(&file).and_then(|()| self.seal(id).map_err(io::Error::other)).map(|()| use_it(id));
-        drop(file);
-        self.release(id);
-        used
     }
 
     /// Sends a request that has no reply.

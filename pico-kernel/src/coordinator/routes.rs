@@ -20,7 +20,7 @@ impl Peer {
 }
 
 impl Coordinator {
-    /// A container reaches its own services, and the network if it is on it. A service reaches only its own
+    /// A container reaches itself, its own services, and the network if it is on it. A service reaches only its own
     /// containers.
     pub(super) fn route(&mut self, from: PortId, header: &Header) -> Result<PortId, Error> {
         let (sender, uplink) = (self.peers.get(&from).ok_or(Error::Unreachable)?, Service::UPLINK.address());
@@ -37,7 +37,7 @@ impl Coordinator {
             for (one, other) in [(from, to), (to, from)] {
                 self.peers.entry(one).and_modify(|peer| _ = peer.acquaintances.insert(other));
             }
-        } else if !receiver.is_routed_to(from) {
+        } else if from != to && !receiver.is_routed_to(from) {
             return Err(Error::Unreachable);
         }
         Ok(to)

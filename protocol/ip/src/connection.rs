@@ -64,7 +64,8 @@ impl Connection {
         interface.update_ip_addrs(|addresses| _ = addresses.push(IpCidr::new(place(flow.local).addr, 128)));
         let mut socket = Socket::new(SocketBuffer::new(vec![0; WINDOW]), SocketBuffer::new(vec![0; WINDOW]));
         socket.set_ack_delay(None);
-        socket.set_nagle_enabled(false);
+        // Without this, each segment would be cut to the room that the last ACK made, and only ever get smaller.
+        socket.set_nagle_enabled(true);
         let mut sockets = SocketSet::new(vec![]);
         let socket = sockets.add(socket);
         Some(Self {

@@ -12,7 +12,7 @@ pub const MAX_BLOCK: usize = 56 << 10;
 pub const BULK_BLOCK: usize = 16 << 10;
 /// The most blocks, and the most of their bytes, in one request or reply.
 pub const MAX_BLOCKS: usize = 512;
-pub const MAX_BYTES: usize = 4 << 20;
+pub const MAX_BYTES: usize = 2 << 20;
 /// The most ranges that one batch drops.
 pub const MAX_DROPS: usize = 2560;
 /// What each block is charged beyond its length.
@@ -20,7 +20,13 @@ pub const OVERHEAD: u64 = 64;
 /// How far past its quota an app may go, since old blocks stay until new ones are committed.
 pub const SLACK: u64 = 8 << 20;
 
-/// Every reply is a [`Usage`]. Blocks lie end to end: in the tail after any table, or else in a sealed buffer.
+/// A request, and the id of the *window* that it may use: [`MAX_BYTES`] that the service shares with this client.
+///
+/// Blocks lie end to end: in the tail, after any table, or else at the start of the window. If they need one and the
+/// service doesn't know this id, it does nothing, and answers `Later` with a new window as a canvas.
+pub type Message = (Request, Option<[u8; 16]>);
+
+/// Every reply is a [`Usage`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Request {
     /// Gives one block, or nothing if there is none.
@@ -56,4 +62,16 @@ pub struct Usage {
     pub used: u64,
     /// What the quota and the disk leave. It is negative past either.
     pub room: i64,
+}
+
+/// How many bytes of a request's blocks, or of its reply's, go by a window: all or none.
+pub fn windowed(request: Request, table: &[u8], blocks: &[u8]) -> usize {
+    let (length, beside) = match request {
+        Request::Gather => {
+            let spans = <[Span]>::ref_from_bytes(table).unwrap_or_default();
+            (spans.iter().fold(0, |sum: usize, span| sum.saturating_add(span.length() as usize)), 0)
+        }
+        _ => (blocks.len(), table.len()),
+    };
+    if length.saturating_add(beside) > crate::MAX_TAIL { length } else { 0 }
 }

@@ -40,7 +40,10 @@ fn the_last_variant_of_each_message_keeps_its_number() {
     assert_eq!(message(&network::Request::LookUp), [0]);
     assert_eq!(message(&links::Request::Open), [2]);
     assert_eq!([size_of::<network::Endpoint>(), size_of::<network::Peer>()], [18, 50]);
-    assert_eq!(message(&storage::Request::Write { drops: 1, puts: 3, durable: true }), [2, 1, 3, 1]);
+    assert_eq!(
+        message(&(storage::Request::Write { drops: 1, puts: 3, durable: true }, None::<u8>)),
+        [2, 1, 3, 1, 0]
+    );
     assert_eq!(message(&storage::Usage { used: 5, room: -1 }), [5, 1]);
     assert_eq!(message(&display::Request::Events), [2]);
     assert_eq!(message(&files::Request::ReadLink(At { folder: 1, path: "a" })), [18, 1, 1, b'a']);

@@ -94,6 +94,7 @@ struct Attendant<'a> {
     folders: Option<SharedFolders>,
     errands: Option<errands::Runner>,
     is_listening: bool,
+    has_finished: bool,
     farewell: Farewell,
     last_notice: Option<Instant>,
 }
@@ -116,6 +117,7 @@ pub fn attend(port: Port, provisions: Provisions, audience: &dyn Audience) -> Fa
         folders,
         errands: errands.map(errands::Runner::new),
         is_listening: false,
+        has_finished: false,
         farewell: Farewell::default(),
         last_notice: None,
     };
@@ -192,9 +194,15 @@ impl Attendant<'_> {
                 let waiting = || Notice::Waiting(Some(text::one_line(words, 512)));
                 self.audience.notice(if report == Report::DataBusy { Notice::DataBusy } else { waiting() });
             }
-            Report::Finished(status) => self.audience.notice(Notice::Finished(status)),
+            Report::Finished(status) if !std::mem::replace(&mut self.has_finished, true) => {
+                self.audience.notice(Notice::Finished(status))
+            }
             Report::Resumed => self.audience.notice(Notice::Waiting(None)),
-            Report::Started | Report::Listening | Report::Waiting | Report::DataBusy => {}
+            Report::Started
+            | Report::Listening
+            | Report::Finished(_)
+            | Report::Waiting
+            | Report::DataBusy => {}
         }
     }
 

@@ -27,6 +27,7 @@ pub struct Instance {
     pub closing: bool,
     /// From when other apps may find it.
     findable: Option<Instant>,
+    finished: bool,
 }
 
 #[derive(Default)]
@@ -54,7 +55,14 @@ pub struct Claim<'a>(&'a Instances, String);
 
 impl Instances {
     pub fn add(&self, container: pico_kernel::Container, app: Arc<App>, shell: PortId) {
-        let instance = Instance { app, address: container.address, shell, closing: false, findable: None };
+        let instance = Instance {
+            app,
+            address: container.address,
+            shell,
+            closing: false,
+            findable: None,
+            finished: false,
+        };
         self.state.lock().running.insert(container.port, instance);
     }
 
@@ -73,12 +81,17 @@ impl Instances {
         self.changed.notify_all();
     }
 
+    pub fn has_finished(&self, container: PortId) {
+        self.state.lock().running.entry(container).and_modify(|instance| instance.finished = true);
+    }
+
     /// Waits a moment before it says `NotYet`.
     pub fn search(&self, link: &Link) -> Search<'_> {
         let (mut state, now) = (self.state.lock(), Instant::now());
         let State { running, claims, .. } = &mut *state;
-        let matches =
-            running.values().filter(|instance| !instance.closing && instance.app.is_named_by(link));
+        let matches = running
+            .values()
+            .filter(|instance| !instance.closing && !instance.finished && instance.app.is_named_by(link));
         let first = matches.min_by_key(|instance| (instance.findable.is_none(), instance.findable));
         let name = Link::new(link.host.clone(), link.app.clone(), link.record.clone()).to_string();
         match first {

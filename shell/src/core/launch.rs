@@ -126,6 +126,7 @@ impl Core {
                     }
                 }
                 Milestone::Listening => self.instances.has_started(*port, true),
+                Milestone::Finished => self.instances.has_finished(*port),
                 Milestone::Settled => self.refresh_soon(refresh.take(), *was_remembered),
                 Milestone::Stuck => _ = watch.take().map(|watch| scope.spawn(watch)),
                 Milestone::Over => tell(client, &Event::Done),

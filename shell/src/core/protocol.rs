@@ -67,6 +67,8 @@ pub enum Milestone {
     Started,
     Settled,
     Listening,
+    /// The program has exited, and only its terminal stays.
+    Finished,
     /// The app waits for a part of its image.
     Stuck,
     /// Answered with `Done`, so that the next command finds all that the others have changed.

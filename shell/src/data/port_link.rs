@@ -3,9 +3,9 @@
 use pico_abi::{Address, Anchor, BufferId, Error, MAX_PACKET, MAX_RANDOM, Ready, Service};
 use pico_fs::data::{Heard, Lane, Link, PATIENCE_SECONDS};
 use pico_jail::{Port, Received};
-use pico_services::storage::{MAX_BYTES, PORT, Request};
-use pico_services::{Datagram, Exchange, MAX_TAIL};
-use std::io::Write;
+use pico_services::storage::{Message, PORT, Request, Usage, windowed};
+use pico_services::{Datagram, Exchange, Reply};
+use std::fs::File;
 use std::os::unix::fs::FileExt;
 use std::time::{Duration, Instant};
 
@@ -23,6 +23,9 @@ struct Slot {
     /// A reply that came while another lane was waited for.
     early: Option<(Heard, Vec<u8>)>,
     bytes: Vec<u8>,
+    window: Option<(BufferId, File)>,
+    /// How much of the window the reply will fill.
+    expected: usize,
 }
 
 impl PortLink {
@@ -32,17 +35,28 @@ impl PortLink {
 
     fn take_packet(&mut self) -> Result<(), Error> {
         let mut packet = vec![0; MAX_PACKET];
-        let Received { length, envelope, file } = self.port.receive(&mut packet, false)?;
+        let Received { length, envelope, mut file } = self.port.receive(&mut packet, false)?;
         if envelope.is_gone() {
             self.lanes.iter_mut().for_each(|slot| slot.id = None);
         } else if let Some(datagram) = Datagram::parse(&packet[..length])
             && let Some(slot) = self.lanes.iter_mut().find(|slot| slot.id == Some(datagram.exchange.id))
         {
+            if let Some((old, _)) = file.take().and_then(|file| slot.window.replace((envelope.buffer, file)))
+            {
+                self.port.release(old);
+            }
             let read = || {
-                let (reply, tail) = datagram.decode().ok()?;
-                let Some(file) = &file else { return Some((Heard::Reply(reply), tail.into())) };
-                let mut bytes = vec![0; MAX_BYTES.min(envelope.buffer_length as usize)];
-                file.read_exact_at(&mut bytes, 0).ok().map(|()| (Heard::Reply(reply), bytes))
+                let (reply, tail): (Reply<Usage>, _) = datagram.decode().ok()?;
+                if reply.is_err() || slot.expected == 0 {
+                    return Some((Heard::Reply(reply), tail.into()));
+                }
+                let mut bytes = vec![0; slot.expected];
+                slot.window
+                    .as_ref()?
+                    .1
+                    .read_exact_at(&mut bytes, 0)
+                    .ok()
+                    .map(|()| (Heard::Reply(reply), bytes))
             };
             (slot.id, slot.early) = (None, read().or(Some((Heard::Garbled, Vec::new()))));
         }
@@ -58,19 +72,15 @@ impl Link for PortLink {
         self.last_id = self.last_id.wrapping_add(1);
         let exchange =
             Exchange { from: self.address, to: Service::STORAGE.address(), port: PORT, id: self.last_id };
-        let send = |tail: &[u8], buffer: BufferId| {
-            let mut packet = vec![0; MAX_PACKET];
-            exchange
-                .encode(&mut packet, &request, tail)
-                .is_some_and(|packet| self.port.send(packet, buffer).is_ok())
-        };
-        let sent = if table.len() + blocks.len() <= MAX_TAIL {
-            send(&[table, blocks].concat(), BufferId::NONE)
-        } else {
-            let fill = |mut file: &std::fs::File| file.write_all(blocks);
-            self.port.with_buffer(blocks.len() as u64, fill, |buffer| send(table, buffer)).unwrap_or(false)
-        };
-        let slot = &mut self.lanes[lane as usize];
+        let (slot, length) = (&mut self.lanes[lane as usize], windowed(request, table, blocks));
+        slot.expected = if request == Request::Gather { length } else { 0 };
+        let window =
+            slot.window.as_ref().filter(|(_, file)| length > 0 && file.write_all_at(blocks, 0).is_ok());
+        let message: Message = (request, window.map(|(id, _)| id.0));
+        let (tail, mut packet) =
+            ([table, if length > 0 { &[] } else { blocks }].concat(), vec![0; MAX_PACKET]);
+        let packet = exchange.encode(&mut packet, &message, &tail);
+        let sent = packet.is_some_and(|packet| self.port.send(packet, BufferId::NONE).is_ok());
         (slot.id, slot.early) = (sent.then_some(self.last_id), None);
     }
 

@@ -116,6 +116,8 @@ fn key_code(event: &KeyEvent) -> Option<u32> {
         KeyR, KeyS, KeyT, KeyU, KeyV, KeyW, KeyX, KeyY, KeyZ,
     ];
     Some(match &event.logical_key {
+        // Programs that type for the user end a line with X11's Linefeed key.
+        _ if event.text.as_deref() == Some("\n") && event.physical_key != PhysicalKey::Code(KeyJ) => 13,
         Key::Character(text) => {
             let letter = text.chars().next()?.to_lowercase().next()?;
             let by_place =

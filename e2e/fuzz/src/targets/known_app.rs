@@ -19,8 +19,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
 
 pub fn run(input: &[u8]) -> bool {
     let (folder, link) = (tempfile::tempdir().unwrap(), "a.test/app".parse::<Link>().unwrap());
-    fs::create_dir(folder.path().join("a.test")).unwrap();
-    fs::write(folder.path().join("a.test/app"), input).unwrap();
+    fs::create_dir_all(folder.path().join("apps/a.test")).unwrap();
+    fs::write(folder.path().join("apps/a.test/app"), input).unwrap();
     match KnownApps(folder.path().into()).get(&link) {
         Ok(app) => {
             let app = app.unwrap();

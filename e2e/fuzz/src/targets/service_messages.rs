@@ -19,7 +19,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
         encoded(&(6u8, files::Request::Rename { from: at, to: at })),
         encoded(&(7u8, Reply::Ok(Ok::<_, Errno>(Outcome::Stat(files::Stat::default()))))),
         encoded(&(8u8, [Entry { name: "é", inode: 1, kind: files::Kind::File }; 2])),
-        encoded(&(9u8, storage::Request::Write { drops: 1, puts: 300, durable: true })),
+        encoded(&(9u8, storage::Request::Write { drops: 1, puts: 300, durable: true }, Some([4u8; 16]))),
         encoded(&(10u8, links::Request::Name([3; 16]))),
     ]
 }
@@ -42,7 +42,7 @@ pub fn run(input: &[u8]) -> bool {
             assert!(Entry::decode(&out[..length as usize]).eq(Entry::decode(entries)));
             length > 0
         }
-        [9, message @ ..] => again::<storage::Request>(message).is_some(),
+        [9, message @ ..] => again::<storage::Message>(message).is_some(),
         [10, message @ ..] => again::<links::Request>(message).is_some(),
         _ => false,
     }

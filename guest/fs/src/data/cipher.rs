@@ -1,11 +1,9 @@
-//! Encrypts and authenticates blocks with XAES-256-GCM, under a random 192-bit nonce each.
+//! Encrypts and authenticates blocks with AEGIS-256, each under a nonce of 192 random bits and 64 zeroes.
 
+use super::aegis::{Aegis, Way};
 use super::link::{Fault, Link, Result};
 use alloc::vec::Vec;
 use serde::{Deserialize, Serialize};
-use xaes_256_gcm::Xaes256Gcm;
-use xaes_256_gcm::aead::inout::InOutBuf;
-use xaes_256_gcm::aead::{AeadInOut, KeyInit};
 
 /// Names a block, and vouches for it: no other bytes pass with this nonce and tag.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -17,17 +15,14 @@ pub struct Pointer {
 }
 
 pub struct Cipher {
-    aead: Xaes256Gcm,
+    key: [u8; 32],
     /// Fresh from the kernel, a few at a time.
     nonces: Vec<[u8; 24]>,
 }
 
 impl Cipher {
     pub fn new(app_key: &[u8; 32]) -> Self {
-        Self {
-            aead: Xaes256Gcm::new(&blake3::derive_key("picodesk data 1", app_key).into()),
-            nonces: Vec::new(),
-        }
+        Self { key: blake3::derive_key("picodesk data 1", app_key), nonces: Vec::new() }
     }
 
     pub fn seal(&mut self, link: &mut dyn Link, number: u64, block: &mut [u8]) -> Result<Pointer> {
@@ -36,17 +31,24 @@ impl Cipher {
         }
         let nonce = self.nonces.pop().ok_or_else(|| Fault::unavailable("there is no randomness"))?;
         let length = u16::try_from(block.len()).map_err(|_| Fault::DAMAGED)?;
-        let tag = self.aead.encrypt_inout_detached(&nonce.into(), &number.to_le_bytes(), block.into());
-        Ok(Pointer { number, length, nonce, tag: tag.map_err(|_| Fault::DAMAGED)?.into() })
+        Ok(Pointer { number, length, nonce, tag: self.aead(nonce, number).apply(Way::Encrypt, block) })
     }
 
-    /// `out` is as long as the pointer says, and gets nothing unless the block is right.
+    /// `out` is as long as the pointer says, and is left as zeroes unless the block is right.
     pub fn open(&self, pointer: &Pointer, block: &[u8], out: &mut [u8]) -> Result {
-        let (nonce, tag) = (pointer.nonce.into(), pointer.tag.into());
-        let buffer = InOutBuf::new(block, out).map_err(|_| Fault::DAMAGED)?;
-        self.aead
-            .decrypt_inout_detached(&nonce, &pointer.number.to_le_bytes(), buffer, &tag)
-            .map_err(|_| Fault::DAMAGED)
+        let is_right = block.len() == out.len() && {
+            // The store may be changing `block`, so it is read only this once.
+            out.copy_from_slice(block);
+            let tag = self.aead(pointer.nonce, pointer.number).apply(Way::Decrypt, out);
+            constant_time_eq::constant_time_eq_n(&tag, &pointer.tag)
+        };
+        is_right.then_some(()).ok_or(Fault::DAMAGED).inspect_err(|_| out.fill(0))
+    }
+
+    fn aead(&self, random: [u8; 24], number: u64) -> Aegis<'_> {
+        let mut nonce = [0; 32];
+        nonce[..random.len()].copy_from_slice(&random);
+        Aegis { key: &self.key, nonce, associated: number.to_le_bytes() }
     }
 
     /// Drops the unused nonces, so that none is kept for long.

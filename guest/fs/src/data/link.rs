@@ -60,10 +60,10 @@ pub enum Heard {
 }
 
 pub trait Link {
-    /// `blocks` follows `table` in the tail if there is room, and otherwise goes in a buffer.
+    /// `blocks` follows `table` in the tail if there is room, and otherwise goes by a window.
     fn send(&mut self, lane: Lane, request: Request, table: &[u8], blocks: &[u8]);
     fn wait(&mut self, lane: Lane) -> Heard;
-    /// The tail or the buffer of the lane's last reply. It lasts until the next `wait` on that lane.
+    /// The blocks in the lane's last reply. It lasts until the next `wait` on that lane.
     fn bytes(&self, lane: Lane) -> &[u8];
     fn pause(&mut self, milliseconds: u64);
     /// Returns what the anchor holds, after replacing the first of `swap` with the second.

@@ -1,5 +1,6 @@
 //! `/data`: a file system that is kept, encrypted, in a store that it doesn't trust. `docs/storage.md` has the format.
 
+pub mod aegis;
 mod cipher;
 mod commit;
 mod contents;

@@ -46,6 +46,12 @@ impl Datagrams {
         letters.filter_map(|letter| letter.buffer).for_each(|(buffer, _)| calls::release(buffer));
     }
 
+    pub fn unbind_all(&mut self) {
+        while let Some(&port) = self.0.keys().next() {
+            self.unbind(port);
+        }
+    }
+
     pub fn mailbox(&mut self, port: u16) -> Result<&mut Mailbox> {
         self.0.get_mut(&port).ok_or(Errno::INVAL)
     }

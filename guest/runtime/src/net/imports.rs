@@ -87,9 +87,8 @@ fn receive(
 ) -> Result {
     let letter = app.descriptors.socket(fd)?.receive()?;
     let hold = |(id, length): (BufferId, u64)| {
-        let added = app.descriptors.add(|| Buffers::hold(id, length).map(Descriptor::buffer));
-        added
-            .inspect_err(|&errno| (errno == Errno::MFILE).then(|| pico_sys::calls::release(id)).unwrap_or(()))
+        app.descriptors.vacancy().inspect_err(|_| pico_sys::calls::release(id))?;
+        app.descriptors.add(|| Buffers::hold(id, length).map(Descriptor::buffer))
     };
     memory.set(buffer, &letter.buffer.map_or(Ok(NONE), hold)?)?;
     let kept = &letter.bytes[..letter.bytes.len().min(capacity as usize)];

@@ -98,9 +98,16 @@ pub fn is_blocked() -> bool {
     NET.if_free(|net| net.wire.is_blocked).unwrap_or(false)
 }
 
-/// Closes every connection, as an operating system does for a program that exits.
+/// Closes every connection, as an operating system does for a program that exits. Those of an app that the user has
+/// closed are left to be reset, so that what it was sending doesn't look complete.
 pub fn close() {
-    NET.if_free(|net| net.streams.release_all(&mut net.wire));
+    if pico_sys::shell_has_gone() {
+        return;
+    }
+    NET.if_free(|net| {
+        net.datagrams.unbind_all();
+        net.streams.release_all(&mut net.wire);
+    });
     let undelivered = || NET.if_free(|net| net.streams.undelivered()).unwrap_or(0);
     while let left @ 1.. = undelivered()
         && !pico_sys::shell_has_gone()
