@@ -3,7 +3,7 @@
 use crate::accounts::Account;
 use crate::fault::{Fault, Result};
 use crate::heap::{Heap, SLOT, Slots};
-use pico_services::storage::{OVERHEAD, Span};
+use pico_services::storage::{END, MAX_BLOCK, MAX_BLOCKS, MAX_BYTES, OVERHEAD, Span};
 use rusqlite::{Connection, params};
 use std::ops::Range;
 
@@ -69,6 +69,14 @@ impl Batch<'_> {
         }
         Ok(())
     }
+}
+
+/// The length of a table's blocks, if it is within every limit.
+pub fn total(table: &[Span]) -> Result<usize> {
+    let is_sound = |span: &Span| span.number() < END && (1..=MAX_BLOCK as u64).contains(&span.length());
+    let length = (table.len() <= MAX_BLOCKS && table.iter().all(is_sound))
+        .then(|| table.iter().map(|span| span.length() as usize).sum());
+    length.filter(|&length| length <= MAX_BYTES).ok_or(Fault::Malformed)
 }
 
 /// `gaps` lists the free slots. Its last row stands for all from there on.

@@ -1,14 +1,12 @@
 //! Takes requests one at a time, and answers each.
 
-use crate::batch::Batch;
+use crate::batch::{Batch, total};
 use crate::fault::{Fault, Result};
 use crate::store::Store;
 use crate::window::Windows;
 use pico_abi::{AppId, BufferId, Error, Header, MAX_PACKET};
 use pico_jail::Port;
-use pico_services::storage::{
-    END, MAX_BLOCK, MAX_BLOCKS, MAX_BYTES, MAX_DROPS, Message, PORT, Request, Span, Usage,
-};
+use pico_services::storage::{END, MAX_DROPS, Message, PORT, Request, Span, Usage};
 use pico_services::{Datagram, Exchange, MAX_TAIL, Refusal, Reply};
 use zerocopy::FromBytes;
 
@@ -92,14 +90,6 @@ impl Desk<'_> {
         reply(self.port, exchange, Err(Refusal::Later), &[], window.unwrap_or(BufferId::NONE));
         window.inspect(|&window| self.port.release(window));
     }
-}
-
-/// The length of a table's blocks, if it is within every limit.
-fn total(table: &[Span]) -> Result<usize> {
-    let is_sound = |span: &Span| span.number() < END && (1..=MAX_BLOCK as u64).contains(&span.length());
-    let length = (table.len() <= MAX_BLOCKS && table.iter().all(is_sound))
-        .then(|| table.iter().map(|span| span.length() as usize).sum());
-    length.filter(|&length| length <= MAX_BYTES).ok_or(Fault::Malformed)
 }
 
 fn refuse(port: &Port, exchange: Exchange, fault: &Fault) {

@@ -35,7 +35,7 @@ pub enum Piece {
 pub struct Heap {
     pub file: File,
     /// A process that was killed may have left writes unflushed, so this starts as true.
-    unflushed: bool,
+    pub unflushed: bool,
 }
 
 impl Heap {
@@ -114,6 +114,10 @@ impl Heap {
 }
 
 impl Piece {
+    pub fn slot(slot: i64) -> Self {
+        Self::Slots(slot..slot.saturating_add(1))
+    }
+
     fn length(&self) -> usize {
         match self {
             Self::Slots(slots) => slots.clone().count() * BULK_BLOCK,

@@ -7,6 +7,7 @@ mod batch;
 mod desk;
 mod fault;
 mod heap;
+mod journal;
 mod reserve;
 mod store;
 mod window;

@@ -1,16 +1,19 @@
 //! The store's files, and the order in which they are written and flushed.
 //!
-//! A block's bytes reach the heap before its row is committed. A durable batch flushes the heap, then the log.
+//! A block's bytes reach the heap before its row is committed. A durable batch flushes the heap, then the log;
+//! or, if it is small and neither has anything unflushed, only the journal.
 //! It never repairs or replaces what it finds damaged: the user may have a use for it.
 
 use crate::accounts::Account;
 use crate::batch::{self, Batch, Effects};
 use crate::fault::{Fault, Result};
 use crate::heap::{Heap, Piece, SLOT};
+use crate::journal::{self, Journal};
 use crate::reserve::{self, Reserve};
 use pico_abi::AppId;
 use pico_services::storage::{MAX_BLOCK, SLACK, Span, Usage};
 use rusqlite::{Connection, OptionalExtension};
+use std::collections::HashMap;
 use std::fs::{DirBuilder, File};
 use std::os::unix::fs::DirBuilderExt;
 use std::path::Path;
@@ -36,6 +39,8 @@ pub struct Store {
     index: Connection,
     /// SQLite's write-ahead log, to flush it for some transactions and not for others.
     log: File,
+    log_is_flushed: bool,
+    journal: Journal,
     pub heap: Heap,
     reserve: Reserve,
     quota: i64,
@@ -71,7 +76,8 @@ impl Store {
         index.set_prepared_statement_cache_capacity(32);
         // With these, SQLite needs no file but the database and its log.
         index.execute_batch(
-            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY; PRAGMA synchronous = NORMAL",
+            "PRAGMA locking_mode = EXCLUSIVE; PRAGMA temp_store = MEMORY; PRAGMA synchronous = NORMAL;
+             PRAGMA cache_size = -8192",
         )?;
         if refuse_newer(index.query_row("PRAGMA user_version", [], |row| row.get(0))?)? == 0 {
             // Whatever the heap holds belongs to an index that is missing, and is left for it.
@@ -86,10 +92,13 @@ impl Store {
             heap.mark(FORMAT)?;
         }
         let (log, reserve) = (open("index.sqlite-wal")?, Reserve::new(open(reserve::FILE)?)?);
+        let epoch = index.query_row("PRAGMA application_id", [], |row| row.get(0))?;
+        let journal = Journal { file: open(journal::FILE)?, epoch, length: 0 };
         // A killed process may have left slots free in a log that isn't flushed, and they are about to be used.
-        heap.flush().and_then(|()| log.sync_data())?;
+        heap.flush().and_then(|()| log.sync_data()).and_then(|()| journal.file.sync_data())?;
         folder.ancestors().take(2).try_for_each(|folder| File::open(folder)?.sync_all())?;
-        Ok(Self { index, log, heap, reserve, quota, dropped: 0 })
+        let mut this = Self { index, log, log_is_flushed: true, journal, heap, reserve, quota, dropped: 0 };
+        this.replay().map(|()| this)
     }
 
     pub fn usage(&self, app: AppId) -> Result<Usage> {
@@ -109,10 +118,23 @@ impl Store {
     /// Each block at the length asked, with neighbours in the heap joined.
     pub fn locate(&self, app: AppId, table: &[Span]) -> Result<Vec<Piece>> {
         let (account, mut pieces) = (Account::find(&self.index, app)?, Vec::new());
-        // One transaction for all is quicker than one for each.
-        let _reading = self.index.unchecked_transaction()?;
+        let mut slots =
+            self.index.prepare_cached("SELECT key, slot FROM large WHERE key >= ? AND key <= ?")?;
+        let mut large = HashMap::new();
+        // One query for a run is much quicker than one for each block.
+        for (account, run) in
+            account.iter().cycle().zip(table.chunk_by(|one, next| one.number() + 1 == next.number()))
+        {
+            let keys = [run[0], run[run.len() - 1]].map(|span| account.key(span.number()));
+            for row in slots.query_map(keys, |row| <(i64, i64)>::try_from(row))? {
+                large.extend([row?]);
+            }
+        }
         for span in table {
-            let found = account.map(|account| self.find(account.key(span.number()))).transpose()?.flatten();
+            let find = |key: i64| {
+                large.get(&key).map_or_else(|| self.find(key), |&slot| Ok(Some(Piece::slot(slot))))
+            };
+            let found = account.map(|account| find(account.key(span.number()))).transpose()?.flatten();
             match (found, pieces.last_mut()) {
                 (Some(Piece::Slots(next)), Some(Piece::Slots(last)))
                     if span.length() == SLOT && last.end == next.start =>
@@ -138,7 +160,7 @@ impl Store {
             outcome => outcome,
         }?;
         // Failing to give space back harms nothing, and is tried again after the next batch.
-        if self.dropped >= SPARE_BYTES && self.vacuum().is_ok() {
+        if self.dropped >= SPARE_BYTES && self.index.is_autocommit() && self.vacuum().is_ok() {
             self.dropped = 0;
         }
         self.usage_at(used)
@@ -149,8 +171,8 @@ impl Store {
             .index
             .prepare_cached("SELECT slot FROM large WHERE key = ?")?
             .query_row([key], |row| row.get(0));
-        if let Some(slot) = slot.optional()?.filter(|&slot: &i64| slot < i64::MAX) {
-            return Ok(Some(Piece::Slots(slot..slot + 1)));
+        if let Some(slot) = slot.optional()? {
+            return Ok(Some(Piece::slot(slot)));
         }
         let mut small =
             self.index.prepare_cached("SELECT bytes FROM small WHERE key = ? AND length(bytes) <= ?")?;
@@ -163,50 +185,64 @@ impl Store {
     /// Returns what the app then uses.
     fn try_write(&mut self, app: AppId, batch: &Batch<'_>) -> Result<i64> {
         let mut effects = Effects::default();
-        let (used, end) =
-            self.transact(app, batch, &mut effects).inspect_err(|_| self.heap.punch(&effects.taken))?;
+        let used = self.transact(app, batch, &mut effects).inspect_err(|_| {
+            self.heap.punch(&effects.taken);
+            // Without the journal's batches, every answer from here on would be stale.
+            self.replay().unwrap_or_else(|_| std::process::exit(1));
+        })?;
+        self.dropped = self.dropped.saturating_add(effects.dropped);
+        Ok(used)
+    }
+
+    fn transact(&mut self, app: AppId, batch: &Batch<'_>, effects: &mut Effects) -> Result<i64> {
+        if batch.puts.is_empty() && Account::find(&self.index, app)?.is_none() {
+            return Ok(0);
+        }
+        let [before, after] = apply(&self.index, &mut self.heap, self.quota, app, batch, effects)?;
+        if after.used > before.used && after.used > after.quota.saturating_add_unsigned(SLACK) {
+            return Err(Fault::Quota);
+        }
+        let is_simple = !batch.bulk && effects.freed.0.is_empty() && after.used > 0;
+        let follows_the_disk = self.log_is_flushed && !self.heap.unflushed;
+        if !(batch.durable && is_simple && follows_the_disk && self.journal.append(app, batch)) {
+            self.commit(batch.durable, effects)?;
+        }
+        if after.used == 0 && !self.index.prepare("SELECT 1 FROM apps")?.exists([]).unwrap_or(true) {
+            self.reserve.empty();
+        }
+        Ok(after.used)
+    }
+
+    /// After a failed flush, Linux may have dropped the pages; only a new process reads what the disk has.
+    fn commit(&mut self, durable: bool, effects: &Effects) -> Result {
+        let end = (!effects.freed.0.is_empty()).then(|| batch::trim_gaps(&self.index)).transpose()?;
+        if durable {
+            self.heap.flush().unwrap_or_else(|_| std::process::exit(1));
+        }
+        let epoch = self.journal.epoch.wrapping_add((self.journal.length > 0).into());
+        if epoch != self.journal.epoch {
+            self.index.pragma_update(None, "application_id", epoch)?;
+        }
+        self.index.prepare_cached("COMMIT")?.execute([])?;
         // Until the log is flushed, a power cut would bring back the blocks that had the freed slots.
-        if batch.durable || end.is_some() {
-            // After a failed flush, Linux may have dropped the pages; only a new process reads what the disk has.
+        (self.journal.epoch, self.journal.length, self.log_is_flushed) = (epoch, 0, durable || end.is_some());
+        if self.log_is_flushed {
             self.log.sync_data().unwrap_or_else(|_| std::process::exit(1));
         }
         if let Some(end) = end {
             self.heap.cut(end);
             self.heap.punch(&effects.freed);
         }
-        self.dropped = self.dropped.saturating_add(effects.dropped);
-        Ok(used)
+        Ok(())
     }
 
-    /// Returns what the app then uses; and the heap's new end, if slots were freed.
-    fn transact(
-        &mut self,
-        app: AppId,
-        batch: &Batch<'_>,
-        effects: &mut Effects,
-    ) -> Result<(i64, Option<i64>)> {
-        let transaction = self.index.transaction()?;
-        let before = match Account::find(&transaction, app)? {
-            None if batch.puts.is_empty() => return Ok((0, None)),
-            found => found.map_or_else(|| Account::create(&transaction, app), Ok)?,
-        };
-        let mut account = before;
-        batch.apply(&transaction, &mut self.heap, &mut account, effects)?;
-        account.quota = self.quota.max(before.quota.min(before.used));
-        if account.used > before.used && account.used > account.quota.saturating_add_unsigned(SLACK) {
-            return Err(Fault::Quota);
-        } else if account.used != before.used {
-            account.save(&transaction)?;
+    /// Leaves the index with what it has committed, and with what the journal has beyond that.
+    fn replay(&mut self) -> Result {
+        let Self { index, journal, heap, quota, .. } = self;
+        if !index.is_autocommit() {
+            index.execute_batch("ROLLBACK")?;
         }
-        let end = (!effects.freed.0.is_empty()).then(|| batch::trim_gaps(&transaction)).transpose()?;
-        if batch.durable {
-            self.heap.flush().unwrap_or_else(|_| std::process::exit(1));
-        }
-        transaction.commit()?;
-        if account.used == 0 && !self.index.prepare("SELECT 1 FROM apps")?.exists([]).unwrap_or(true) {
-            self.reserve.empty();
-        }
-        Ok((account.used, end))
+        journal.replay(|app, batch| apply(index, heap, *quota, app, batch, &mut Effects::default()).map(drop))
     }
 
     fn vacuum(&self) -> Result {
@@ -225,4 +261,23 @@ impl Store {
         }
         Ok(())
     }
+}
+
+/// Leaves a transaction open. Returns the app's account, before and after.
+fn apply(
+    index: &Connection,
+    heap: &mut Heap,
+    quota: i64,
+    app: AppId,
+    batch: &Batch<'_>,
+    effects: &mut Effects,
+) -> Result<[Account; 2]> {
+    if index.is_autocommit() {
+        index.prepare_cached("BEGIN")?.execute([])?;
+    }
+    let before = Account::find(index, app)?.map_or_else(|| Account::create(index, app), Ok)?;
+    let mut after = before;
+    batch.apply(index, heap, &mut after, effects)?;
+    after.quota = quota.max(before.quota.min(before.used));
+    after.save(index).map(|()| [before, after])
 }

@@ -78,7 +78,9 @@ fn nibble(path: &str, count: u64) -> io::Result<()> {
 fn ledger(folder: &str, rounds: u64) -> Result {
     let (path, blob, draft) =
         (format!("{folder}/ledger"), format!("{folder}/blob"), format!("{folder}/draft"));
-    let body = |index: u64| {
+    // It changes with every third entry, so that small commits follow large ones, and each other.
+    let body = |entry: u64| {
+        let index = entry / 3;
         (0..index * 7919 % 40_000).flat_map(|word| (word ^ index).to_le_bytes()).collect::<Vec<_>>()
     };
     let mut file = File::options().read(true).append(true).create(true).open(path)?;
@@ -94,7 +96,9 @@ fn ledger(folder: &str, rounds: u64) -> Result {
     }
     println!("{count}");
     for index in (count + 1..).take(rounds as usize) {
-        fs::write(&draft, body(index)).and_then(|()| fs::rename(&draft, &blob))?;
+        if index % 3 == 0 {
+            fs::write(&draft, body(index)).and_then(|()| fs::rename(&draft, &blob))?;
+        }
         file.write_all(&index.to_le_bytes()).and_then(|()| file.sync_all())?;
         println!("{index}");
     }

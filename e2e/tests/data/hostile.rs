@@ -62,7 +62,7 @@ fn whatever_the_store_does_the_app_reads_nothing_wrong_the_user_is_told_and_noth
         .unwrap();
     site.write("slot", slot.to_string());
     let state = || {
-        site.shell("cd home; cksum anchors/* storage/blocks storage/index.sqlite; cat storage/*-wal 2>/dev/null | cksum")
+        site.shell("cd home; cksum anchors/* storage/blocks storage/index.sqlite storage/journal; cat storage/*-wal 2>/dev/null | cksum")
     };
     for (index, (sql, script, cause)) in lies.into_iter().enumerate() {
         tamper(&site, sql, script);

@@ -71,10 +71,10 @@ fn a_power_cut_after_any_write_or_flush_loses_nothing_that_was_synced_and_raises
     let site = Site::new();
     let mut synced: u64 = site.probe("ledger /data 2").text().lines().nth(2).unwrap().parse().unwrap();
     site.settle();
-    let files = site.shell("cd home; ls anchors/* storage/blocks storage/index*");
+    let files = site.shell("cd home; ls anchors/* storage/blocks storage/index* storage/journal");
     let mut disks: BTreeMap<_, _> =
         files.lines().map(|name| (name, Disk(site.read(&format!("home/{name}")), Vec::new()))).collect();
-    let (app, mut traced) = (site.open(&site.link, &["ledger", "/data", "4"]), Command::new("strace"));
+    let (app, mut traced) = (site.open(&site.link, &["ledger", "/data", "9"]), Command::new("strace"));
     traced
         .args(["-fqq", "-y", "-xx", "-s", "2000000", "-e", CALLS, "-o", "trace"])
         .arg(app.get_program())
@@ -113,5 +113,6 @@ fn a_power_cut_after_any_write_or_flush_loses_nothing_that_was_synced_and_raises
             cuts += 1;
         }
     }
-    assert!(cuts > 40 && synced == 6, "{cuts} cuts, up to entry {synced}");
+    assert!(disks["storage/journal"].0.len() > 1000, "no batch went by the journal");
+    assert!(cuts > 40 && synced == 11, "{cuts} cuts, up to entry {synced}");
 }

@@ -1,7 +1,7 @@
 //! The cipher, beside its authors' own crate.
 
 use pico_e2e::noise;
-use pico_fs::data::aegis::{Aegis, Way};
+use pico_fs::data::aegis::{Aegis, Work};
 
 #[test]
 fn both_paths_agree_with_the_reference_at_every_length() {
@@ -13,9 +13,12 @@ fn both_paths_agree_with_the_reference_at_every_length() {
         let tag = aegis::aegis256::Aegis256::<16>::new(&key, &nonce)
             .encrypt_in_place(&mut sealed, &ours.associated);
         for apply in [Aegis::apply, Aegis::apply_in_software] {
-            let mut message = plain.clone();
-            assert!(apply(ours, Way::Encrypt, &mut message) == tag && message == sealed, "{length} bytes");
-            assert!(apply(ours, Way::Decrypt, &mut message) == tag && message == plain, "{length} bytes");
+            let (mut message, mut opened) = (plain.clone(), vec![0; length]);
+            assert!(apply(ours, Work::Encrypt(&mut message)) == tag && message == sealed, "{length} bytes");
+            assert!(
+                apply(ours, Work::Decrypt(&sealed, &mut opened)) == tag && opened == plain,
+                "{length} bytes"
+            );
         }
     }
 }

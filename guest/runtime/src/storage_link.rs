@@ -89,7 +89,7 @@ impl Link for StorageLink {
     fn bytes(&self, lane: Lane) -> &[u8] {
         let LaneState { shown: (window, length), tail, .. } = &self.lanes[lane as usize];
         // SAFETY: that much is mapped there while this is borrowed. The service could change it at any time, so
-        // each block is copied out once, and only the copy is checked and used.
+        // the cipher reads each byte once, and checks the very plaintext that it gives.
         let shown = |start: *mut u8| unsafe { core::slice::from_raw_parts(start, *length) };
         window.start(*length).filter(|_| *length > 0).map_or(tail, shown)
     }

@@ -28,26 +28,26 @@ pub struct Aegis<'a> {
     pub associated: [u8; 8],
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Way {
-    Encrypt,
-    Decrypt,
+/// What to do with a message.
+pub enum Work<'a> {
+    Encrypt(&'a mut [u8]),
+    /// From the first to the second, which is as long. Each byte of the first is read only once.
+    Decrypt(&'a [u8], &'a mut [u8]),
 }
 
 impl Aegis<'_> {
-    /// Works in place, and returns the tag. After decrypting, the caller must compare that before any use.
-    pub fn apply(self, way: Way, message: &mut [u8]) -> [u8; 16] {
-        // SAFETY: the CPU has the instructions.
-        if aes_instructions::get() {
-            unsafe { self.apply_in_hardware(way, message) }
-        } else {
-            self.apply_in_software(way, message)
+    /// Returns the tag. After decrypting, the caller must compare that before any use.
+    pub fn apply(self, work: Work<'_>) -> [u8; 16] {
+        if !aes_instructions::get() {
+            return self.apply_in_software(work);
         }
+        // SAFETY: the CPU has the instructions.
+        unsafe { self.apply_in_hardware(work) }
     }
 
     /// In constant time, and many times slower.
-    pub fn apply_in_software(self, way: Way, message: &mut [u8]) -> [u8; 16] {
-        self.run(way, message, |inputs, keys| {
+    pub fn apply_in_software(self, work: Work<'_>) -> [u8; 16] {
+        self.run(work, |inputs, keys| {
             let padded = |words: [Word; 6]| {
                 aes::hazmat::Block8::from_fn(|index| {
                     words.get(index).map(|word| word.bytes().into()).unwrap_or_default()
@@ -60,8 +60,8 @@ impl Aegis<'_> {
     }
 
     #[target_feature(enable = "aes")]
-    fn apply_in_hardware(self, way: Way, message: &mut [u8]) -> [u8; 16] {
-        self.run(way, message, |inputs, keys| {
+    fn apply_in_hardware(self, work: Work<'_>) -> [u8; 16] {
+        self.run(work, |inputs, keys| {
             let round = |index: usize| Word(_mm_aesenc_si128(inputs[index].0, keys[index].0));
             [round(0), round(1), round(2), round(3), round(4), round(5)]
         })
@@ -69,32 +69,19 @@ impl Aegis<'_> {
 
     /// `rounds` does one AES round on each input, with the key at the same place.
     #[inline(always)]
-    fn run(
-        self,
-        way: Way,
-        message: &mut [u8],
-        rounds: impl Fn([Word; 6], [Word; 6]) -> [Word; 6],
-    ) -> [u8; 16] {
+    fn run(self, work: Work<'_>, rounds: impl Fn([Word; 6], [Word; 6]) -> [Word; 6]) -> [u8; 16] {
         let [[k0, k1], [n0, n1], [c0, c1]]: [[Word; 2]; 3] = transmute!([*self.key, self.nonce, CONSTANTS]);
         let mut state = State { words: [k0 ^ n0, k1 ^ n1, c1, c0, k0 ^ c0, k1 ^ c1], rounds };
         for word in [[k0, k1, k0 ^ n0, k1 ^ n1]; 4].as_flattened() {
             state.absorb(*word);
         }
         state.absorb(Word::padded(&self.associated));
-        let lengths = [self.associated.len(), message.len()].map(|bytes| (8 * bytes as u64).to_le_bytes());
-        let (whole, rest) = message.as_chunks_mut();
-        for piece in whole {
-            let input = Word::new(*piece);
-            let output = input ^ state.keystream();
-            state.absorb(if way == Way::Encrypt { input } else { output });
-            *piece = output.bytes();
-        }
-        if !rest.is_empty() {
-            let input = Word::padded(rest);
-            rest.copy_from_slice(&(input ^ state.keystream()).bytes()[..rest.len()]);
-            state.absorb(if way == Way::Encrypt { input } else { Word::padded(rest) });
-        }
-        let last = state.words[3] ^ transmute!(lengths);
+        let length = match work {
+            Work::Encrypt(message) => state.encrypt(message),
+            Work::Decrypt(sealed, out) => state.decrypt(sealed, out),
+        };
+        let last = state.words[3]
+            ^ transmute!([self.associated.len(), length].map(|bytes| (8 * bytes as u64).to_le_bytes()));
         for _ in 0..7 {
             state.absorb(last);
         }
@@ -108,6 +95,38 @@ struct State<R> {
 }
 
 impl<R: Fn([Word; 6], [Word; 6]) -> [Word; 6]> State<R> {
+    /// Returns the length, as `decrypt` does.
+    #[inline(always)]
+    fn encrypt(&mut self, message: &mut [u8]) -> usize {
+        let (whole, rest) = message.as_chunks_mut();
+        for piece in whole {
+            let plain = Word::new(*piece);
+            *piece = (plain ^ self.keystream()).bytes();
+            self.absorb(plain);
+        }
+        if !rest.is_empty() {
+            let plain = Word::padded(rest);
+            rest.copy_from_slice(&(plain ^ self.keystream()).bytes()[..rest.len()]);
+            self.absorb(plain);
+        }
+        message.len()
+    }
+
+    #[inline(always)]
+    fn decrypt(&mut self, sealed: &[u8], out: &mut [u8]) -> usize {
+        let ((whole, rest), (whole_out, rest_out)) = (sealed.as_chunks::<16>(), out.as_chunks_mut());
+        for (piece, place) in whole.iter().zip(whole_out) {
+            let plain = Word::new(*piece) ^ self.keystream();
+            *place = plain.bytes();
+            self.absorb(plain);
+        }
+        if !rest.is_empty() {
+            rest_out.copy_from_slice(&(Word::padded(rest) ^ self.keystream()).bytes()[..rest.len()]);
+            self.absorb(Word::padded(rest_out));
+        }
+        sealed.len()
+    }
+
     #[inline(always)]
     fn absorb(&mut self, word: Word) {
         let [s0, s1, s2, s3, s4, s5] = self.words;

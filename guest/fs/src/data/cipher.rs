@@ -1,6 +1,6 @@
 //! Encrypts and authenticates blocks with AEGIS-256, each under a nonce of 192 random bits and 64 zeroes.
 
-use super::aegis::{Aegis, Way};
+use super::aegis::{Aegis, Work};
 use super::link::{Fault, Link, Result};
 use alloc::vec::Vec;
 use serde::{Deserialize, Serialize};
@@ -31,15 +31,13 @@ impl Cipher {
         }
         let nonce = self.nonces.pop().ok_or_else(|| Fault::unavailable("there is no randomness"))?;
         let length = u16::try_from(block.len()).map_err(|_| Fault::DAMAGED)?;
-        Ok(Pointer { number, length, nonce, tag: self.aead(nonce, number).apply(Way::Encrypt, block) })
+        Ok(Pointer { number, length, nonce, tag: self.aead(nonce, number).apply(Work::Encrypt(block)) })
     }
 
     /// `out` is as long as the pointer says, and is left as zeroes unless the block is right.
     pub fn open(&self, pointer: &Pointer, block: &[u8], out: &mut [u8]) -> Result {
         let is_right = block.len() == out.len() && {
-            // The store may be changing `block`, so it is read only this once.
-            out.copy_from_slice(block);
-            let tag = self.aead(pointer.nonce, pointer.number).apply(Way::Decrypt, out);
+            let tag = self.aead(pointer.nonce, pointer.number).apply(Work::Decrypt(block, out));
             constant_time_eq::constant_time_eq_n(&tag, &pointer.tag)
         };
         is_right.then_some(()).ok_or(Fault::DAMAGED).inspect_err(|_| out.fill(0))
