@@ -26,6 +26,11 @@ pub struct Effects {
 }
 
 impl Batch<'_> {
+    /// The room that its puts take.
+    pub fn size(&self) -> u64 {
+        self.blocks.len() as u64 + self.puts.len() as u64 * OVERHEAD
+    }
+
     pub fn apply(
         &self,
         index: &Connection,

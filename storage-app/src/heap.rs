@@ -2,7 +2,7 @@
 
 use crate::fault::{Fault, Result};
 use pico_services::storage::BULK_BLOCK;
-use rustix::fs::{FallocateFlags, fallocate};
+use rustix::fs::{Advice, FallocateFlags, fadvise, fallocate};
 use std::fs::File;
 use std::io;
 use std::ops::Range;
@@ -40,6 +40,8 @@ pub struct Heap {
 
 impl Heap {
     pub fn new(file: File) -> Self {
+        // It is read in long runs, and this has Linux read further ahead.
+        let _ = fadvise(&file, 0, None, Advice::Sequential);
         Self { file, unflushed: true }
     }
 
@@ -64,9 +66,7 @@ impl Heap {
         let start = offset(slot).ok_or_else(|| Fault::Trouble("its index is damaged".into()))?;
         self.unflushed = true;
         self.file.write_all_at(bytes, start)?;
-        let (start, length) = (start.cast_signed(), (bytes.len() as u64).cast_signed());
-        // SAFETY: the call touches no memory. It sets the disk going, so that the flush finds little left to do.
-        unsafe { libc::sync_file_range(self.file.as_raw_fd(), start, length, libc::SYNC_FILE_RANGE_WRITE) };
+        start_writing(&self.file, start, bytes.len());
         Ok(())
     }
 
@@ -124,6 +124,13 @@ impl Piece {
             Self::Bytes(bytes) => bytes.len(),
         }
     }
+}
+
+/// Sets the disk going, so that the flush finds little left to do.
+pub fn start_writing(file: &File, start: u64, length: usize) {
+    let (start, length) = (start.cast_signed(), (length as u64).cast_signed());
+    // SAFETY: the call touches no memory.
+    unsafe { libc::sync_file_range(file.as_raw_fd(), start, length, libc::SYNC_FILE_RANGE_WRITE) };
 }
 
 /// `None` for a slot that can't be, which only a damaged index names.

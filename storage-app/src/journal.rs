@@ -31,7 +31,7 @@ pub struct Journal {
 }
 
 impl Journal {
-    /// Returns false if there is no room. After a failed flush, only a new process reads what the disk has.
+    /// Returns false if there is no room. The caller flushes the file.
     pub fn append(&mut self, app: AppId, batch: &Batch<'_>) -> bool {
         let counts =
             [batch.drops.len(), batch.puts.len(), batch.blocks.len()].map(|count| (count as u32).into());
@@ -44,7 +44,7 @@ impl Journal {
         {
             return false;
         }
-        self.file.sync_data().unwrap_or_else(|_| std::process::exit(1));
+        crate::heap::start_writing(&self.file, self.length as u64, record.len());
         self.length += record.len();
         true
     }

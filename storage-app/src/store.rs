@@ -195,16 +195,22 @@ impl Store {
     }
 
     fn transact(&mut self, app: AppId, batch: &Batch<'_>, effects: &mut Effects) -> Result<i64> {
-        if batch.puts.is_empty() && Account::find(&self.index, app)?.is_none() {
+        let used = Account::find(&self.index, app)?.map_or(0, |account| account.used);
+        if batch.puts.is_empty() && used == 0 {
             return Ok(0);
         }
+        // Only a batch that the quota can't refuse, so that the disk can work while the index does.
+        let fits = used.saturating_add_unsigned(batch.size()) <= self.quota && !batch.puts.is_empty();
+        let follows_the_disk = self.log_is_flushed && !self.heap.unflushed;
+        let is_journalled =
+            batch.durable && !batch.bulk && fits && follows_the_disk && self.journal.append(app, batch);
         let [before, after] = apply(&self.index, &mut self.heap, self.quota, app, batch, effects)?;
         if after.used > before.used && after.used > after.quota.saturating_add_unsigned(SLACK) {
             return Err(Fault::Quota);
         }
-        let is_simple = !batch.bulk && effects.freed.0.is_empty() && after.used > 0;
-        let follows_the_disk = self.log_is_flushed && !self.heap.unflushed;
-        if !(batch.durable && is_simple && follows_the_disk && self.journal.append(app, batch)) {
+        if is_journalled && effects.freed.0.is_empty() {
+            self.journal.file.sync_data().unwrap_or_else(|_| std::process::exit(1));
+        } else {
             self.commit(batch.durable, effects)?;
         }
         if after.used == 0 && !self.index.prepare("SELECT 1 FROM apps")?.exists([]).unwrap_or(true) {
