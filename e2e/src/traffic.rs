@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 /// `caller` sends and expects the same, over and over.
 fn pattern() -> Vec<u8> {
-    (0..251 * 1024).map(|index| (index % 251) as u8).collect()
+    (0..251 * 1024usize).map(|index| (index % 251) as u8).collect()
 }
 
 pub fn serve(at: impl ToSocketAddrs, handle: impl Fn(TcpStream) + Send + Sync + 'static) -> SocketAddr {

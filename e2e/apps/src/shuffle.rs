@@ -60,7 +60,8 @@ fn step(
         (2, _) => fs::remove_dir(one).map(done),
         (3, _) => fs::remove_file(one).map(done),
         (4, _) => fs::rename(one, other).map(done),
-        (5, _) => fs::hard_link(one, other).map(done),
+        // With both paths wrong, Linux reports the first, and Wasmtime the second.
+        (5, _) => fs::symlink_metadata(&one).and_then(|_| fs::hard_link(one, other)).map(done),
         // The only stable way to make one under WASI.
         #[allow(deprecated)]
         (6, _) => fs::soft_link(names[1], one).map(done),

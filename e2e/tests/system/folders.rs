@@ -15,7 +15,7 @@ fn an_app_reads_its_own_files_and_writes_only_in_tmp() {
     let mut app = sandbox.open(&link, &["script"]).start();
     assert_eq!(
         ["list /", "list /app", "read /tmp/../app/a/../a/é"].map(|line| app.ask(line)),
-        ["app tmp", "a many", "text"]
+        ["app data tmp", "a many", "text"]
     );
     assert_eq!(app.ask("list /app/many"), many.join(" ").replace("many/", ""));
     for line in ["write /app/a/é x", "write /app/new x", "write /new x", "mkdir /app/b", "remove /app/a/é"]

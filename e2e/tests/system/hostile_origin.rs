@@ -12,7 +12,7 @@ use pico_image::{Delta, Manifest, PartId, Role};
 fn with_bounded_memory(sandbox: &Sandbox, origin: &Origin, scene: impl FnOnce()) {
     sandbox.source("bystander", &[]);
     let mut bystander = sandbox.open(&sandbox.pack("bystander", &origin.url, &[]), &["script"]).start();
-    assert_eq!(bystander.ask("list /"), "app tmp");
+    assert_eq!(bystander.ask("list /"), "app data tmp");
     let processes = [sandbox.core().unwrap(), sandbox.helpers("__cache")[0]];
     scene();
     for pid in processes {
@@ -20,7 +20,7 @@ fn with_bounded_memory(sandbox: &Sandbox, origin: &Origin, scene: impl FnOnce())
             process::status(pid, "VmHWM").expect("it has died").trim_end_matches(" kB").parse().unwrap();
         assert!(peak < 256 << 10, "{peak} KiB is of the order of the bomb");
     }
-    assert_eq!(bystander.ask("list /"), "app tmp");
+    assert_eq!(bystander.ask("list /"), "app data tmp");
 }
 
 /// A few kilobytes that unpack to a gibibyte.

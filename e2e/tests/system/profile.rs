@@ -73,10 +73,10 @@ fn many_commands_share_one_profile_and_close_ends_only_its_app() {
     let mut apps: Vec<_> = (0..12)
         .map(|index| sandbox.open(if index < 2 { &other } else { &link }, &["script"]).start())
         .collect();
-    assert!(apps.iter_mut().all(|app| app.ask("list /") == "app tmp"));
+    assert!(apps.iter_mut().all(|app| app.ask("list /") == "app data tmp"));
     sandbox.picodesk(["close", "pico://demo.test/other"]).run().succeeded();
     sandbox.picodesk(["close", "pico://demo.test/other"]).run().refused("not running");
-    assert!(apps[2..].iter_mut().all(|app| app.ask("list /") == "app tmp"));
+    assert!(apps[2..].iter_mut().all(|app| app.ask("list /") == "app data tmp"));
     assert_eq!(
         apps.iter_mut().map(|app| app.finish().unwrap()).collect::<Vec<_>>(),
         [[143; 2].as_slice(), &[0; 10]].concat()

@@ -3,6 +3,7 @@
 
 use pico_ip::{Body, Cause, Connection, Flow, Halt, Packet, Protocol, WINDOW};
 use std::collections::VecDeque;
+use std::io::Write;
 use std::net::SocketAddr;
 
 fn flow() -> Flow {
@@ -28,7 +29,7 @@ fn every_byte_arrives_whatever_the_order_of_reads_writes_and_deliveries() {
     for seed in 0..150 {
         let mut random = fastrand::Rng::with_seed(seed);
         let (mut caller, mut call) = (Connection::connect(flow()).unwrap(), Vec::new());
-        caller.flush(|packet| Ok::<_, ()>(packet.clone_into(&mut call))).unwrap();
+        caller.flush(|packet| call.write_all(packet)).unwrap();
         let lengths = [(); 2].map(|()| if random.u8(..4) == 0 { 0 } else { random.usize(..3 * WINDOW) });
         let connections = [caller, Connection::accept(&Packet::parse(&call).unwrap()).unwrap()];
         let mut ends = connections.map(|connection| End {
