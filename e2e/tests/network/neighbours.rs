@@ -1,7 +1,7 @@
 //! Apps that find each other.
 
-use crate::{NO_NETWORK, REFUSED, permit, published, with_query};
-use pico_e2e::process::{Run, Running, eventually};
+use crate::{NO_NETWORK, REFUSED, RESET, permit, published, with_query};
+use pico_e2e::process::{Run, Running};
 
 const NOT_FOUND: &str = "error: No such file or directory (os error 44)";
 
@@ -71,8 +71,8 @@ fn only_the_app_that_a_link_names_is_found_and_only_while_it_may_be_reached() {
     assert!(app.ask(&format!("ask {address}:7 hi")).ends_with("said hi"));
     assert_eq!(app.ask(&format!("hold {address}:7 1")), "1");
     drop(serving);
-    eventually("the server to go", || (app.ask(&format!("tell {address}:8 hi")) == NO_NETWORK).then_some(()));
-    assert!(app.ask("hear").starts_with("error: Connection reset"));
+    assert_eq!(app.ask("hear"), RESET);
+    assert_eq!(app.ask(&format!("tell {address}:7 hi")), NO_NETWORK);
 }
 
 #[test]
