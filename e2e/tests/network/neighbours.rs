@@ -50,8 +50,9 @@ fn buffers_are_given_back_whether_or_not_anything_listens() {
 #[test]
 fn only_the_app_that_a_link_names_is_found_and_only_while_it_may_be_reached() {
     let (sandbox, origin, [link, server]) = published(["app", "server"]);
-    let (mut app, serving) = (sandbox.open(&link, &[]).start(), sandbox.open(&server, &["serve"]).start());
+    let serving = sandbox.open(&server, &["serve"]).start();
     assert_eq!(serving.line(), "listening");
+    let (container, mut app) = (sandbox.containers()[0], sandbox.open(&link, &[]).start());
     let (address, _) = find(&mut app, &server);
     assert_eq!(
         app.ask("find pico://demo.test/server"),
@@ -70,7 +71,7 @@ fn only_the_app_that_a_link_names_is_found_and_only_while_it_may_be_reached() {
     permit(&sandbox, &server, "internet");
     assert!(app.ask(&format!("ask {address}:7 hi")).ends_with("said hi"));
     assert_eq!(app.ask(&format!("hold {address}:7 1")), "1");
-    drop(serving);
+    pico_e2e::process::kill(container);
     assert_eq!(app.ask("hear"), RESET);
     assert_eq!(app.ask(&format!("tell {address}:7 hi")), NO_NETWORK);
 }
