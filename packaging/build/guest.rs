@@ -84,6 +84,8 @@ fn cargo(top: &Path, target: &Path, program: &str) -> Result<(), Box<dyn Error>>
     {
         command.env_remove(name);
     }
+    // With it, some libraries use nightly features, and the bytes differ.
+    command.env_remove("RUSTC_BOOTSTRAP");
     command.env_remove("RUSTC_WORKSPACE_WRAPPER").env("CARGO_ENCODED_RUSTFLAGS", flags.join("\x1f"));
     if command.current_dir(top.join("guest")).status()?.success() {
         Ok(())
