@@ -8,21 +8,25 @@ use std::collections::BTreeSet;
 
 pub struct Image {
     pub source: Source,
-    code: [(Cpu, Vec<u8>); 2],
+    /// It is for this machine alone, and is packed for speed and not for size.
+    pub(crate) is_draft: bool,
+    code: Vec<(Cpu, Vec<u8>)>,
     startup: Vec<(Cpu, Vec<Span>, Vec<u8>)>,
 }
 
 impl Image {
     pub fn compile(source: Source) -> Result<Self> {
-        let compile = |cpu: Cpu| {
-            crate::compile(&source.wasm, cpu)
-                .with_context(|| format!("can't use {}", source.module.display()))
-        };
-        Ok(Self {
-            code: [(Cpu::V3, compile(Cpu::V3)?), (Cpu::V2, compile(Cpu::V2)?)],
-            source,
-            startup: Vec::new(),
-        })
+        Self::compile_for(source, &[Cpu::V3, Cpu::V2], false)
+    }
+
+    pub fn draft(source: Source) -> Result<Self> {
+        Self::compile_for(source, &[Cpu::detect().unwrap_or(Cpu::V2)], true)
+    }
+
+    fn compile_for(source: Source, cpus: &[Cpu], is_draft: bool) -> Result<Self> {
+        let code = cpus.iter().map(|&cpu| Ok((cpu, crate::compile(&source.wasm, cpu)?))).collect::<Result<_>>();
+        let code = code.with_context(|| format!("can't use {}", source.module.display()))?;
+        Ok(Self { source, is_draft, code, startup: Vec::new() })
     }
 
     /// Every part that isn't empty.
@@ -97,7 +101,7 @@ pub fn local_boot_block(parts: &[(Role, u64)]) -> Result<Vec<u8>> {
     };
     let parts: Vec<Part> = (0..).zip(parts).map(part).collect();
     let head = guest::head(parts.first().context("an image needs a runtime")?.id, true);
-    sign(&PublisherKey::generate()?, "local", "", 0, &Manifest { head, title: String::new(), parts })
+    sign(&PublisherKey::generate()?, "local", "", 0, &Manifest { head, title: String::new(), parts, icon: None })
 }
 
 pub(crate) fn sign(

@@ -27,7 +27,8 @@ code {{ overflow-wrap: anywhere }}
 <h1>{title}</h1>
 <p>{name}</p>
 <p><a href="{link}">Open</a></p>
-<p>This app runs in Picodesk. If nothing opens, install Picodesk, then paste this into its address bar:</p>
+<p>This app runs in Picodesk, for Linux. If nothing opens, install its <code>.deb</code> or its tarball, then press Open
+again, or paste this into its address bar:</p>
 <p><code>{link}</code></p>
 </html>
 "#

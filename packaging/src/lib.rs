@@ -2,7 +2,9 @@
 
 mod compile;
 mod delta;
+mod description;
 mod guest;
+mod icon;
 mod image;
 mod key;
 mod landing;
@@ -15,11 +17,12 @@ mod text_file;
 mod tls;
 
 pub use compile::{check_module, compile};
+pub use description::Description;
 pub use guest::RUNTIME;
 pub use image::{Image, local_boot_block};
 pub use key::PublisherKey;
 pub use publish::publish;
-pub use serve::serve;
+pub use serve::{serve, serve_on_loopback};
 pub use site::{Download, Packed, Release, Site, objects_of};
 pub use source::Source;
 pub use text_file::{read_text, write_whole};

@@ -15,7 +15,7 @@ use hickory_server::store::in_memory::InMemoryZoneHandler;
 use hickory_server::zone_handler::{AxfrPolicy, Catalog, ZoneType};
 use hyper_util::rt::TokioIo;
 use hyper_util::service::TowerToHyperService;
-use pico_names::{Host, Key, Record};
+use pico_names::{Host, Key, Origin, Record};
 use std::net::Ipv4Addr;
 use std::path::Path;
 use std::sync::Arc;
@@ -37,7 +37,7 @@ pub fn serve(site: &Path, key: Key, host: &Host, config: &Path, ready: impl FnOn
         let (catalog, anchor) = signed_zone(host, &Record { key, origin: Some(origin) })?;
         let mut dns = Server::new(catalog);
         dns.register_socket(udp);
-        let (acceptor, certificate) = tls(host)?;
+        let (acceptor, certificate) = tls(host.as_str())?;
 
         let beside = |suffix: &str, text: &str| -> Result<toml::Value> {
             let name = format!(
@@ -54,17 +54,30 @@ pub fn serve(site: &Path, key: Key, host: &Host, config: &Path, ready: impl FnOn
         );
         write_whole(config, settings.as_bytes(), 0o666)?;
         ready();
-        loop {
-            let (stream, _) = web.accept().await?;
-            let (acceptor, files) = (acceptor.clone(), TowerToHyperService::new(ServeDir::new(site)));
-            // A client that hangs up is no concern of the server's.
-            tokio::spawn(async move {
-                stream.set_nodelay(true).ok()?;
-                let stream = TokioIo::new(acceptor.accept(stream).await.ok()?);
-                hyper::server::conn::http1::Builder::new().serve_connection(stream, files).await.ok()
-            });
-        }
+        serve_files(web, acceptor, site).await
     })
+}
+
+/// Serves a site from a thread of its own, with no DNS. Returns its origin, and its certificate in PEM.
+pub fn serve_on_loopback(site: &Path) -> Result<(Origin, String)> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let (web, (acceptor, certificate), site) = (runtime.block_on(TcpListener::bind(ANY_PORT))?, tls("127.0.0.1")?, site.to_owned());
+    let origin = format!("https://{}/", web.local_addr()?).parse()?;
+    std::thread::spawn(move || runtime.block_on(serve_files(web, acceptor, &site)));
+    Ok((origin, certificate))
+}
+
+async fn serve_files(web: TcpListener, acceptor: TlsAcceptor, site: &Path) -> Result<()> {
+    loop {
+        let (stream, _) = web.accept().await?;
+        let (acceptor, files) = (acceptor.clone(), TowerToHyperService::new(ServeDir::new(site)));
+        // A client that hangs up is no concern of the server's.
+        tokio::spawn(async move {
+            stream.set_nodelay(true).ok()?;
+            let stream = TokioIo::new(acceptor.accept(stream).await.ok()?);
+            hyper::server::conn::http1::Builder::new().serve_connection(stream, files).await.ok()
+        });
+    }
 }
 
 /// The host's zone under a fresh key, and that key as a line of a zone file.
@@ -98,8 +111,8 @@ fn signed_zone(host: &Host, record: &Record) -> Result<(Catalog, String)> {
 }
 
 /// A fresh certificate that is good for this host alone, in PEM.
-fn tls(host: &Host) -> Result<(TlsAcceptor, String)> {
-    let rcgen::CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed([host.to_string()])?;
+fn tls(host: &str) -> Result<(TlsAcceptor, String)> {
+    let rcgen::CertifiedKey { cert, signing_key } = rcgen::generate_simple_self_signed([host.into()])?;
     let key = rustls::pki_types::PrivatePkcs8KeyDer::from(signing_key.serialize_der());
     let config = rustls::ServerConfig::builder_with_provider(crate::tls_provider().into())
         .with_safe_default_protocol_versions()?

@@ -111,6 +111,7 @@ impl Site {
             head: guest::head(PartId::of(guest::RUNTIME), false),
             title: image.source.title.clone(),
             parts,
+            icon: image.source.small_icon.clone(),
         };
         let hosts = terms.hosts.iter().map(Host::as_str).collect::<Vec<_>>().join(" ");
         let block = image::sign(terms.key, name.as_str(), &hosts, release, &manifest)?;
@@ -133,7 +134,9 @@ impl Site {
     fn write_part(&self, image: &Image, role: Role, bytes: &[u8], earlier: &[Manifest]) -> Result<Part> {
         let id = PartId::of(bytes);
         let lengths = if role == Role::Files { &image.source.files.lengths[..] } else { &[bytes.len()] };
-        let level = if bytes.len() <= SMALL_PART && role != Role::Wasm || matches!(role, Role::Startup(_)) {
+        let level = if image.is_draft {
+ 1
+ } else if bytes.len() <= SMALL_PART && role != Role::Wasm || matches!(role, Role::Startup(_)) {
             19
         } else {
             7
@@ -144,7 +147,7 @@ impl Site {
         for base in earlier
             .iter()
             .filter_map(|manifest| manifest.part(role))
-            .filter(|_| matches!(role, Role::Code(_) | Role::Runtime))
+            .filter(|_| matches!(role, Role::Code(_) | Role::Runtime) && !image.is_draft)
         {
             if base.id != id
                 && base.id.length.max(id.length) <= MAX_DELTA_PART

@@ -1,5 +1,6 @@
 //! What a publisher hands to `pack`: a module, or a folder with `pico.toml`.
 
+use crate::Description;
 use anyhow::{Context, Result, bail, ensure};
 use pico_image::MAX_PART;
 use pico_image::listing::{self, MAX_DEPTH, MAX_ENTRIES, Node};
@@ -11,21 +12,13 @@ use std::path::{Path, PathBuf};
 
 const MAX_ICON: u64 = 256 << 10;
 
-#[derive(Default, serde::Deserialize)]
-#[serde(deny_unknown_fields)]
-struct Description {
-    name: String,
-    title: Option<String>,
-    icon: Option<String>,
-    module: Option<String>,
-    files: Option<String>,
-}
-
 pub struct Source {
     pub name: AppName,
     pub title: String,
     /// A PNG file's bytes.
     pub icon: Option<Vec<u8>>,
+    /// `None` if there is no icon, or it can't be decoded.
+    pub small_icon: Option<Vec<u8>>,
     pub module: PathBuf,
     pub wasm: Vec<u8>,
     pub files: Files,
@@ -43,32 +36,22 @@ pub struct Files {
 impl Source {
     /// `name` overrides the one that the source gives.
     pub fn load(path: &Path, name: Option<AppName>) -> Result<Self> {
-        let is_description = path.file_name().is_some_and(|name| name == "pico.toml");
-        let (folder, description, module) = if path.is_dir() || is_description {
-            let file = if is_description { path.to_owned() } else { path.join("pico.toml") };
-            let description: Description = toml::from_str(&crate::read_text(&file)?)
-                .with_context(|| format!("{} has a mistake", file.display()))?;
-            let folder = file.parent().unwrap_or(path).to_owned();
-            let module = within(
-                &folder,
-                &description.module.clone().unwrap_or(format!("{}.wasm", description.name.trim())),
-            );
-            (folder, description, module)
-        } else {
-            let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
-            (PathBuf::new(), Description { name, ..Description::default() }, path.to_owned())
-        };
-        let wasm = read(&module, MAX_PART)?;
-        let name = name.map_or_else(
-            || description.name.parse().context("the app needs another name, which --name can give"),
-            Ok,
-        )?;
-        let title = description.title.unwrap_or_else(|| name.to_string());
-        ensure!(title.len() <= 256, "the title is longer than the limit of 256 bytes");
-        let icon = description.icon.map(|icon| read(&within(&folder, &icon), MAX_ICON)).transpose()?;
-        ensure!(icon.as_ref().is_none_or(|icon| icon.starts_with(b"\x89PNG")), "the icon is not a PNG file");
-        let files = description.files.map(|files| Files::gather(&within(&folder, &files))).transpose()?;
-        Ok(Self { name, title, icon, module, wasm, files: files.unwrap_or_default() })
+        let named = |own: &str| name.map_or_else(|| own.parse().context("the app needs another name, which --name can give"), Ok);
+        if !path.is_dir() && !path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("pico.toml")) {
+            let (wasm, name) = (read(path, MAX_PART)?, named(&path.file_stem().unwrap_or_default().to_string_lossy())?);
+            let (icon, small_icon, files) = Default::default();
+            return Ok(Self { title: name.to_string(), name, icon, small_icon, module: path.into(), wasm, files });
+        }
+        let toml = Description::load(path)?;
+        let (name, module) = (toml.at(&toml.name, named)?, toml.module_path());
+        let wasm = toml.at(toml.module.as_ref().unwrap_or(&toml.name), |_| read(&module, MAX_PART))?;
+        let title = |title: &str| (title.len() <= 256).then(|| title.into()).context("the title is longer than the limit of 256 bytes");
+        let title = toml.title.as_ref().map_or_else(|| Ok(name.to_string()), |value| toml.at(value, title))?;
+        let icon = |path: &str| Some(read(&toml.path(path), MAX_ICON)?).filter(|icon| icon.starts_with(b"\x89PNG")).context("the icon is not a PNG file");
+        let icon = toml.icon.as_ref().map(|value| toml.at(value, icon)).transpose()?;
+        let files = toml.files.as_ref().map(|value| toml.at(value, |path| Files::gather(&toml.path(path)))).transpose()?;
+        let small_icon = icon.as_deref().and_then(crate::icon::shrink);
+        Ok(Self { name, title, icon, small_icon, module, wasm, files: files.unwrap_or_default() })
     }
 }
 
@@ -122,11 +105,6 @@ impl Files {
             .map(|name| Ok((name.clone(), self.walk(top, &path.join(name), depth + 1, entries)?)));
         children.collect::<Result<BTreeMap<_, _>>>().map(Node::Folder)
     }
-}
-
-/// A path from `pico.toml`, which may have been written on Windows.
-fn within(folder: &Path, path: &str) -> PathBuf {
-    folder.join(path.replace('\\', "/"))
 }
 
 fn read(path: &Path, limit: u64) -> Result<Vec<u8>> {

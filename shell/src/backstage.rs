@@ -35,7 +35,7 @@ impl Audience for Backstage {
     fn notice(&self, notice: Notice) {
         // It has the same isolation as the app that started it, which the user has been told.
         if let Notice::Label(label) = notice {
-            console::warn_of(&crate::core::protocol::Label { kvm: true, ..label }.weaknesses());
+            console::warn_of(&crate::core::protocol::Label { kvm: true, ..*label }.weaknesses());
         }
     }
 }

@@ -32,6 +32,9 @@ pub struct Cli {
     pub passphrase_file: Option<PathBuf>,
     #[command(subcommand)]
     pub command: Option<Command>,
+    /// Show this link and return, as the desktop does when one is clicked
+    #[arg(last = true)]
+    pub link: Option<String>,
 }
 
 #[derive(Subcommand)]
@@ -53,6 +56,25 @@ pub enum Command {
     Profile(Profile),
     /// Check this machine, or a deployment
     Doctor { link: Option<Link> },
+    /// Make a new app's project, with a copy of the SDK
+    New {
+        /// Its folder, whose last part is the app's name
+        #[arg(value_name = "NAME")]
+        folder: PathBuf,
+        #[arg(long, default_value = "canvas", ignore_case = true)]
+        template: Template,
+    },
+    /// Build a project and run it, again on each save, showing its output and backtraces
+    Dev {
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+        /// Use no window, as when there is no display
+        #[arg(long)]
+        headless: bool,
+        /// The app's arguments, with no window
+        #[arg(last = true)]
+        arguments: Vec<OsString>,
+    },
     /// Make a publisher key
     Keygen {
         #[arg(value_name = "KEYFILE")]
@@ -90,6 +112,21 @@ pub enum Command {
         #[arg(value_name = "DEST")]
         destination: String,
     },
+    /// Print a shell's completions for this command
+    Completions { shell: clap_complete::Shell },
+    /// Write the man pages into a folder
+    #[command(hide = true)]
+    Manual { folder: PathBuf },
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
+pub enum Template {
+    /// Rust, drawing its own pixels
+    Canvas,
+    /// Rust, with egui's widgets
+    Egui,
+    /// C, built with `zig cc`
+    C,
 }
 
 #[derive(Args)]
@@ -154,6 +191,13 @@ pub enum Apps {
         /// `local` is the Internet, this computer and private networks
         #[arg(value_parser = network(), ignore_case = true)]
         reach: Option<Network>,
+    },
+    /// List the files that an app has been granted
+    Files {
+        link: Link,
+        /// Take away the one with this number first
+        #[arg(long, value_name = "NUMBER")]
+        revoke: Option<u32>,
     },
     /// Check for a new release now, and fetch it
     Update { link: Link },

@@ -84,7 +84,11 @@ pub struct Setup {
 
 impl Setup {
     pub fn load(config: Option<PathBuf>, isolation: Option<Choice>) -> Result<Self> {
-        let (profile, config) = (Profile::locate()?, config.map(std::path::absolute).transpose()?);
+        Self::load_in(Profile::locate()?, config, isolation)
+    }
+
+    pub fn load_in(profile: Profile, config: Option<PathBuf>, isolation: Option<Choice>) -> Result<Self> {
+        let config = config.map(std::path::absolute).transpose()?;
         let path = config.as_ref().unwrap_or(&profile.default_config);
         let text = if config.is_some() || path.exists() { read_text(path)? } else { String::new() };
         let interpret = || {
@@ -97,6 +101,24 @@ impl Setup {
         };
         let (default, settings) = interpret().with_context(|| format!("{} has a mistake", path.display()))?;
         Ok(Self { profile, config, isolation: isolation.unwrap_or(default), settings })
+    }
+
+    /// Writes this same config elsewhere, with leave to reach an origin on loopback that has this certificate.
+    pub fn write_config_that_trusts(&self, certificate: &str, out: &Path) -> Result<()> {
+        let path = self.config.as_ref().unwrap_or(&self.profile.default_config);
+        let text = if path.exists() { read_text(path)? } else { String::new() };
+        let (file, mut config): (File, toml::Table) = (toml::from_str(&text)?, text.parse()?);
+        let mut set = |table: &str, key: &str, value: toml::Value| {
+            config.entry(table).or_insert(toml::Table::new().into()).as_table_mut().map(|table| table.insert(key.into(), value))
+        };
+        let roots = file.tls.extra_roots.map(|name| read_text(&path.with_file_name(name))).transpose()?.unwrap_or_default() + "\n" + certificate;
+        let anchors = self.settings.dns.trust_anchors.as_ref().map(|text| ("dns", "trust_anchors", text));
+        for (table, key, text) in anchors.into_iter().chain([("tls", "extra_roots", &roots)]) {
+            pico_packaging::write_whole(&out.with_file_name(key), text.as_bytes(), 0o600)?;
+            set(table, key, key.into());
+        }
+        set("net", "allow", [file.net.allow, vec!["127.0.0.1/32".into()]].concat().into());
+        pico_packaging::write_whole(out, config.to_string().as_bytes(), 0o600)
     }
 }
 

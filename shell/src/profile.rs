@@ -9,6 +9,7 @@ use std::os::unix::fs::DirBuilderExt;
 use std::path::{Path, PathBuf};
 
 pub const HOST_KEY: &str = "host.key";
+pub const PLACES: &str = "places.json";
 const KEY_PREFIX: &str = "picodesk-host-key-";
 const MEND: &str = "Restore it from a backup, or use `picodesk profile import`. To give the data up and start afresh, \
                     move the key away, with the folders `storage` and `anchors` beside it.";
@@ -23,29 +24,26 @@ pub struct Profile {
 impl Profile {
     /// Creates nothing.
     pub fn locate() -> Result<Self> {
-        let variable =
-            |name: &str| std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         if let Some(home) = variable("PICODESK_HOME") {
-            let home = std::path::absolute(home)?;
-            return Ok(Self {
-                cache: home.join("cache"),
-                default_config: home.join("config.toml"),
-                trusted: home,
-            });
+            return Ok(Self::at(std::path::absolute(home)?));
         }
-        let xdg = |name: &str, default: &str| {
-            let base = variable(name)
-                .filter(|path| path.is_absolute())
-                .or_else(|| Some(std::env::home_dir()?.join(default)));
-            base.map(|base| base.join("picodesk"))
-                .context("there is no home folder\nSet PICODESK_HOME to a folder for the profile.")
-        };
+        let xdg = |name: &str, default: &str| xdg(name, default).map(|base| base.join("picodesk"));
         let default_config = xdg("XDG_CONFIG_HOME", ".config")?.join("config.toml");
         Ok(Self {
             trusted: xdg("XDG_DATA_HOME", ".local/share")?,
             cache: xdg("XDG_CACHE_HOME", ".cache")?,
             default_config,
         })
+    }
+
+    /// All in one folder.
+    pub fn at(home: PathBuf) -> Self {
+        Self { cache: home.join("cache"), default_config: home.join("config.toml"), trusted: home }
+    }
+
+    /// The value of `PICODESK_HOME` that leads another process here, if it needs one.
+    pub fn home(&self) -> Option<&Path> {
+        (self.cache == self.trusted.join("cache")).then_some(&self.trusted)
     }
 
     /// Makes the folders, for this user alone.
@@ -71,6 +69,11 @@ impl Profile {
     /// What `run` has compiled. It is trusted, so it isn't the cache's.
     pub fn compiled(&self) -> PathBuf {
         self.trusted.join("compiled")
+    }
+
+    /// History, bookmarks and the theme.
+    pub fn places(&self) -> PathBuf {
+        self.trusted.join(PLACES)
     }
 
     /// Untrusted, but not the cache's: it can't be fetched again.
@@ -122,6 +125,20 @@ impl Profile {
             .map(|key| HostKey(key.into()))
             .with_context(|| format!("can't use the host key {}", path.display()))
     }
+}
+
+/// Where the desktop looks for this user's menu entries and icons.
+pub fn data_home() -> Result<PathBuf> {
+    xdg("XDG_DATA_HOME", ".local/share")
+}
+
+fn xdg(name: &str, default: &str) -> Result<PathBuf> {
+    let base = variable(name).filter(|path| path.is_absolute()).or_else(|| Some(std::env::home_dir()?.join(default)));
+    base.context("there is no home folder\nSet PICODESK_HOME to a folder for the profile.")
+}
+
+fn variable(name: &str) -> Option<PathBuf> {
+    std::env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from)
 }
 
 pub fn random<const N: usize>() -> Result<[u8; N]> {

@@ -6,7 +6,7 @@ use std::fs;
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-pub const APPS: [&str; 2] = ["paint", "chat"];
+pub const RUST_APPS: [&str; 5] = ["notes", "sheets", "reader", "paint", "chat"];
 const HOST: &str = "demo.test";
 
 /// Stops the server however the demo ends.
@@ -33,9 +33,11 @@ pub fn run() -> Result {
         command
     };
     shell::run(picodesk(&["keygen", "key"]).stdout(Stdio::null()).stderr(Stdio::null()))?;
-    for app in APPS {
+    for app in RUST_APPS.into_iter().chain(["bricks"]) {
         fs::create_dir(folder.join(app))?;
-        fs::copy(top().join("sample-apps").join(app).join("pico.toml"), folder.join(app).join("pico.toml"))?;
+        for file in ["pico.toml", "icon.png"].into_iter().filter(|file| top().join("sample-apps").join(app).join(file).exists()) {
+            fs::copy(top().join("sample-apps").join(app).join(file), folder.join(app).join(file))?;
+        }
         fs::copy(
             target().join(format!("{WASM}/release/{app}.wasm")),
             folder.join(format!("{app}/{app}.wasm")),
@@ -52,14 +54,14 @@ pub fn run() -> Result {
         }
         std::thread::sleep(Duration::from_millis(20));
     }
-    let mut open = picodesk(&["--config", "config.toml", "open", &format!("pico://{HOST}/{}", APPS[0])]);
+    let mut open = picodesk(&["--config", "config.toml", "open", &format!("pico://{HOST}/{}", RUST_APPS[0])]);
     if ["DISPLAY", "WAYLAND_DISPLAY"]
         .iter()
         .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
     {
         return shell::run(&mut open);
     }
-    let screenshot = folder.join(format!("{}.png", APPS[0]));
+    let screenshot = folder.join(format!("{}.png", RUST_APPS[0]));
     shell::run(open.args(["--headless", "--screenshot"]).arg(&screenshot))?;
     println!("There is no display, so the app's screen is saved in {}", screenshot.display());
     Ok(())

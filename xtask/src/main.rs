@@ -1,6 +1,7 @@
-//! Set-up and chores: `cargo xtask demo`, `test`, `lint` and `bench`.
+//! Set-up and chores: `cargo xtask demo`, `dist`, `test`, `lint` and `bench`.
 
 mod demo;
+mod dist;
 mod programs;
 mod shell;
 mod system;
@@ -8,15 +9,18 @@ mod system;
 use shell::{Result, cargo, run, target};
 use std::process::{Command, ExitCode};
 
-const USAGE: &str = "usage: cargo xtask demo | test [FILTER] | lint | bench [--json] [ROW...]";
+const USAGE: &str = "usage: cargo xtask demo | dist [FOLDER] | test [FILTER] | lint | bench [--json] [ROW...]";
 const WASM: &str = "wasm32-wasip1";
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
     let outcome = match arguments.split_first().map(|(task, rest)| (task.as_str(), rest)) {
-        Some(("demo", [])) => system::install(&[system::BUILD, system::DESKTOP])
-            .and_then(|()| build(&demo::APPS))
+        Some(("demo", [])) => system::install(&[system::BUILD, system::DESKTOP, system::GAME])
+            .and_then(|()| build(&demo::RUST_APPS))
             .and_then(|()| demo::run()),
+        Some(("dist", [] | [_])) => system::install(&[system::BUILD, system::DIST])
+            .and_then(|()| run(cargo(".", "build").arg("--workspace")))
+            .and_then(|()| dist::make(&arguments.get(1).map_or_else(|| shell::top().join("dist"), Into::into))),
         Some(("test", rest)) => test(rest),
         Some(("lint", [])) => lint(),
         Some(("bench", rest)) => bench(rest),
@@ -38,13 +42,15 @@ fn build(apps: &[&str]) -> Result {
     run(cargo(".", "build").arg("--workspace"))?;
     run(cargo("sample-apps", "build")
         .args(["--target", WASM])
-        .args(apps.iter().flat_map(|app| ["--package", app])))
+        .args(apps.iter().flat_map(|app| ["--package", app])))?;
+    programs::build_game()
 }
 
 fn test(filter: &[String]) -> Result {
-    system::install(&[system::BUILD, system::DESKTOP, system::APPS, system::TESTS])?;
+    system::install(&[system::BUILD, system::DESKTOP, system::APPS, system::GAME, system::DIST, system::TESTS, system::WINDOW_TESTS])?;
     programs::fetch()?;
     build(&[])?;
+    dist::make(&target().join("packages"))?;
     let host = run(cargo(".", "test").args(["--workspace", "--no-fail-fast"]).args(filter));
     host.and(run(cargo("guest", "test").args(["--package", "pico-terminal"]).args(filter)))
 }
@@ -69,7 +75,7 @@ fn lint() -> Result {
 }
 
 fn bench(arguments: &[String]) -> Result {
-    system::install(&[system::BUILD, system::APPS, system::TESTS, system::BENCH])?;
+    system::install(&[system::BUILD, system::DESKTOP, system::APPS, system::GAME, system::TESTS, system::BENCH])?;
     programs::fetch()?;
     build(&[])?;
     run(Command::new(target().join("release/bench")).args(arguments))

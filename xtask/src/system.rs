@@ -7,7 +7,7 @@ use std::process::Command;
 /// Each is a Debian package, and a program or a library that shows that it is there.
 type Needs = &'static [(&'static str, &'static str)];
 
-pub const BUILD: Needs = &[("build-essential", "cc"), ("pkg-config", "pkg-config")];
+pub const BUILD: Needs = &[("build-essential", "cc"), ("pkg-config", "pkg-config"), ("libasound2-dev", "libasound.so")];
 /// The window loads these when it opens.
 pub const DESKTOP: Needs = &[
     ("libx11-xcb1", "libX11-xcb.so.1"),
@@ -17,6 +17,9 @@ pub const DESKTOP: Needs = &[
 ];
 /// For the C in `fetch`'s TLS library.
 pub const APPS: Needs = &[("clang", "clang")];
+/// For fetching the game's C compiler.
+pub const GAME: Needs = &[("python3-pip", "pip3"), ("unzip", "unzip")];
+pub const DIST: Needs = &[("dpkg-dev", "dpkg-shlibdeps"), ("xz-utils", "xz")];
 pub const TESTS: Needs = &[
     ("bind9", "named"),
     ("bind9-utils", "dnssec-signzone"),
@@ -32,8 +35,21 @@ pub const TESTS: Needs = &[
     ("xz-utils", "xz"),
     ("zstd", "zstd"),
     ("npm", "npm"),
-    ("python3-pip", "pip3"),
-    ("unzip", "unzip"),
+];
+/// The rest of a desktop.
+pub const WINDOW_TESTS: Needs = &[
+    ("weston", "weston"),
+    ("xclip", "xclip"),
+    ("zenity", "zenity"),
+    ("x11-xkb-utils", "setxkbmap"),
+    ("dbus-daemon", "dbus-daemon"),
+    ("at-spi2-core", "/usr/libexec/at-spi-bus-launcher"),
+    ("pulseaudio", "pulseaudio"),
+    ("pulseaudio-utils", "parec"),
+    ("libasound2-plugins", "alsa-lib/libasound_module_pcm_pulse.so"),
+    ("xdg-utils", "xdg-open"),
+    ("desktop-file-utils", "desktop-file-validate"),
+    ("lintian", "lintian"),
 ];
 pub const BENCH: Needs = &[("b3sum", "b3sum"), ("casync", "casync"), ("slirp4netns", "slirp4netns")];
 

@@ -92,6 +92,7 @@ fn load(manifest: &Manifest, mut lines: Lines) -> Result<(Store<App>, Linker<App
         (App { memory: None, session, descriptors, general, display }, Linker::new(&engine));
     wasi::link(&mut linker, &wanted)?;
     display::link(&mut linker, &wanted)?;
+    crate::desktop::link(&mut linker, &wanted)?;
     net::link(&mut linker, &wanted)?;
     linker.instantiate_pre(&module)?;
     Ok((Store::new(&engine, app), linker, module))

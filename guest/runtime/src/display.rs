@@ -1,4 +1,4 @@
-//! The `pico` imports: a canvas and its input. `docs/apps.md` describes them.
+//! The `pico` imports: a canvas and its input. `docs/imports.md` describes them.
 
 use crate::app::App;
 use crate::wasm_memory::{Memory, Result, define};
@@ -22,7 +22,7 @@ pub struct Display {
 
 pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
     define!(linker, wanted, "pico", |app, memory| {
-        canvas_open(size: u32) => memory.set(size, &display(app)?.open()?);
+        canvas_open(size: u32) => memory.set(size, &display(app)?.open(display::GRAPHICAL)?);
         canvas_present(pixels: u32, x: u32, y: u32, width: u32, height: u32) =>
             display(app)?.present_from(memory, pixels, Rect { x, y, width, height });
         event_wait(events: u32, capacity: u32, timeout: i64, count: u32) => {
@@ -46,12 +46,12 @@ impl Display {
         Self { line, events, unread: VecDeque::new(), canvas: None, closed: false }
     }
 
-    pub fn open(&mut self) -> Result<Size> {
+    pub fn open(&mut self, tail: &[u8]) -> Result<Size> {
         if let Some((address, size)) = self.canvas.take() {
             // SAFETY: only `pixels` gives the canvas out, and that borrows this.
             let _ = unsafe { space::unmap(address, bytes_in(size)) };
         }
-        self.line.request(Service::SHELL, display::PORT, &Request::Canvas, &[]);
+        self.line.request(Service::SHELL, display::PORT, &Request::Canvas, tail);
         let (size, _, envelope) = self.line.shell_answer::<Size>().map_err(|_| Errno::NOTSUP)?;
         let mapped = space::reserve(bytes_in(size)).and_then(|address| {
             // SAFETY: the range was just reserved. The kernel checks that the canvas is this long.

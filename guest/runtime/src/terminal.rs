@@ -84,7 +84,7 @@ pub fn close(status: u8) {
 impl Screen {
     fn terminal(&mut self) -> Option<&mut Terminal> {
         if self.terminal.is_none() {
-            self.terminal = Some(Box::new(Terminal::new(self.display.open().ok()?)));
+            self.terminal = Some(Box::new(Terminal::new(self.display.open(&[]).ok()?)));
             self.not_before = chores::now() + FIRST_FRAME;
         }
         self.terminal.as_deref_mut()
@@ -101,7 +101,7 @@ impl Screen {
             let Some(event) = self.display.unread.pop_front() else { break };
             if event.kind == Event::RESIZE {
                 // With no canvas, nothing is drawn until the next resize.
-                let _ = self.display.open().map(|size| terminal.resize(size));
+                let _ = self.display.open(&[]).map(|size| terminal.resize(size));
             } else if terminal.input(event).is_some() && !self.finished {
                 return Err(INTERRUPTED);
             }

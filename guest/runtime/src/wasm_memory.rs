@@ -32,6 +32,12 @@ impl Memory<'_> {
         self.set_at(address, 0, value)
     }
 
+    /// Writes the length of `bytes`, and then them if they fit.
+    pub fn give(&mut self, bytes: &[u8], address: u32, capacity: u32, length: u32) -> Result {
+        self.set(length, &(bytes.len() as u32))?;
+        if bytes.len() > capacity as usize { Err(Errno::NOBUFS) } else { self.set(address, bytes) }
+    }
+
     pub fn set_at<T: IntoBytes + Immutable + ?Sized>(
         &mut self,
         address: u32,

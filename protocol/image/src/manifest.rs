@@ -9,6 +9,8 @@ pub const MAX_DELTAS: usize = 16;
 /// The most runs of pages in one startup set.
 pub const MAX_SPANS: usize = 4096;
 const MAX_TITLE: usize = 256;
+/// An icon is a square of this many pixels a side.
+pub const ICON_SIDE: usize = 48;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
@@ -71,20 +73,25 @@ pub struct Manifest {
     pub title: String,
     /// At most one for each role, and none that is empty.
     pub parts: Vec<Part>,
+    /// Rows of red, green, blue and alpha: raw, so that the shell decodes no stranger's image.
+    pub icon: Option<Vec<u8>>,
 }
 
 impl Manifest {
     pub fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
         let (head, rest) = Head::parse(bytes)?;
-        let (title, parts) = postcard::from_bytes(rest).map_err(|_| Invalid::Damaged)?;
-        let manifest = Self { head, title, parts };
+        let ((title, parts), rest) = postcard::take_from_bytes(rest).map_err(|_| Invalid::Damaged)?;
+        let icon = rest.get(..ICON_SIDE * ICON_SIDE * 4).map(Vec::from);
+        let manifest = Self { head, title, parts, icon };
         manifest.check().map(|()| manifest)
     }
 
     pub fn encode(&self) -> Vec<u8> {
         // Writing plain data into a vector can't fail.
-        postcard::to_allocvec(&(crate::head::FORMAT, &self.head, &self.title, &self.parts))
-            .unwrap_or_default()
+        let mut bytes = postcard::to_allocvec(&(crate::head::FORMAT, &self.head, &self.title, &self.parts))
+            .unwrap_or_default();
+        bytes.extend(self.icon.iter().flatten());
+        bytes
     }
 
     pub fn part(&self, role: Role) -> Option<&Part> {

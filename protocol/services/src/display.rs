@@ -6,6 +6,8 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 pub const PORT: u16 = 3;
 /// The longest side of a canvas, in pixels.
 pub const MAX_SIDE: u32 = 8192;
+/// The tail of a request for a canvas that the app draws itself, and not its runtime's terminal.
+pub const GRAPHICAL: &[u8] = &[1];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Request {
@@ -40,11 +42,41 @@ pub struct Rect {
     pub height: u32,
 }
 
+impl Size {
+    pub fn bounds(self) -> Rect {
+        Rect { x: 0, y: 0, width: self.width, height: self.height }
+    }
+}
+
 impl Rect {
     /// The part that lies on a canvas of this size.
     pub fn clipped(self, size: Size) -> Self {
         let (x, y) = (self.x.min(size.width), self.y.min(size.height));
         Self { x, y, width: self.width.min(size.width - x), height: self.height.min(size.height - y) }
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.width == 0 || self.height == 0
+    }
+
+    /// The smallest that holds both. Like `overlap`, it is for rectangles that have been clipped.
+    pub fn union(self, other: Self) -> Self {
+        if self.is_empty() || other.is_empty() {
+            return if self.is_empty() { other } else { self };
+        }
+        let (x, y) = (self.x.min(other.x), self.y.min(other.y));
+        let right = (self.x + self.width).max(other.x + other.width);
+        Self { x, y, width: right - x, height: (self.y + self.height).max(other.y + other.height) - y }
+    }
+
+    pub fn overlap(self, other: Self) -> Self {
+        let (x, y) = (self.x.max(other.x), self.y.max(other.y));
+        let width = (self.x + self.width).min(other.x + other.width).saturating_sub(x);
+        Self { x, y, width, height: (self.y + self.height).min(other.y + other.height).saturating_sub(y) }
+    }
+
+    pub fn contains(self, x: i32, y: i32) -> bool {
+        x.cast_unsigned().wrapping_sub(self.x) < self.width && y.cast_unsigned().wrapping_sub(self.y) < self.height
     }
 
     /// For each row, the indices of its pixels on a canvas that the rectangle was clipped to.
@@ -81,6 +113,12 @@ impl Event {
     pub const TEXT: u32 = 8;
     /// `code` is 1 when the app gains the keyboard, and 0 when it loses it: no key or button is down then.
     pub const FOCUS: u32 = 9;
+    /// The pointer is no longer over the canvas.
+    pub const POINTER_LEAVE: u32 = 10;
+    /// `code` is 1 if the user now prefers dark, and 0 if light.
+    pub const THEME: u32 = 11;
+    /// The user has opened another link to this app, which is now the tab's.
+    pub const LINK: u32 = 12;
 
     pub const SHIFT: u32 = 1;
     pub const CONTROL: u32 = 2;
@@ -98,4 +136,7 @@ pub mod key {
     pub const END: u32 = FIRST + 5;
     pub const PAGE_UP: u32 = FIRST + 6;
     pub const PAGE_DOWN: u32 = FIRST + 7;
+    pub const INSERT: u32 = FIRST + 8;
+    /// F2 to F12 follow it.
+    pub const F1: u32 = FIRST + 9;
 }

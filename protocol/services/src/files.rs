@@ -165,6 +165,7 @@ impl Errno {
     pub const AGAIN: Self = Self(6);
     pub const BADF: Self = Self(8);
     pub const BUSY: Self = Self(10);
+    pub const CANCELED: Self = Self(11);
     pub const CONNREFUSED: Self = Self(14);
     pub const CONNRESET: Self = Self(15);
     pub const DQUOT: Self = Self(19);

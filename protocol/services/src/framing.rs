@@ -33,6 +33,8 @@ pub enum Refusal {
     Unknown,
     /// The tail is not what the request needs.
     Malformed,
+    /// The user dismissed the question.
+    Cancelled,
 }
 
 #[derive(FromBytes, IntoBytes, Immutable)]

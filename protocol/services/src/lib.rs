@@ -4,13 +4,17 @@
 //! variant at the end, and never change or remove one.
 #![no_std]
 
+pub mod audio;
 pub mod cache;
+pub mod clipboard;
 pub mod display;
+pub mod documents;
 pub mod files;
 mod framing;
 pub mod links;
 pub mod network;
 pub mod session;
 pub mod storage;
+pub mod tab;
 
 pub use framing::{Datagram, Exchange, MAX_TAIL, Refusal, Reply};

@@ -3,7 +3,8 @@
 
 use pico_abi::{Address, Service};
 use pico_services::files::{self, At};
-use pico_services::{Datagram, Exchange, Refusal, Reply, cache, display, links, network, session, storage};
+use pico_services::{Datagram, Exchange, Refusal, Reply, audio, cache, clipboard, display, documents};
+use pico_services::{links, network, session, storage, tab};
 
 const EXCHANGE: Exchange =
     Exchange { from: Address::container(5), to: Service::SHELL.address(), port: 2, id: 0x0a0b_0c0d };
@@ -46,5 +47,12 @@ fn the_last_variant_of_each_message_keeps_its_number() {
     );
     assert_eq!(message(&storage::Usage { used: 5, room: -1 }), [5, 1]);
     assert_eq!(message(&display::Request::Events), [2]);
+    assert_eq!(message(&Refusal::Cancelled), [9]);
+    assert_eq!(message(&tab::Request::Dismiss(3)), [9, 3]);
+    assert_eq!(tab::Cursor::Cell as u32, 14);
+    assert_eq!(message(&clipboard::Request::Write { offset: 5, last: true }), [1, 5, 1]);
+    assert_eq!(message(&documents::Request::Write { grant: 7, offset: 5, last: true }), [3, 7, 5, 1]);
+    assert_eq!(message(&documents::Purpose::Save), [2]);
+    assert_eq!(message(&audio::Request::Play), [0]);
     assert_eq!(message(&files::Request::ReadLink(At { folder: 1, path: "a" })), [18, 1, 1, b'a']);
 }

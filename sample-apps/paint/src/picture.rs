@@ -30,8 +30,8 @@ impl Area {
         }
     }
 
-    pub fn below(self, rows: i32) -> Self {
-        Self { top: self.top + rows, bottom: self.bottom + rows, ..self }
+    pub fn moved(self, (x, y): Point) -> Self {
+        Self { left: self.left + x, top: self.top + y, right: self.right + x, bottom: self.bottom + y }
     }
 
     fn points(self) -> impl Iterator<Item = Point> {
@@ -40,34 +40,49 @@ impl Area {
 }
 
 #[derive(Clone, Default)]
-struct Sheet {
-    width: i32,
-    height: i32,
+pub struct Sheet {
+    pub width: i32,
+    pub height: i32,
     pixels: Vec<u32>,
+    /// The size of the file that it came from.
+    original: Option<Point>,
 }
 
 #[derive(Default)]
 pub struct Picture {
-    sheet: Sheet,
+    pub sheet: Sheet,
     past: VecDeque<Sheet>,
     future: Vec<Sheet>,
     noise: u32,
 }
 
-impl Picture {
-    pub fn row(&self, y: i32) -> &[u32] {
-        &self.sheet.pixels[(y * self.sheet.width) as usize..][..self.sheet.width as usize]
+impl Sheet {
+    pub fn new(width: i32, height: i32, pixels: Vec<u32>) -> Self {
+        Self { width, height, pixels, original: Some((width, height)) }
     }
 
+    pub fn row(&self, y: i32) -> &[u32] {
+        &self.pixels[(y * self.width) as usize..][..self.width as usize]
+    }
+
+    /// The size to save: a file that was opened grows only to hold what was drawn beyond it.
+    pub fn extent(&self) -> Point {
+        let Some(original) = self.original else { return (self.width, self.height) };
+        let end = |y: i32| self.row(y).iter().rposition(|&pixel| pixel != PAPER).map(|x| (x as i32 + 1, y + 1));
+        (0..self.height).filter_map(end).fold(original, |size, end| (size.0.max(end.0), size.1.max(end.1)))
+    }
+}
+
+impl Picture {
     /// It never shrinks, so a smaller window loses nothing.
     pub fn grow(&mut self, width: i32, height: i32) {
         let (width, height) = (width.max(self.sheet.width), height.max(self.sheet.height));
         if (width, height) != (self.sheet.width, self.sheet.height) {
             let mut pixels = vec![PAPER; (width * height) as usize];
             (0..self.sheet.height).for_each(|y| {
-                pixels[(y * width) as usize..][..self.sheet.width as usize].copy_from_slice(self.row(y))
+                pixels[(y * width) as usize..][..self.sheet.width as usize].copy_from_slice(self.sheet.row(y))
             });
-            self.sheet = Sheet { width, height, pixels };
+            self.sheet = Sheet { width, height, pixels, original: self.sheet.original };
         }
     }
 
@@ -138,7 +153,7 @@ impl Picture {
     }
 
     fn pixel(&mut self, (x, y): Point) -> Option<&mut u32> {
-        let Sheet { width, height, pixels } = &mut self.sheet;
+        let Sheet { width, height, pixels, .. } = &mut self.sheet;
         ((0..*width).contains(&x) && (0..*height).contains(&y))
             .then(|| &mut pixels[(y * *width + x) as usize])
     }

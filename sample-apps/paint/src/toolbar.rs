@@ -26,6 +26,10 @@ pub enum Button {
     Colour(u32),
     Undo,
     Redo,
+    New,
+    Open,
+    Save,
+    SaveAs,
 }
 
 pub struct Toolbar {
@@ -47,6 +51,10 @@ pub fn shortcut(key: char, modifiers: u32) -> Option<Button> {
     Some(match key {
         'z' if control && !shift => Button::Undo,
         'y' | 'z' if control => Button::Redo,
+        'n' if control => Button::New,
+        'o' if control => Button::Open,
+        's' if control && shift => Button::SaveAs,
+        's' if control => Button::Save,
         _ if control => return None,
         'b' => Button::Tool(Tool::Brush),
         's' => Button::Tool(Tool::Spray),
@@ -67,10 +75,7 @@ impl Toolbar {
     }
 
     pub fn hit(&self, x: i32, y: i32) -> Option<Button> {
-        let holds = |rect: &Rect| {
-            (x as u32).wrapping_sub(rect.x) < rect.width && (y as u32).wrapping_sub(rect.y) < rect.height
-        };
-        self.layout().find(|(_, rect)| holds(rect)).map(|(button, _)| button)
+        self.layout().find(|(_, rect)| rect.contains(x, y)).map(|(button, _)| button)
     }
 
     pub fn draw(&self, canvas: &mut Canvas) {
@@ -100,11 +105,12 @@ impl Toolbar {
 
     fn layout(&self) -> impl Iterator<Item = (Button, Rect)> {
         let tools = [Tool::Brush, Tool::Spray, Tool::Eraser, Tool::Fill].map(Button::Tool);
-        let groups: [Vec<Button>; 4] = [
+        let groups: [Vec<Button>; 5] = [
             tools.into(),
             [0, 1, 2].map(Button::Size).into(),
             COLOURS.map(Button::Colour).into(),
             vec![Button::Undo, Button::Redo],
+            vec![Button::New, Button::Open, Button::Save],
         ];
         let pixels = |logical: f32| (logical * self.scale) as u32;
         let buttons = groups

@@ -34,7 +34,7 @@ impl Canvas {
     }
 
     pub fn bounds(&self) -> Rect {
-        Rect { x: 0, y: 0, width: self.size.width, height: self.size.height }
+        self.size.bounds()
     }
 
     /// Rows from the top, of `0x00RRGGBB`.

@@ -237,7 +237,7 @@ fn parse(link: &Link, bytes: &[u8]) -> Result<App> {
 }
 
 /// JSON whose `format` is no later than `newest`.
-pub(crate) fn parse_versioned<T: serde::de::DeserializeOwned>(json: &[u8], newest: u32) -> Result<T> {
+pub fn parse_versioned<T: serde::de::DeserializeOwned>(json: &[u8], newest: u32) -> Result<T> {
     let value: serde_json::Value = serde_json::from_slice(json).context("it is damaged")?;
     ensure!(
         value["format"].as_u64().is_none_or(|format| format <= newest.into()),

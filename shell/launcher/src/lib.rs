@@ -2,18 +2,23 @@
 
 mod diagnosis;
 mod dns;
+mod grants;
 mod known;
 mod permissions;
 mod trust;
 
 pub use diagnosis::NameError;
 pub use dns::{Dns, DnsSettings};
-pub use known::{App, KnownApps, Provenance};
+pub use grants::Grant;
+pub use known::{App, KnownApps, Provenance, parse_versioned};
 pub use permissions::Network;
 pub use trust::PublisherChanged;
 
 use anyhow::{Context, Result};
 use pico_names::{Link, Record};
+
+/// The host that `picodesk dev` gives an app. No DNS server has a say in it (RFC 6761), so none is asked.
+pub const DEV_HOST: &str = "dev.localhost";
 
 pub struct Launcher {
     pub dns: Dns,
@@ -59,6 +64,9 @@ impl Launcher {
     /// A link's own key counts only where DNS has no signed word on the matter.
     fn find_publisher(&self, link: &Link, pinned: Option<&App>) -> Result<(Record, Provenance)> {
         let was_signed = pinned.is_some_and(|app| app.provenance == Provenance::Dnssec);
+        if let Some(record) = link.record.as_ref().filter(|_| link.host.as_str() == DEV_HOST && !was_signed) {
+            return Ok((record.clone(), Provenance::Link));
+        }
         match (self.dns.record(&link.host), &link.record) {
             (Ok(record), _) => Ok((record, Provenance::Dnssec)),
             (Err(error), Some(record)) if !error.is_bogus() && !was_signed => {

@@ -39,6 +39,11 @@ impl Errands {
         Self { setup: Arc::new(setup), stage, starts: Arc::default() }
     }
 
+    /// The same, with the same count of apps started, for another app.
+    pub fn on(self, stage: Arc<dyn Stage>) -> Self {
+        Self { stage, ..self }
+    }
+
     fn follow(&self, link: &Link, search: &Arc<pico_jail::Channel>) -> Reply<Found> {
         loop {
             match client::next(search).map_err(|_| Refusal::Unknown)?.0 {
@@ -92,12 +97,7 @@ impl Runner {
                 }
             }
             links::Request::Open => {
-                let destination = Destination::parse(text).ok_or(Refusal::Malformed)?;
-                screen.is_some_and(Screen::take_gesture).then_some(()).ok_or(Refusal::Denied)?;
-                match destination {
-                    Destination::App(link) => self.errands.stage.show(&link),
-                    Destination::Web(url) => browse(&url).map_err(|_| Refusal::Failed)?,
-                }
+                open_link(text, screen, |link| self.errands.stage.show(link))?;
                 outlet.reply(exchange, &(), &[]);
             }
         }
@@ -109,6 +109,17 @@ impl Drop for Runner {
     fn drop(&mut self) {
         self.search.as_ref().inspect(|search| search.shut_down());
     }
+}
+
+/// Gives a link to `show`, or to the user's browser, if they have just clicked or typed on this screen.
+pub fn open_link(text: &str, screen: Option<&Screen>, show: impl FnOnce(&Link)) -> Result<(), Refusal> {
+    let destination = Destination::parse(text).ok_or(Refusal::Malformed)?;
+    screen.is_some_and(|screen| screen.gestures().take()).then_some(()).ok_or(Refusal::Denied)?;
+    match destination {
+        Destination::App(link) => show(&link),
+        Destination::Web(url) => browse(&url).map_err(|_| Refusal::Failed)?,
+    }
+    Ok(())
 }
 
 enum Destination {

@@ -2,12 +2,15 @@
 //!
 //! The app may say anything, in any order. No request makes this keep more than a fixed amount.
 
+mod canvas;
 mod errands;
+mod gestures;
 mod input;
 mod outlet;
 mod screen;
 
-pub use errands::{Errands, Stage};
+pub use canvas::Canvas;
+pub use errands::{Errands, Stage, open_link};
 pub use outlet::Outlet;
 pub use screen::Screen;
 
@@ -37,13 +40,20 @@ pub trait Audience: Send + Sync {
     fn notice(&self, notice: Notice);
 }
 
+/// Answers the requests that only a window can.
+pub trait DesktopServices: Send {
+    fn serve(&mut self, outlet: &Outlet, datagram: &Datagram<'_>) -> Result<(), Refusal>;
+}
+
 pub enum Notice {
-    Label(Label),
+    Label(Box<Label>),
     Progress(Progress),
     Started,
     /// The app has shown something, or waits for input: its start-up is over.
     Settled,
     Listening,
+    /// The app draws on its canvas itself.
+    Graphical,
     Frame,
     /// Why the app waits for its image, or that it no longer does.
     Waiting(Option<String>),
@@ -67,6 +77,7 @@ pub struct Provisions {
     pub screen: Option<Arc<Screen>>,
     pub folders: Option<SharedFolders>,
     pub errands: Option<Errands>,
+    pub desktop: Option<Box<dyn DesktopServices>>,
 }
 
 impl Provisions {
@@ -93,6 +104,7 @@ struct Attendant<'a> {
     screen: Option<Arc<Screen>>,
     folders: Option<SharedFolders>,
     errands: Option<errands::Runner>,
+    desktop: Option<Box<dyn DesktopServices>>,
     is_listening: bool,
     has_finished: bool,
     farewell: Farewell,
@@ -101,7 +113,7 @@ struct Attendant<'a> {
 
 /// Serves the one container that is routed to `port`, until it has gone.
 pub fn attend(port: Port, provisions: Provisions, audience: &dyn Audience) -> Farewell {
-    let Provisions { arguments, environment, flags, input, screen, folders, errands } = provisions;
+    let Provisions { arguments, environment, flags, input, screen, folders, errands, desktop } = provisions;
     let strings: Vec<u8> =
         arguments.iter().chain(&environment).flat_map(|string| [string.as_bytes(), b"\0"].concat()).collect();
     let flags = flags | if folders.is_some() { Setup::SHARED_FOLDERS } else { 0 };
@@ -116,6 +128,7 @@ pub fn attend(port: Port, provisions: Provisions, audience: &dyn Audience) -> Fa
         screen,
         folders,
         errands: errands.map(errands::Runner::new),
+        desktop,
         is_listening: false,
         has_finished: false,
         farewell: Farewell::default(),
@@ -138,7 +151,7 @@ impl Attendant<'_> {
             session::PORT => {
                 datagram.decode().and_then(|(request, tail)| self.session(datagram.exchange, request, tail))
             }
-            display::PORT => self.display(datagram.exchange, datagram.decode()?.0),
+            display::PORT => datagram.decode().and_then(|(request, tail)| self.display(datagram.exchange, request, tail)),
             files::PORT => {
                 datagram.decode().and_then(|(request, tail)| self.files(datagram.exchange, request, tail))
             }
@@ -146,7 +159,7 @@ impl Attendant<'_> {
                 let errands = self.errands.as_mut().ok_or(Refusal::Closed)?;
                 errands.serve(&self.outlet, datagram.exchange, datagram.decode()?, self.screen.as_deref())
             }
-            _ => Err(Refusal::Unsupported),
+            _ => self.desktop.as_mut().ok_or(Refusal::Unsupported)?.serve(&self.outlet, datagram),
         }
     }
 
@@ -206,9 +219,11 @@ impl Attendant<'_> {
         }
     }
 
-    fn display(&mut self, exchange: Exchange, request: display::Request) -> Result<(), Refusal> {
+    fn display(&mut self, exchange: Exchange, request: display::Request, tail: &[u8]) -> Result<(), Refusal> {
         self.screen.as_ref().ok_or(Refusal::Closed)?.serve(&self.outlet, exchange, request)?;
-        if matches!(request, display::Request::Present(_)) {
+        if (request, tail) == (display::Request::Canvas, display::GRAPHICAL) {
+            self.audience.notice(Notice::Graphical);
+        } else if matches!(request, display::Request::Present(_)) {
             self.audience.notice(Notice::Frame);
             self.settle();
         }

@@ -1,39 +1,49 @@
-//! An app's canvas and input queue. The window, or a screenshot, sees only a copy that the app can't touch.
+//! An app's canvas and input queue.
 
 use super::Outlet;
-use parking_lot::Mutex;
+use super::canvas::Canvas;
+use super::gestures::Gestures;
+use parking_lot::{MappedMutexGuard, Mutex, MutexGuard};
 use pico_services::display::{Event, Rect, Request, Size};
 use pico_services::{Exchange, Refusal};
 use std::collections::VecDeque;
-use std::fs::File;
-use std::os::unix::fs::FileExt;
-use std::time::{Duration, Instant};
+use std::sync::Arc;
+use std::time::Instant;
 use zerocopy::IntoBytes;
 
 /// Past this many unread events, the oldest go.
 const MAX_EVENTS: usize = 2048;
-/// How long a click or a key press lets the app do what only the user may ask for.
-const GESTURE: Duration = Duration::from_secs(2);
 
 pub struct Screen(Mutex<State>);
+
+type Waiter = Option<(Outlet, Exchange)>;
 
 #[derive(Default)]
 struct State {
     /// The tab's size, which the next canvas will have.
     size: Size,
-    canvas: Option<(File, Size)>,
-    frame: (Vec<u32>, Size),
+    canvas: Option<Arc<Canvas>>,
+    /// The last canvas that was presented, and what of it has changed since it was taken.
+    shown: Option<Arc<Canvas>>,
+    damage: Option<Rect>,
     events: VecDeque<Event>,
-    /// The last click or key press, unless the app has used it or lost the focus.
-    gesture: Option<Instant>,
-    /// The requests that await input, and the taking of a frame.
-    listening: Option<(Outlet, Exchange)>,
-    presenting: Option<(Outlet, Exchange)>,
+    gestures: Gestures,
+    /// The requests that await input, the taking of a frame, and its showing.
+    listening: Waiter,
+    presenting: Waiter,
+    showing: Waiter,
+    has_listened: bool,
+    /// Since when a click or a key has waited for an app that gives no sign of life.
+    stalled: Option<Instant>,
 }
 
 impl Screen {
     pub fn new(size: Size) -> Self {
         Self(Mutex::new(State { size, ..State::default() }))
+    }
+
+    pub fn size(&self) -> Size {
+        self.0.lock().size
     }
 
     pub fn resize(&self, size: Size) {
@@ -43,32 +53,50 @@ impl Screen {
         }
     }
 
-    /// Input from before the app has a canvas was not meant for it.
+    /// Input from before the app has a canvas was not meant for it; news of its state is.
     pub fn input(&self, event: Event) {
         let mut state = self.0.lock();
-        if state.canvas.is_some() {
-            state.gesture = match event.kind {
-                Event::POINTER_DOWN | Event::KEY_DOWN => Some(Instant::now()),
-                Event::POINTER_UP => state.gesture.map(|_| Instant::now()),
-                Event::FOCUS if event.code == 0 => None,
-                _ => state.gesture,
-            };
+        if state.canvas.is_some() || matches!(event.kind, Event::FOCUS | Event::THEME | Event::LINK) {
+            state.gestures.note(event);
             state.push(event);
+            let is_press = matches!(event.kind, Event::POINTER_DOWN | Event::POINTER_UP | Event::KEY_DOWN | Event::KEY_UP);
+            if is_press && state.has_listened && !state.events.is_empty() {
+                state.stalled.get_or_insert_with(Instant::now);
+            }
         }
     }
 
-    /// Whether the user has just clicked or typed in this app. Each such act counts once.
-    pub fn take_gesture(&self) -> bool {
-        self.0.lock().gesture.take().is_some_and(|then| then.elapsed() <= GESTURE)
+    pub fn gestures(&self) -> MappedMutexGuard<'_, Gestures> {
+        MutexGuard::map(self.0.lock(), |state| &mut state.gestures)
     }
 
-    /// Shows `take` the newest frame, which is empty before the first, and lets the app draw the next.
-    pub fn take_frame<R>(&self, take: impl FnOnce(&[u32], Size) -> R) -> R {
+    pub fn stalled_since(&self) -> Option<Instant> {
+        let state = self.0.lock();
+        state.stalled.filter(|_| state.presenting.is_none())
+    }
+
+    pub fn forgive_stall(&self) {
+        self.0.lock().stalled = None;
+    }
+
+    /// What has changed, if the app has presented since the last call. It waits until [`Self::release`].
+    pub fn take_damage(&self) -> Option<Rect> {
         let mut state = self.0.lock();
-        if let Some((outlet, exchange)) = state.presenting.take() {
-            outlet.reply(exchange, &(), &[]);
-        }
-        take(&state.frame.0, state.frame.1)
+        (state.showing, state.stalled) = match state.presenting.take() {
+            None => return None,
+            presenting => (presenting, None),
+        };
+        state.damage.take()
+    }
+
+    pub fn release(&self) {
+        let showing = self.0.lock().showing.take();
+        showing.inspect(|(outlet, exchange)| outlet.reply(*exchange, &(), &[]));
+    }
+
+    /// `None` before the first frame.
+    pub fn shown(&self) -> Option<Arc<Canvas>> {
+        self.0.lock().shown.clone()
     }
 
     /// Whether the app waits for input, with nothing left to draw.
@@ -83,19 +111,22 @@ impl Screen {
             Request::Canvas => {
                 let size = state.size;
                 state.canvas = None;
-                let canvas =
-                    outlet.port().create_canvas(pixels(size) as u64 * 4).map_err(|_| Refusal::Failed)?;
-                let sent = outlet.send(exchange, &Ok(size), &[], canvas.id);
+                let canvas = outlet.port().create_canvas(Canvas::length(size) as u64).map_err(|_| Refusal::Failed)?;
+                state.canvas = Canvas::map(&canvas.file, size).ok().map(Arc::new);
+                let sent = state.canvas.as_ref().map_or(Err(Refusal::Failed), |_| outlet.send(exchange, &Ok(size), &[], canvas.id));
                 outlet.port().release(canvas.id);
-                state.canvas = Some((canvas.file, size));
                 return sent;
             }
             Request::Present(rect) => {
-                state.copy(rect).ok_or(Refusal::Failed)?;
+                let canvas = state.canvas.clone().ok_or(Refusal::Failed)?;
+                let is_same = state.shown.replace(canvas.clone()).is_some_and(|old| Arc::ptr_eq(&old, &canvas));
+                // The backdrop beyond a small canvas comes from the canvas too.
+                let changed = if is_same && canvas.size == state.size { rect.clipped(canvas.size) } else { state.size.bounds() };
+                state.damage = Some(state.damage.unwrap_or_default().union(changed));
                 state.presenting = Some((outlet.clone(), exchange));
             }
             Request::Events => {
-                state.listening = Some((outlet.clone(), exchange));
+                (state.listening, state.has_listened) = (Some((outlet.clone(), exchange)), true);
                 state.deliver();
             }
         }
@@ -104,17 +135,6 @@ impl Screen {
 }
 
 impl State {
-    /// Takes the rows that the rectangle crosses, which lie together in the canvas.
-    fn copy(&mut self, rect: Rect) -> Option<()> {
-        let (file, size) = self.canvas.as_ref()?;
-        if self.frame.1 != *size {
-            self.frame = (vec![0; pixels(*size)], *size);
-        }
-        let (rect, width) = (rect.clipped(*size), size.width as usize);
-        let rows = rect.y as usize * width..(rect.y + rect.height) as usize * width;
-        file.read_exact_at(self.frame.0[rows.clone()].as_mut_bytes(), rows.start as u64 * 4).ok()
-    }
-
     fn push(&mut self, event: Event) {
         if self.events.len() == MAX_EVENTS {
             self.events.pop_front();
@@ -129,10 +149,7 @@ impl State {
         if let Some((outlet, exchange)) = self.listening.take_if(|_| !self.events.is_empty()) {
             outlet.reply(exchange, &(), self.events.make_contiguous().as_bytes());
             self.events.clear();
+            self.stalled = None;
         }
     }
-}
-
-fn pixels(size: Size) -> usize {
-    size.width as usize * size.height as usize
 }

@@ -4,10 +4,10 @@ use super::{Manner, data};
 use crate::cli::Apps;
 use crate::config::Setup;
 use crate::core::protocol::{Event, Request};
-use crate::{client, console};
-use anyhow::{Result, bail};
+use crate::{client, console, text};
+use anyhow::{Context, Result, bail, ensure};
 use bytesize::ByteSize;
-use pico_launcher::Network;
+use pico_launcher::{Grant, Network};
 use pico_names::Link;
 use serde_json::json;
 
@@ -16,12 +16,14 @@ pub fn run(setup: &Setup, manner: Manner, command: Apps) -> Result<u8> {
         Apps::List => list(setup, manner),
         Apps::Remove { link } => {
             console::confirm(&format!("Forget {}, and erase its data?", link.name()), manner.yes)?;
-            client::ask(setup, &Request::Remove(link.to_string())).map(|_| 0)
+            client::ask(setup, &Request::Remove(link.to_string()))?;
+            crate::desktop::menu::remove(&link).map(|()| 0)
         }
         Apps::Export { link, folder } => data::export(setup, manner, &link, &folder),
         Apps::Import { link, folder } => data::import(setup, manner, &link, &folder),
         Apps::Recover { link } => data::recover(setup, manner, &link),
         Apps::Network { link, reach } => network(setup, manner, &link, reach),
+        Apps::Files { link, revoke } => files(setup, manner, &link, revoke),
         Apps::Update { link } => update(setup, manner, &link, false, false),
         Apps::Trust { link } => {
             console::confirm(&format!("Accept whoever publishes {} now?", link.name()), manner.yes)?;
@@ -71,6 +73,22 @@ fn network(setup: &Setup, manner: Manner, link: &Link, reach: Option<Network>) -
         Network::Local => "may reach the Internet, other apps, this computer and private networks",
     };
     manner.show(&json!({ "name": link.name(), "network": network }), &format!("{} {words}", link.name()))
+}
+
+fn files(setup: &Setup, manner: Manner, link: &Link, revoke: Option<u32>) -> Result<u8> {
+    let (known, name) = (setup.profile.known_apps(), link.name());
+    let app = known.get(link)?.filter(|app| app.answers_to(link));
+    let app = app.with_context(|| format!("{name} is not a known app\nSee `picodesk apps list`."))?.id();
+    if let Some(number) = revoke {
+        ensure!(known.revoke(app, number)?, "{name} has no file number {number}\nSee `picodesk apps files {name}`.");
+    }
+    let (mut rows, mut table) = (Vec::new(), String::new());
+    for Grant { number, path, writable } in known.grants(app)? {
+        let path = path.to_string_lossy();
+        table += &format!("{number:4}  {:6}  {}\n", if writable { "change" } else { "read" }, text::one_line(&path, 4096));
+        rows.push(json!({ "number": number, "path": path, "writable": writable }));
+    }
+    manner.show(&rows.into(), if table.is_empty() { "It has none of your files." } else { &table })
 }
 
 fn list(setup: &Setup, manner: Manner) -> Result<u8> {

@@ -1,14 +1,13 @@
 //! `open --headless`
 
-use crate::attendant::{Audience, Errands, Notice, Provisions, Screen};
+use crate::attendant::{Audience, Canvas, Errands, Notice, Provisions, Screen};
 use crate::backstage::Backstage;
 use crate::cli::Open;
 use crate::config::Setup;
 use crate::console::{Console, Keyboard};
 use crate::ending::Ending;
 use crate::visit::Visit;
-use anyhow::{Context, Result, bail};
-use pico_services::display::Size;
+use anyhow::{Context, Result};
 use pico_services::session::{self, Stream};
 use std::path::Path;
 use std::sync::Arc;
@@ -61,7 +60,8 @@ pub fn open(setup: &Setup, open: &Open) -> Result<u8> {
     });
     match (&open.screenshot, &ending) {
         (Some(path), Ending::Closed | Ending::Exited(0)) => {
-            screen.take_frame(|pixels, size| save(path, pixels, size)).map(|()| 0)
+            let canvas = screen.shown().context("the app ended without drawing anything, so there is no screenshot")?;
+            save(path, &canvas).map(|()| 0)
         }
         _ => Ok(ending.report()),
     }
@@ -73,7 +73,8 @@ fn watch(screen: &Screen, drawn: &Receiver<()>, until_idle: bool) -> Option<()> 
     let first = Instant::now();
     loop {
         let taken = Instant::now();
-        screen.take_frame(|_, _| ());
+        screen.take_damage();
+        screen.release();
         match drawn.recv_timeout(if until_idle { QUIET } else { Duration::MAX }) {
             Err(RecvTimeoutError::Disconnected) => return None,
             Err(RecvTimeoutError::Timeout) if screen.is_idle() => return Some(()),
@@ -83,10 +84,9 @@ fn watch(screen: &Screen, drawn: &Receiver<()>, until_idle: bool) -> Option<()> 
     }
 }
 
-fn save(path: &Path, pixels: &[u32], size: Size) -> Result<()> {
-    if pixels.is_empty() {
-        bail!("the app ended without drawing anything, so there is no screenshot");
-    }
+fn save(path: &Path, canvas: &Canvas) -> Result<()> {
+    let (size, mut pixels) = (canvas.size, vec![0; Canvas::length(canvas.size) / 4]);
+    canvas.copy(size.bounds(), &mut pixels, size.width as usize);
     let mut file = Vec::new();
     let mut encoder = png::Encoder::new(&mut file, size.width, size.height);
     encoder.set_color(png::ColorType::Rgb);

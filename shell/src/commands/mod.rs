@@ -3,9 +3,12 @@
 mod apps;
 mod cache;
 mod data;
+mod dev;
 mod direct;
 mod doctor;
 mod headless;
+mod manual;
+mod new;
 mod profile;
 mod publishing;
 mod record;
@@ -14,6 +17,7 @@ mod run;
 use crate::cli::{Cli, Command};
 use crate::config::Setup;
 use crate::core::protocol::Request;
+use crate::desktop::Until;
 use crate::{client, console, desktop};
 use anyhow::Result;
 
@@ -37,15 +41,22 @@ pub fn run(cli: Cli) -> Result<u8> {
     // Not every command needs a profile, and `serve` may be about to write the config.
     let setup = || Setup::load(cli.config.clone(), cli.isolation);
     match cli.command {
-        None => desktop::open(&setup()?, None, false),
+        None => match &cli.link {
+            Some(link) => desktop::open(&setup()?, Some(link), Until::Taken),
+            None => desktop::open(&setup()?, None, Until::Closed),
+        },
         Some(Command::Open(open)) if open.headless => headless::open(&setup()?, &open),
-        Some(Command::Open(open)) => desktop::open(&setup()?, Some(&open.link), open.wait),
+        Some(Command::Open(open)) => desktop::open(&setup()?, Some(&open.link.to_string()), if open.wait { Until::Shown } else { Until::Closed }),
         Some(Command::Close { link }) => client::ask(&setup()?, &Request::Close(link.to_string())).map(|_| 0),
         Some(Command::Run(arguments)) => run::run(&setup()?, arguments),
         Some(Command::Apps(command)) => apps::run(&setup()?, manner, command),
         Some(Command::Cache(command)) => cache::run(&setup()?, manner, command),
         Some(Command::Profile(command)) => profile::run(manner, command, cli.passphrase_file.as_deref()),
         Some(Command::Doctor { link }) => doctor::run(&setup()?, manner, link.as_ref()),
+        Some(Command::New { folder, template }) => new::run(&folder, template),
+        Some(Command::Dev { folder, headless, arguments }) => dev::run(&setup()?, &folder, headless, arguments),
+        Some(Command::Completions { shell }) => manual::completions(shell),
+        Some(Command::Manual { folder }) => manual::write(&folder),
         Some(Command::Keygen { file, replaces }) => publishing::keygen(manner, &file, replaces.as_deref()),
         Some(Command::Pack(pack)) => publishing::pack(&setup()?, manner, &pack),
         Some(Command::DnsRecord { key, host, origin }) => publishing::dns_record(manner, &key, &host, origin),

@@ -50,6 +50,11 @@ impl Core {
             .with_context(|| format!("can't use the manifest of {}", link.name()))?;
         let label = Label {
             name: link.name(),
+            link: app.link().to_string(),
+            app: app.id().0,
+            release: app.release(),
+            keys: app.verified().block().keys().collect(),
+            icon: manifest.icon,
             title: crate::text::one_line(&manifest.title, 100),
             unverified_key: (app.provenance == Provenance::Link).then(|| app.key().fingerprint()),
             remembered_from: was_remembered.then(|| app.verified_at.as_second()),
@@ -78,7 +83,7 @@ impl Core {
                 Ok(container)
             },
         )?;
-        let told = protocol::send(client, &Event::Running(label), &port.channels().map(AsFd::as_fd));
+        let told = protocol::send(client, &Event::Running(Box::new(label)), &port.channels().map(AsFd::as_fd));
         drop(port);
 
         let running =

@@ -83,7 +83,7 @@ pub enum Event {
     Done,
     Progress(Progress),
     /// The container runs. The two channels of the shell's port for it come with this.
-    Running(Label),
+    Running(Box<Label>),
     Ended(Ending),
     /// One end of a channel between a command and the window.
     Guest,
@@ -104,9 +104,16 @@ pub enum Event {
 }
 
 /// What the user must be told of a running app.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Label {
     pub name: String,
+    /// A link that opens the app again.
+    pub link: String,
+    pub app: [u8; 32],
+    pub release: u64,
+    /// The publisher's, from the first to the present one.
+    pub keys: Vec<[u8; 32]>,
+    pub icon: Option<Vec<u8>>,
     /// The publisher's own words.
     pub title: String,
     /// The key's fingerprint, if only the link vouches for it.

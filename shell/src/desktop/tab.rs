@@ -1,7 +1,10 @@
-//! One app in the window: it follows the visit, and says what the tab should show.
+//! One app in the window: it follows the visit, and keeps what the tab should show.
 
+use super::label;
+use super::services::{Frames, Services, Speaker};
+use super::window::{Asker, Window, Wings};
 use crate::attendant::{Audience, Errands, Notice, Provisions, Screen};
-use crate::core::protocol::{Label, WEAKER_ISOLATION};
+use crate::core::protocol::Label;
 use crate::ending::Ending;
 use crate::text::{self, TerminalFilter};
 use crate::visit::Visit;
@@ -9,112 +12,171 @@ use parking_lot::{Condvar, Mutex};
 use pico_names::Link;
 use pico_services::display::{Event, Size};
 use pico_services::session::{self, Stream};
-use pico_window::{App, Page, Remote, View};
+use pico_window::{Page, View};
 use std::sync::Arc;
 
 /// How much of what an app prints is kept to show.
 const MAX_TEXT: usize = 16 << 10;
-/// The label gives the date of a verification that is older than this, in seconds.
-const STALE: i64 = 24 * 3600;
-/// A longer name loses its start, so that the domain's end and the other facts stay in sight.
-const MAX_NAME: usize = 36;
 
 pub struct Tab {
+    pub window: Window,
+    pub errands: Errands,
+    pub screen: Arc<Screen>,
+    pub speaker: Speaker,
+    pub frames: Mutex<Frames>,
+    pub is_embedded: bool,
+    pub state: Mutex<State>,
     visit: Visit,
-    screen: Arc<Screen>,
-    remote: Remote,
-    state: Mutex<State>,
     changed: Condvar,
 }
 
 #[derive(Default)]
-struct State {
-    view: View,
+pub struct State {
+    pub view: View,
+    pub label: Option<Label>,
+    /// The link that it was last opened by. The view's may have moved on.
+    opened: Option<Link>,
+    pub accepts_links: bool,
+    pub is_parked: bool,
+    /// It waits for the user to answer a dialog.
+    pub is_asking: bool,
+    /// A frame takes no click before this, since it has just moved.
+    pub steady_from: Option<std::time::Instant>,
+    /// The link and the title that the history has for it, once a frame has reached the window.
+    recorded: Option<(String, String)>,
     printed: (TerminalFilter, String),
-    /// Whether a frame has reached the window.
-    shown: bool,
     ending: Option<Ending>,
+    is_leaving: bool,
+    has_gone: bool,
 }
 
-/// The window's hold on a tab.
-struct Handle(Arc<Tab>, Arc<Mutex<Size>>);
+pub struct Start {
+    pub errands: Errands,
+    /// For a frame: the link of the app that it is in, and its size.
+    pub embedder: Option<(String, Size)>,
+    /// It starts once these have gone.
+    pub after: Vec<Arc<Tab>>,
+    pub ended: Box<dyn FnOnce() + Send>,
+}
+
+impl Start {
+    pub fn new(errands: Errands) -> Self {
+        Self { errands, embedder: None, after: Vec::new(), ended: Box::new(|| ()) }
+    }
+}
 
 impl Tab {
-    pub fn start(
-        errands: Errands,
-        typed: &str,
-        remote: Remote,
-        size: Arc<Mutex<Size>>,
-        ended: Box<dyn FnOnce() + Send>,
-    ) -> (Arc<Self>, Box<dyn App>) {
-        let link = typed.parse::<Link>();
+    pub fn start(window: &Window, typed: &str, Start { errands, embedder, after, ended }: Start) -> Arc<Self> {
+        let (link, (size, is_dark)) = (typed.parse::<Link>(), *window.shared.surroundings.lock());
         let view = match &link {
-            Ok(link) => View {
-                link: link.to_string(),
-                name: link.name(),
-                title: link.app.to_string(),
-                ..View::default()
-            },
-            Err(_) => {
-                View { link: text::one_line(typed, 8192), title: "Not a link".into(), ..View::default() }
-            }
+            Ok(link) => View { link: link.to_string(), name: link.name(), title: link.app.to_string(), ..View::default() },
+            Err(_) => View { link: text::one_line(typed, 8192), title: "Not a link".into(), ..View::default() },
         };
-        let (screen, state) =
-            (Arc::new(Screen::new(*size.lock())), Mutex::new(State { view, ..State::default() }));
-        let tab = Arc::new(Self { visit: Visit::default(), screen, remote, state, changed: Condvar::new() });
+        let tab = Arc::new(Self {
+            window: window.clone(),
+            errands: errands.on(Arc::new(Wings(window.clone(), view.name.clone()))),
+            screen: Arc::new(Screen::new(embedder.as_ref().map_or(size, |(_, size)| *size))),
+            speaker: Speaker::default(),
+            frames: Mutex::default(),
+            is_embedded: embedder.is_some(),
+            state: Mutex::new(State { view, opened: link.as_ref().ok().cloned(), ..State::default() }),
+            visit: Visit::default(),
+            changed: Condvar::new(),
+        });
+        let theme = format!("PICO_THEME={}", if is_dark { "dark" } else { "light" });
+        let environment: Vec<_> = embedder.map(|(link, _)| format!("PICO_EMBEDDER={link}")).into_iter().chain([theme]).map(Into::into).collect();
         let running = tab.clone();
         std::thread::spawn(move || {
+            after.into_iter().for_each(|other| other.changed.wait_while(&mut other.state.lock(), |state| !state.has_gone));
             let provide = || Provisions {
+                environment: environment.clone(),
                 screen: Some(running.screen.clone()),
                 flags: session::Setup::CANVAS_TERMINAL | session::Setup::WINDOW,
-                errands: Some(errands.clone()),
+                errands: Some(running.errands.clone()),
+                desktop: Some(Box::new(Services::new(running.clone()))),
                 ..Provisions::default()
             };
-            running.end(link.map_or_else(
+            running.finish(link.map_or_else(
                 |error| Ending::Refused(error.to_string()),
-                |link| running.visit.run(&errands.setup, &link, &provide, &*running),
+                |link| running.visit.run(&running.window.setup, &link, &provide, &*running),
             ));
             ended();
         });
-        (tab.clone(), Box::new(Handle(tab, size)))
+        tab
     }
 
-    pub fn is_running(&self, link: &str) -> bool {
+    /// Returns whether the link is this app's to show, having told the app of it if it is news.
+    pub fn offer(&self, link: &Link, asker: Asker) -> bool {
+        let mut state = self.state.lock();
+        if self.is_embedded || state.ending.is_some() || state.is_leaving {
+            return false;
+        }
+        let is_same = state.view.link == link.to_string() || asker != Asker::Twin && !state.accepts_links && state.opened.as_ref() == Some(link);
+        // A link with no key never reaches an app that only its own link vouched for.
+        let is_ours = |label: &Label| {
+            label.name == link.name() && link.record.as_ref().map_or(label.unverified_key.is_none(), |record| label.keys.contains(&record.key.0))
+        };
+        if is_same || asker == Asker::Twin || !state.accepts_links || !state.label.as_ref().is_some_and(is_ours) {
+            return is_same;
+        }
+        (state.view.link, state.opened) = (link.to_string(), Some(link.clone()));
+        self.screen.input(Event { kind: Event::LINK, ..Event::default() });
+        // Or two apps could pass one click between them for ever.
+        if asker == Asker::User {
+            self.screen.gestures().grant();
+        }
+        true
+    }
+
+    /// Ends it, if it has this name and is out of the user's sight. Returns whether it is such an app, on its way out.
+    pub fn make_way_for(&self, name: &str) -> bool {
         let state = self.state.lock();
-        state.ending.is_none() && state.view.link == link
+        let goes = state.view.name == name && (state.is_parked || state.is_leaving);
+        drop(state);
+        goes.then(|| self.end()).is_some()
+    }
+
+    pub fn end(&self) {
+        self.state.lock().is_leaving = true;
+        self.visit.cancel();
     }
 
     /// `None` once a frame is on screen; or else how the app ended.
     pub fn wait_until_shown(&self) -> Option<Ending> {
         let mut state = self.state.lock();
-        self.changed.wait_while(&mut state, |state| !state.shown && state.ending.is_none());
-        state.ending.clone().filter(|_| !state.shown)
+        self.changed.wait_while(&mut state, |state| state.recorded.is_none() && state.ending.is_none());
+        state.ending.clone().filter(|_| state.recorded.is_none())
     }
 
-    fn end(&self, ending: Ending) {
+    /// Brings the history up to date. Before the first frame it does nothing, unless that is what has just come.
+    pub fn record(&self, is_frame: bool) {
         let mut state = self.state.lock();
-        let (heading, details) = match &ending {
-            Ending::Exited(0) => ("The app has finished".into(), state.printed.1.clone()),
-            Ending::Exited(status) => {
-                (format!("The app has finished, with status {status}"), state.printed.1.clone())
-            }
-            Ending::Closed => ("The app was closed".into(), String::new()),
-            Ending::Crashed(cause) => {
-                ("The app has crashed".into(), text::lines(cause).collect::<Vec<_>>().join("\n"))
-            }
-            Ending::Refused(cause) => {
-                ("This link can't be opened".into(), text::lines(cause).collect::<Vec<_>>().join("\n\n"))
-            }
-        };
-        (state.view.page, state.view.notice, state.ending) =
-            (Page::Ended(heading, details), None, Some(ending));
+        if is_frame == state.recorded.is_some() {
+            return;
+        }
+        let now = (state.view.link.clone(), state.view.title.clone());
+        let before = state.recorded.replace(now.clone());
         self.changed.notify_all();
-        self.remote.redraw();
+        if !self.is_embedded {
+            self.window.shared.places.visit(now, before);
+        }
+    }
+
+    fn finish(&self, ending: Ending) {
+        self.window.shared.console.as_ref().inspect(|_| _ = ending.report());
+        let frames = std::mem::take(&mut *self.frames.lock());
+        let mut state = self.state.lock();
+        (state.view.page, state.view.notice) = (label::last_page(&ending, &state.view.name, &state.printed.1), None);
+        (state.ending, state.has_gone) = (Some(ending), true);
+        self.changed.notify_all();
+        drop((state, frames));
+        self.window.remote.view_changed();
     }
 }
 
 impl Audience for Tab {
-    fn write(&self, _: Stream, bytes: &[u8]) -> std::io::Result<()> {
+    fn write(&self, stream: Stream, bytes: &[u8]) -> std::io::Result<()> {
+        self.window.shared.console.as_ref().map_or(Ok(()), |console| console.write(stream, bytes))?;
         let State { view, printed: (filter, printed), .. } = &mut *self.state.lock();
         printed.extend(
             String::from_utf8_lossy(&filter.pass(bytes, false))
@@ -124,119 +186,38 @@ impl Audience for Tab {
         printed.drain(..printed.ceil_char_boundary(printed.len().saturating_sub(MAX_TEXT)));
         if view.page != Page::Canvas {
             view.page = Page::Text(printed.clone());
-            self.remote.redraw();
+            self.window.remote.view_changed();
         }
         Ok(())
     }
 
     fn notice(&self, notice: Notice) {
-        let State { view, ending, .. } = &mut *self.state.lock();
+        let State { view, ending, label, .. } = &mut *self.state.lock();
+        let is_loading = matches!(view.page, Page::Resolving | Page::Loading(..));
         match notice {
-            Notice::Label(label) => (view.label, view.title) = (Some(facts(&label)), label.title),
-            Notice::Progress(progress) if matches!(view.page, Page::Loading(..)) => {
-                view.page = Page::Loading(progress.done, progress.total)
+            Notice::Label(new) => {
+                (view.facts, view.title, view.icon) = (label::facts(&new), new.title.clone(), new.icon.clone().map(Into::into));
+                self.window.remember_icon(&view.name, view.icon.clone());
+                *label = Some(*new);
             }
-            Notice::Frame => view.page = Page::Canvas,
+            Notice::Progress(progress) if is_loading => view.page = Page::Loading(progress.done, progress.total),
+            Notice::Listening if is_loading => view.page = Page::Blank,
+            Notice::Graphical => view.is_graphical = true,
+            Notice::Frame => {
+                self.window.remote.pixels_changed();
+                if std::mem::replace(&mut view.page, Page::Canvas) == Page::Canvas {
+                    return;
+                }
+            }
             // The app's own words never go in the label.
-            Notice::Waiting(cause) => {
-                view.notice = cause.map(|_| "Waiting for the network, to fetch more of this app".into())
-            }
+            Notice::Waiting(cause) => view.notice = cause.map(|_| "Waiting for the network, to fetch more of this app".into()),
             Notice::DataBusy => view.notice = Some("Another instance of this app is using its data".into()),
             Notice::Finished(status) => {
-                (view.notice, *ending) =
-                    (Some(format!("Finished, with status {status}")), Some(Ending::Exited(status)));
+                (view.notice, *ending) = (Some(format!("Finished, with status {status}")), Some(Ending::Exited(status)));
                 self.changed.notify_all();
             }
             _ => return,
         }
-        self.remote.redraw();
-    }
-}
-
-impl App for Handle {
-    fn view(&self) -> View {
-        self.0.state.lock().view.clone()
-    }
-
-    fn resize(&self, size: Size) {
-        *self.1.lock() = size;
-        self.0.screen.resize(size);
-    }
-
-    fn input(&self, event: Event) {
-        self.0.screen.input(event);
-    }
-
-    fn take_frame(&self, draw: &mut dyn FnMut(&[u32], Size)) {
-        self.0.screen.take_frame(draw);
-    }
-
-    fn frame_is_on_screen(&self) {
-        self.0.state.lock().shown = true;
-        self.0.changed.notify_all();
-    }
-}
-
-impl Drop for Handle {
-    fn drop(&mut self) {
-        self.0.visit.cancel();
-    }
-}
-
-fn facts(label: &Label) -> pico_window::Label {
-    let (host, app) = label.name.split_once('/').unwrap_or_default();
-    let cut = host.len().saturating_sub(MAX_NAME);
-    let name = format!("{}{}/{}", if cut > 0 { "…" } else { "" }, &host[cut..], text::one_line(app, 16));
-    let age = label
-        .remembered_from
-        .filter(|then| jiff::Timestamp::now().as_second() - then > STALE)
-        .and_then(|then| jiff::Timestamp::from_second(then).ok());
-    let identity = match (&label.unverified_key, age) {
-        (Some(key), _) => (format!("Key {key} · unverified name {name}"), true),
-        (None, Some(then)) => (format!("{name} · last verified by DNSSEC on {}", then.strftime("%F")), false),
-        (None, None) => (format!("{name} · verified by DNSSEC"), false),
-    };
-    let isolation = if label.kvm { "KVM isolation".into() } else { WEAKER_ISOLATION.replacen('p', "P", 1) };
-    let rival = label
-        .rival
-        .as_ref()
-        .map(|_| ("Its publisher has changed: this is the release from before".into(), true));
-    pico_window::Label { facts: [identity, (isolation, !label.kvm)].into_iter().chain(rival).collect() }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn identity(link: &str) -> Option<String> {
-        let name = link.parse::<Link>().ok()?.name();
-        let label = Label {
-            name,
-            title: String::new(),
-            unverified_key: None,
-            remembered_from: None,
-            rival: None,
-            kvm: true,
-        };
-        Some(facts(&label).facts.remove(0).0)
-    }
-
-    #[test]
-    fn the_label_shows_the_end_of_the_real_domain_in_plain_letters() {
-        let shown = |link: &str| identity(link).map(|text| text.replace(" · verified by DNSSEC", ""));
-        assert_eq!(shown("b\u{430}nk.test/app").as_deref(), Some("xn--bnk-6cd.test/app"));
-        assert_eq!(shown("\u{202e}tset.knab/app"), None);
-        assert_eq!(shown("evil.test/\u{202e}app"), None);
-        let long = shown(&format!(
-            "bank.test.{}.evil.test/{}",
-            ["x".repeat(60), "y".repeat(60)].join("."),
-            "a".repeat(63)
-        ));
-        assert!(
-            long.as_ref().is_some_and(|text| text.starts_with("…yyy")
-                && text.contains(".evil.test/")
-                && text.len() < 64),
-            "{long:?}"
-        );
+        self.window.remote.view_changed();
     }
 }

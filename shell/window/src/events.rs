@@ -1,64 +1,94 @@
-//! The window's event loop.
+//! The window's event loop, and reaching it from other threads.
 
-use crate::input::Input;
-use crate::surface::Surface;
-use crate::tabs::{Tab, Tabs};
-use crate::{App, Shell};
+use crate::session::Session;
+use crate::{App, Destination, Shell, appearance};
 use anyhow::{Context, Result};
-use pico_services::display::Event;
+use egui_winit::accesskit_winit;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Instant;
+use std::sync::atomic::{AtomicU8, Ordering};
 use winit::application::ApplicationHandler;
-use winit::event::{StartCause, WindowEvent};
+use winit::event::WindowEvent;
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop, EventLoopProxy};
 use winit::window::WindowId;
 
-enum Call {
-    Redraw(RedrawAsked),
-    Adopt(Box<dyn App>),
-    Lodge(Box<dyn App>),
-    Reveal(String),
+pub enum Call {
+    Wake,
+    Place(Arc<dyn App>, Destination),
+    /// A link, which the present tab follows.
+    Follow(String),
+    /// An app's name, and the link to open if no tab has it.
+    Restart(String, String),
+    Raise,
+    Copy(String),
+    SystemTheme(bool),
+    Accessibility(accesskit_winit::WindowEvent),
 }
 
-/// A connection to the display, with no window yet.
-pub struct Desktop(EventLoop<Call>, RedrawAsked);
+/// What has changed since the window last looked. A busy app can set these, but never queue calls without end.
+const VIEW: u8 = 1;
+const PIXELS: u8 = 2;
 
-/// Set while a call to redraw is queued, so that a busy app can't queue them without end.
-type RedrawAsked = Arc<AtomicBool>;
+/// A connection to the display, with no window yet.
+pub struct Desktop(EventLoop<Call>, Arc<AtomicU8>);
 
 /// Reaches the window from other threads. Once that has closed, calls do nothing.
 #[derive(Clone)]
-pub struct Remote(EventLoopProxy<Call>, RedrawAsked);
+pub struct Remote(EventLoopProxy<Call>, Arc<AtomicU8>);
 
 impl Remote {
-    pub fn redraw(&self) {
-        if !self.1.swap(true, Ordering::SeqCst) {
-            let _ = self.0.send_event(Call::Redraw(self.1.clone()));
+    pub fn view_changed(&self) {
+        self.mark(VIEW);
+    }
+
+    pub fn pixels_changed(&self) {
+        self.mark(PIXELS);
+    }
+
+    pub fn place(&self, app: Arc<dyn App>, destination: Destination) {
+        self.call(Call::Place(app, destination));
+    }
+
+    pub fn follow(&self, link: String) {
+        self.call(Call::Follow(link));
+    }
+
+    /// Starts afresh each tab that shows the app with this name, or else opens the link.
+    pub fn restart(&self, name: String, link: String) {
+        self.call(Call::Restart(name, link));
+    }
+
+    pub fn raise(&self) {
+        self.call(Call::Raise);
+    }
+
+    pub fn copy(&self, text: String) {
+        self.call(Call::Copy(text));
+    }
+
+    pub(crate) fn set_system_theme(&self, is_dark: bool) {
+        self.call(Call::SystemTheme(is_dark));
+    }
+
+    fn mark(&self, change: u8) {
+        if self.1.fetch_or(change, Ordering::SeqCst) == 0 {
+            self.call(Call::Wake);
         }
     }
 
-    pub fn adopt(&self, app: Box<dyn App>) {
-        let _ = self.0.send_event(Call::Adopt(app));
+    fn call(&self, call: Call) {
+        let _ = self.0.send_event(call);
     }
+}
 
-    /// Gives an app a tab, and leaves the user where they are.
-    pub fn lodge(&self, app: Box<dyn App>) {
-        let _ = self.0.send_event(Call::Lodge(app));
-    }
-
-    /// Brings forward the window, and the tab that shows this link.
-    pub fn reveal(&self, link: String) {
-        let _ = self.0.send_event(Call::Reveal(link));
+impl From<accesskit_winit::Event> for Call {
+    fn from(event: accesskit_winit::Event) -> Self {
+        Self::Accessibility(event.window_event)
     }
 }
 
 impl Desktop {
     pub fn connect() -> Result<Self> {
-        Ok(Self(
-            EventLoop::with_user_event().build().context("can't reach the display")?,
-            RedrawAsked::default(),
-        ))
+        Ok(Self(EventLoop::with_user_event().build().context("can't reach the display")?, Arc::default()))
     }
 
     pub fn remote(&self) -> Remote {
@@ -67,122 +97,53 @@ impl Desktop {
 
     /// Returns when the user closes the window.
     pub fn run(self, shell: Box<dyn Shell>) -> Result<()> {
-        let mut handler =
-            Handler { tabs: Tabs::new(shell), input: Input::default(), surface: None, outcome: Ok(()) };
+        let remote = self.remote();
+        let mut handler = Handler { shell: Some(shell), remote: remote.clone(), session: None, outcome: Ok(()) };
+        std::thread::spawn(move || appearance::watch(&remote));
         self.0.run_app(&mut handler)?;
         handler.outcome
     }
 }
 
 struct Handler {
-    tabs: Tabs,
-    input: Input,
-    surface: Option<Surface>,
+    /// Until the window opens.
+    shell: Option<Box<dyn Shell>>,
+    remote: Remote,
+    session: Option<Session>,
     outcome: Result<()>,
 }
 
-impl Handler {
-    fn handle(&mut self, event_loop: &ActiveEventLoop, event: &WindowEvent) -> Result<()> {
-        let Some(surface) = &mut self.surface else { return Ok(()) };
-        if let Some(action) = self.input.shortcut(event, self.tabs.current) {
-            self.tabs.apply(action);
-            surface.window.request_redraw();
-            return Ok(());
-        }
-        let is_editing =
-            self.tabs.focus_address.unwrap_or_else(|| surface.egui.egui_ctx().text_edit_focused());
-        let app_has_keyboard = self.tabs.app().is_some() && !is_editing;
-        let was_on_canvas = self.input.is_on_canvas();
-        for event in self.input.translate(event, surface.top(), app_has_keyboard) {
-            self.tabs.focus_address =
-                self.tabs.focus_address.or((event.kind == Event::POINTER_DOWN).then_some(false));
-            self.tabs.send(event);
-        }
-        match event {
-            WindowEvent::CloseRequested => event_loop.exit(),
-            WindowEvent::RedrawRequested => {
-                self.tabs.app().inspect(|app| app.resize(surface.canvas_size()));
-                let (action, again) = surface.draw(&mut self.tabs)?;
-                let deadline = again.and_then(|delay| Instant::now().checked_add(delay));
-                event_loop.set_control_flow(deadline.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
-                if let Some(action) = action {
-                    self.tabs.apply(action);
-                    surface.window.request_redraw();
-                }
-            }
-            // Tab and Enter belong to the app then, and must not work the shell's controls.
-            WindowEvent::KeyboardInput { .. } if app_has_keyboard => {}
-            // Programs that type for the user end a line with X11's Linefeed key, which egui doesn't know.
-            WindowEvent::KeyboardInput { event, .. } if event.text.as_deref() == Some("\n") => {
-                let (key, modifiers) = (egui::Key::Enter, egui::Modifiers::NONE);
-                let stroke = |pressed: bool| egui::Event::Key {
-                    key,
-                    physical_key: None,
-                    pressed,
-                    repeat: false,
-                    modifiers,
-                };
-                surface.egui.egui_input_mut().events.extend([true, false].map(stroke));
-                surface.window.request_redraw();
-            }
-            _ => {
-                let wants_redraw = surface.egui.on_window_event(&surface.window, event).repaint;
-                let over_canvas = was_on_canvas
-                    && self.input.is_on_canvas()
-                    && self.tabs.app().is_some_and(|app| app.view().page == crate::Page::Canvas);
-                if wants_redraw && !(over_canvas && matches!(event, WindowEvent::CursorMoved { .. })) {
-                    surface.window.request_redraw();
-                }
-            }
-        }
-        Ok(())
-    }
-
-    fn redraw(&self) {
-        self.surface.as_ref().inspect(|surface| surface.window.request_redraw());
-    }
-}
-
 impl ApplicationHandler<Call> for Handler {
-    fn new_events(&mut self, event_loop: &ActiveEventLoop, cause: StartCause) {
-        if matches!(cause, StartCause::ResumeTimeReached { .. }) {
-            event_loop.set_control_flow(ControlFlow::Wait);
-            self.redraw();
-        }
-    }
-
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        self.outcome = Surface::open(event_loop)
-            .map(|surface| self.surface = Some(surface))
-            .context("can't open a window");
+        if let Some(shell) = self.shell.take() {
+            let session = Session::open(event_loop, self.remote.0.clone(), shell);
+            self.outcome = session.map(|session| self.session = Some(session)).context("can't open a window");
+        }
     }
 
     fn user_event(&mut self, _: &ActiveEventLoop, call: Call) {
-        let raise = !matches!(call, Call::Redraw(_) | Call::Lodge(_));
-        match call {
-            Call::Redraw(asked) => asked.store(false, Ordering::SeqCst),
-            Call::Adopt(app) => self.tabs.adopt(app),
-            Call::Lodge(app) => self.tabs.all.push(Tab { address: app.view().link, app: Some(app) }),
-            Call::Reveal(link) => self.tabs.reveal(&link),
+        if let Some(session) = &mut self.session {
+            session.obey(call);
         }
-        self.surface.as_ref().filter(|_| raise).inspect(|surface| surface.window.focus_window());
-        self.redraw();
     }
 
-    fn window_event(&mut self, event_loop: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        if let Err(error) = self.handle(event_loop, &event) {
-            self.outcome = Err(error);
-        }
+    fn window_event(&mut self, _: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
+        self.session.iter_mut().for_each(|session| session.handle(&event));
     }
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
-        if self.outcome.is_err() || self.tabs.all.is_empty() {
-            event_loop.exit();
+        let changes = self.remote.1.swap(0, Ordering::SeqCst);
+        let settled = self.session.as_mut().map(|session| (session.settle(changes & VIEW != 0, changes & PIXELS != 0), session.is_over()));
+        match settled {
+            Some((Ok(next), false)) => return event_loop.set_control_flow(next.map_or(ControlFlow::Wait, ControlFlow::WaitUntil)),
+            Some((Err(error), _)) => self.outcome = Err(error),
+            _ => {}
         }
+        event_loop.exit();
     }
 
     fn exiting(&mut self, _: &ActiveEventLoop) {
         // The clipboard must go before the display does.
-        self.surface = None;
+        self.session = None;
     }
 }

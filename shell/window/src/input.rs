@@ -1,146 +1,138 @@
-//! Turns the desktop's input into the shell's shortcuts and the app's events.
+//! Gives each app its share of the desktop's input: the pointer when that is over it, and keys when it has them.
 
-use crate::tabs::Action;
+use crate::panes::Pane;
+use crate::{App, Command, keys};
 use pico_services::display::{Event, key};
-use winit::event::{KeyEvent, MouseButton, MouseScrollDelta, WindowEvent};
-use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey, PhysicalKey};
+use std::sync::Arc;
+use winit::event::{Ime, KeyEvent, MouseButton, MouseScrollDelta};
+use winit::keyboard::{ModifiersState, PhysicalKey};
 
-/// How far one click of a wheel goes, in pixels.
-const LINE: f32 = 40.0;
+/// How far one click of a wheel goes, in logical pixels.
+const LINE: f64 = 40.0;
 
 #[derive(Default)]
 pub struct Input {
-    modifiers: ModifiersState,
-    /// On the canvas, so negative above it.
-    pointer: (i32, i32),
-    /// The buttons that went down on the canvas. Their drag stays the app's wherever it goes.
-    held: u32,
+    pub modifiers: ModifiersState,
+    /// In the window, unless it has left.
+    pub pointer: Option<(i32, i32)>,
+    pub hovered: Option<Pane>,
+    /// The buttons that went down on that pane. Their drag stays its own wherever it goes.
+    buttons: u32,
+    /// Scrolling that has yet to add up to a pixel.
+    slack: (f64, f64),
+    pub focused: Option<Arc<dyn App>>,
+    /// The keys that it has been told are down.
+    keys: Vec<(PhysicalKey, u32)>,
+    /// What an input method is composing for it.
+    pub preedit: String,
 }
 
 impl Input {
-    /// These never reach an app.
-    pub fn shortcut(&self, event: &WindowEvent, current_tab: usize) -> Option<Action> {
-        let WindowEvent::KeyboardInput { event, is_synthetic: false, .. } = event else { return None };
-        let control = self.modifiers.control_key();
-        Some(match (key_code(event).and_then(char::from_u32), &event.logical_key) {
-            _ if !event.state.is_pressed() => return None,
-            (Some('l'), _) if control => Action::EditAddress,
-            (Some('t'), _) if control => Action::NewTab,
-            (Some('w'), _) if control => Action::Close(current_tab),
-            (Some('r'), _) if control => Action::Reload,
-            (_, Key::Named(NamedKey::Tab)) if control => {
-                Action::Cycle(if self.modifiers.shift_key() { -1 } else { 1 })
-            }
-            _ => return None,
-        })
+    pub fn has_keyboard(&self, pane: &Pane) -> bool {
+        self.focused.as_ref().is_some_and(|app| pane.is(app))
     }
 
-    /// The app's share of an event. `top` is the canvas's first row in the window.
-    pub fn translate(&mut self, event: &WindowEvent, top: u32, has_keyboard: bool) -> Vec<Event> {
-        let mut events = Vec::new();
-        match *event {
-            WindowEvent::ModifiersChanged(modifiers) => self.modifiers = modifiers.state(),
-            WindowEvent::Focused(focused) => {
-                self.held = 0;
-                events.push(self.event(Event::FOCUS, focused.into()));
-            }
-            WindowEvent::CursorMoved { position, .. } => {
-                self.pointer = (position.x as i32, position.y as i32 - top.cast_signed());
-                events.extend(
-                    (self.is_on_canvas() || self.held != 0).then(|| self.event(Event::POINTER_MOVE, 0)),
-                );
-            }
-            WindowEvent::MouseInput { state, button, .. } => {
-                let buttons = [MouseButton::Left, MouseButton::Right, MouseButton::Middle];
-                let Some((code, _)) = (0..).zip(buttons).find(|&(_, known)| known == button) else {
-                    return events;
-                };
-                if state.is_pressed() && self.is_on_canvas() {
-                    self.held |= 1 << code;
-                    events.push(self.event(Event::POINTER_DOWN, code));
-                } else if !state.is_pressed() && self.held & 1 << code != 0 {
-                    self.held &= !(1 << code);
-                    events.push(self.event(Event::POINTER_UP, code));
-                }
-            }
-            WindowEvent::MouseWheel { delta, .. } if self.is_on_canvas() => {
-                let (x, y) = match delta {
-                    MouseScrollDelta::LineDelta(x, y) => ((x * LINE) as i32, (y * LINE) as i32),
-                    MouseScrollDelta::PixelDelta(travel) => (travel.x as i32, travel.y as i32),
-                };
-                events.push(Event { x, y, ..self.event(Event::WHEEL, 0) });
-            }
-            WindowEvent::KeyboardInput { ref event, is_synthetic: false, .. } if has_keyboard => {
-                let pressed = event.state.is_pressed();
-                events.extend(
-                    key_code(event)
-                        .map(|code| self.event(if pressed { Event::KEY_DOWN } else { Event::KEY_UP }, code)),
-                );
-                let text = event
-                    .text
-                    .as_deref()
-                    .filter(|_| pressed && !self.modifiers.control_key())
-                    .unwrap_or_default();
-                events.extend(
-                    text.chars()
-                        .filter(|letter| !letter.is_control())
-                        .map(|letter| self.event(Event::TEXT, letter.into())),
-                );
-            }
-            _ => {}
+    /// The app that loses the keyboard is first told that every key is up.
+    pub fn focus(&mut self, pane: Option<&Pane>) {
+        if pane.map_or(self.focused.is_none(), |pane| self.has_keyboard(pane)) {
+            return;
         }
-        events
+        for (_, code) in std::mem::take(&mut self.keys) {
+            self.send_key(Event::KEY_UP, code);
+        }
+        self.send_key(Event::FOCUS, 0);
+        self.buttons = if self.focused.is_some() { 0 } else { self.buttons };
+        self.focused = pane.map(|pane| pane.app.clone());
+        self.preedit.clear();
+        self.send_key(Event::FOCUS, 1);
     }
 
-    pub fn is_on_canvas(&self) -> bool {
-        self.pointer.1 >= 0
+    /// `under` is the pane at the pointer. Returns whether the hovered one has changed.
+    pub fn hover(&mut self, panes: &[Pane], under: Option<&Pane>) -> bool {
+        let old = self.hovered.as_ref().and_then(|old| panes.iter().find(|pane| pane.is(&old.app)));
+        let new = old.filter(|_| self.buttons != 0).or(under);
+        let is_same = self.hovered.as_ref().map_or(new.is_none(), |old| new.is_some_and(|new| new.is(&old.app)));
+        if !is_same {
+            self.buttons = 0;
+            // With no place: where the pointer has gone is another's business.
+            old.inspect(|old| old.app.input(Event { kind: Event::POINTER_LEAVE, ..Event::default() }));
+        }
+        self.hovered = new.cloned();
+        !is_same
+    }
+
+    pub fn is_dragging(&self) -> bool {
+        self.buttons != 0
+    }
+
+    pub fn moved(&self) {
+        self.send_pointer(Event::POINTER_MOVE, 0);
+    }
+
+    pub fn button(&mut self, button: MouseButton, is_down: bool) {
+        let buttons = [MouseButton::Left, MouseButton::Right, MouseButton::Middle];
+        let Some((code, _)) = (0..).zip(buttons).find(|&(_, known)| known == button) else { return };
+        if is_down != (self.buttons & 1 << code != 0) {
+            self.buttons ^= 1 << code;
+            self.send_pointer(if is_down { Event::POINTER_DOWN } else { Event::POINTER_UP }, code);
+        }
+    }
+
+    pub fn wheel(&mut self, delta: MouseScrollDelta, scale: f64) {
+        let (x, y) = match delta {
+            MouseScrollDelta::LineDelta(x, y) => (f64::from(x) * LINE * scale, f64::from(y) * LINE * scale),
+            MouseScrollDelta::PixelDelta(travel) => travel.into(),
+        };
+        let (x, y) = (x + self.slack.0, y + self.slack.1);
+        self.slack = (x.fract(), y.fract());
+        let event = Event { x: x as i32, y: y as i32, ..self.event(Event::WHEEL, 0) };
+        self.hovered.as_ref().filter(|_| (event.x, event.y) != (0, 0)).inspect(|pane| pane.app.input(event));
+    }
+
+    pub fn key(&mut self, event: &KeyEvent, clipboard: impl FnOnce() -> Option<String>) {
+        // By its place, since Shift or the layout may have changed while it was down.
+        let held = self.keys.iter().position(|(place, _)| *place == event.physical_key).map(|index| self.keys.swap_remove(index).1);
+        if !event.state.is_pressed() {
+            return held.into_iter().for_each(|code| self.send_key(Event::KEY_UP, code));
+        }
+        let (code, control) = (held.or_else(|| keys::code(event)), self.modifiers.control_key());
+        if control && code == Some('v'.into()) || self.modifiers.shift_key() && code == Some(key::INSERT) {
+            self.focused.as_ref().inspect(|app| app.command(Command::Paste(clipboard().unwrap_or_default())));
+        }
+        self.keys.extend(code.map(|code| (event.physical_key, code)));
+        code.into_iter().for_each(|code| self.send_key(Event::KEY_DOWN, code));
+        self.type_text(event.text.as_deref().filter(|_| !control).unwrap_or_default());
+    }
+
+    pub fn compose(&mut self, event: &Ime) {
+        self.preedit.clear();
+        match event {
+            Ime::Preedit(text, _) => self.preedit.clone_from(text),
+            Ime::Commit(text) => self.type_text(text),
+            Ime::Enabled | Ime::Disabled => {}
+        }
+    }
+
+    fn type_text(&self, text: &str) {
+        text.chars().filter(|letter| !letter.is_control()).for_each(|letter| self.send_key(Event::TEXT, letter.into()));
+    }
+
+    /// It has the pointer's place only if the pointer is over that app.
+    fn send_key(&self, kind: u32, code: u32) {
+        let Some(app) = &self.focused else { return };
+        let event = self.event(kind, code);
+        app.input(if self.hovered.as_ref().is_some_and(|pane| pane.is(app)) { event } else { Event { x: 0, y: 0, ..event } });
+    }
+
+    fn send_pointer(&self, kind: u32, code: u32) {
+        self.hovered.as_ref().inspect(|pane| pane.app.input(self.event(kind, code)));
     }
 
     fn event(&self, kind: u32, code: u32) -> Event {
         let state = self.modifiers;
-        let bits = [
-            (state.shift_key(), Event::SHIFT),
-            (state.control_key(), Event::CONTROL),
-            (state.alt_key(), Event::ALT),
-        ];
+        let bits = [(state.shift_key(), Event::SHIFT), (state.control_key(), Event::CONTROL), (state.alt_key(), Event::ALT)];
         let modifiers = bits.iter().filter(|(held, _)| *held).map(|(_, bit)| bit).sum();
-        Event { kind, code, x: self.pointer.0, y: self.pointer.1, modifiers }
+        let ((x, y), origin) = (self.pointer.unwrap_or_default(), self.hovered.as_ref().map(|pane| pane.rect).unwrap_or_default());
+        Event { kind, code, x: x - origin.x.cast_signed(), y: y - origin.y.cast_signed(), modifiers }
     }
-}
-
-/// On a layout with no Latin letters, a letter key is named by its place, so that shortcuts still work.
-fn key_code(event: &KeyEvent) -> Option<u32> {
-    use KeyCode::*;
-    const LETTERS: [KeyCode; 26] = [
-        KeyA, KeyB, KeyC, KeyD, KeyE, KeyF, KeyG, KeyH, KeyI, KeyJ, KeyK, KeyL, KeyM, KeyN, KeyO, KeyP, KeyQ,
-        KeyR, KeyS, KeyT, KeyU, KeyV, KeyW, KeyX, KeyY, KeyZ,
-    ];
-    Some(match &event.logical_key {
-        // Programs that type for the user end a line with X11's Linefeed key.
-        _ if event.text.as_deref() == Some("\n") && event.physical_key != PhysicalKey::Code(KeyJ) => 13,
-        Key::Character(text) => {
-            let letter = text.chars().next()?.to_lowercase().next()?;
-            let by_place =
-                ('a'..).zip(LETTERS).find(|&(_, code)| event.physical_key == PhysicalKey::Code(code));
-            by_place.filter(|_| letter >= '\u{370}').map_or(letter, |(latin, _)| latin).into()
-        }
-        Key::Named(named) => match named {
-            NamedKey::Backspace => 8,
-            NamedKey::Tab => 9,
-            NamedKey::Enter => 13,
-            NamedKey::Escape => 27,
-            NamedKey::Space => 32,
-            NamedKey::Delete => 127,
-            NamedKey::ArrowLeft => key::LEFT,
-            NamedKey::ArrowRight => key::RIGHT,
-            NamedKey::ArrowUp => key::UP,
-            NamedKey::ArrowDown => key::DOWN,
-            NamedKey::Home => key::HOME,
-            NamedKey::End => key::END,
-            NamedKey::PageUp => key::PAGE_UP,
-            NamedKey::PageDown => key::PAGE_DOWN,
-            _ => return None,
-        },
-        _ => return None,
-    })
 }

@@ -1,71 +1,88 @@
-//! The shell's window. Its own controls are drawn with egui; an app's pixels are copied in below them.
+//! The shell's window. Its own controls are drawn with egui; apps' pixels are copied in below them.
 
-mod chrome;
+mod appearance;
+mod controls;
 mod events;
 mod input;
-mod pages;
+mod keys;
+mod panes;
+mod session;
 mod surface;
 mod tabs;
+mod view;
 
 pub use events::{Desktop, Remote};
+pub use tabs::Destination;
+pub use view::{Details, Fact, Icon, Page, Place, View};
 
-use pico_services::display::{Event, Size};
+use pico_services::display::{Event, Rect, Size};
+use std::sync::Arc;
+use std::time::Instant;
 
 /// The size of a tab in a new window.
 pub const FIRST_SIZE: Size = Size { width: 1100, height: 664, scale: 100 };
 
 /// What the window needs of the rest of the shell.
 pub trait Shell {
-    /// Starts opening what the user typed. The app calls [`Remote::redraw`] whenever its view or frame changes.
-    fn open(&self, link: &str) -> Box<dyn App>;
-    /// The title and link of each app for the start page.
-    fn known_apps(&self) -> Vec<(String, String)>;
+    /// The running app that takes this link, or else a new one.
+    fn open(&self, link: &str) -> Arc<dyn App>;
+    /// What new apps should start with.
+    fn set_surroundings(&self, size: Size, is_dark: bool);
+    fn known_apps(&self) -> Vec<Place>;
+    fn bookmarks(&self) -> Vec<Place>;
+    /// The latest first.
+    fn history(&self) -> Vec<Place>;
+    /// The best first.
+    fn suggest(&self, typed: &str) -> Vec<Place>;
+    fn is_bookmarked(&self, link: &str) -> bool;
+    fn toggle_bookmark(&self, link: &str, title: &str);
+    fn clear_history(&self);
+    fn theme(&self) -> Theme;
+    fn set_theme(&self, theme: Theme);
 }
 
-/// The app in a tab. Dropping it ends the app.
-pub trait App: Send {
+/// The app in a tab or a frame. It calls [`Remote`] whenever its view or pixels change. Dropping it ends the app.
+pub trait App: Send + Sync {
     fn view(&self) -> View;
+    /// When its view may change with no word from it.
+    fn view_expires(&self) -> Option<Instant>;
+    /// The apps that it has lent parts of its canvas to. One with an empty part is hidden.
+    fn frames(&self) -> Vec<(Rect, Arc<dyn App>)>;
     fn resize(&self, size: Size);
     fn input(&self, event: Event);
-    /// Shows `draw` the newest frame, and lets the app go on to the next.
-    fn take_frame(&self, draw: &mut dyn FnMut(&[u32], Size));
-    /// The frame that was taken has gone to the display.
+    fn command(&self, command: Command);
+    /// What it has drawn since the last call, if it has presented anything.
+    fn take_damage(&self) -> Option<Rect>;
+    /// Copies a part of the canvas to rows that are `stride` pixels apart.
+    fn copy_pixels(&self, part: Rect, target: &mut [u32], stride: usize);
+    /// The damage that was taken has gone to the display, so the app may draw again.
     fn frame_is_on_screen(&self);
 }
 
-/// What to say about an app. Every string is plain text on one line, or on several for a page.
-#[derive(Clone, Debug, Default)]
-pub struct View {
-    pub link: String,
-    /// `HOST/APP`; empty if the link isn't one.
-    pub name: String,
-    pub title: String,
-    pub label: Option<Label>,
-    pub page: Page,
-    /// Shown beside the label while a running app waits.
-    pub notice: Option<String>,
-}
-
-/// The facts that no app can draw over.
 #[derive(Clone, Debug)]
-pub struct Label {
-    /// Each with whether it is a warning.
-    pub facts: Vec<(String, bool)>,
+pub enum Command {
+    End,
+    /// Whether it is only in a tab's history.
+    Park(bool),
+    /// The user is pasting this.
+    Paste(String),
+    Mute(bool),
+    /// Gives a hung app more time.
+    Wait,
+    /// Each of these brings the view's [`Details`] up to date.
+    Inspect,
+    Network(usize),
+    Revoke(u32),
+    KeepOffline(bool),
+    AddToMenu(bool),
+    CheckForUpdate,
+    Remove,
 }
 
-#[derive(Clone, Debug, PartialEq)]
-pub enum Page {
-    /// With the bytes fetched so far, and in all.
-    Loading(u64, u64),
-    Canvas,
-    /// What an app with no canvas has printed.
-    Text(String),
-    /// A heading, and the details.
-    Ended(String, String),
-}
-
-impl Default for Page {
-    fn default() -> Self {
-        Self::Loading(0, 0)
-    }
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Theme {
+    #[default]
+    System,
+    Light,
+    Dark,
 }

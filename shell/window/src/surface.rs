@@ -1,117 +1,144 @@
-//! One window on the screen, and drawing into it.
+//! One window on the screen, and putting pixels in it: only those that have changed.
 
-use crate::tabs::{Action, Tabs};
-use crate::{FIRST_SIZE, Page, chrome, pages};
+use crate::panes::Pane;
+use crate::{App, FIRST_SIZE, controls};
 use anyhow::{Result, anyhow};
-use egui_software_backend::{BufferMutRef, ColorFieldOrder, EguiSoftwareRender};
-use pico_services::display::{MAX_SIDE, Size};
+use pico_raster::{Damage, Raster};
+use pico_services::display::{MAX_SIDE, Rect, Size};
 use std::num::NonZeroU32;
 use std::rc::Rc;
-use std::time::Duration;
+use std::sync::{Arc, Weak};
 use winit::dpi::LogicalSize;
 use winit::event_loop::ActiveEventLoop;
+use winit::platform::startup_notify::{EventLoopExtStartupNotify, WindowAttributesExtStartupNotify};
 use winit::platform::x11::WindowAttributesExtX11;
-use winit::window::Window;
+use winit::window::{Icon, Theme, Window};
 
-/// Shows where a canvas has yet to catch up with a larger window.
-const BACKDROP: u32 = 0x80_80_80;
+const ICON: &[u8] = include_bytes!("../../../packaging/desktop/picodesk.png");
 
 pub struct Surface {
     pub window: Rc<Window>,
-    pub egui: egui_winit::State,
+    /// As of the last call of `measure`: on X11, asking takes a round trip.
+    pub size: Size,
     pixels: softbuffer::Surface<Rc<Window>, Rc<Window>>,
-    renderer: EguiSoftwareRender,
+    raster: Raster,
+    damage: Damage,
+    /// That of the last frame. With two buffers, the next lacks it.
+    last_damage: Damage,
+    /// The canvases in the last frame.
+    layout: Vec<(Weak<dyn App>, Rect)>,
 }
 
 impl Surface {
+    /// The window is hidden, until it is made visible.
     pub fn open(event_loop: &ActiveEventLoop) -> Result<Self> {
-        let attributes = Window::default_attributes()
+        let mut attributes = Window::default_attributes()
             .with_title("Picodesk")
             .with_name("picodesk", "picodesk")
-            .with_inner_size(LogicalSize::new(
-                FIRST_SIZE.width as f32,
-                FIRST_SIZE.height as f32 + chrome::HEIGHT,
-            ))
+            .with_window_icon(icon())
+            // With none, winit would run a program to ask the desktop.
+            .with_theme(Some(Theme::Light))
+            .with_visible(false)
+            .with_inner_size(LogicalSize::new(FIRST_SIZE.width as f32, FIRST_SIZE.height as f32 + controls::HEIGHT))
             .with_min_inner_size(LogicalSize::new(640, 320));
+        if let Some(token) = event_loop.read_token_from_env() {
+            attributes = attributes.with_activation_token(token);
+        }
         let window = Rc::new(event_loop.create_window(attributes)?);
-        let pixels = softbuffer::Context::new(window.clone())
-            .and_then(|context| softbuffer::Surface::new(&context, window.clone()));
-        let context = egui::Context::default();
-        context.options_mut(|options| {
-            (options.zoom_with_keyboard, options.fallback_theme) = (false, egui::Theme::Light)
-        });
-        context.all_styles_mut(|style| {
-            // Nothing moves by itself, so that an idle window uses no CPU.
-            (style.animation_time, style.visuals.text_cursor.blink) = (0.0, false);
-            style.text_styles.values_mut().for_each(|font| font.size += 1.5);
-        });
-        let scale = Some(window.scale_factor() as f32);
-        let egui =
-            egui_winit::State::new(context, egui::ViewportId::ROOT, &*window, scale, window.theme(), None);
-        let renderer = EguiSoftwareRender::new(ColorFieldOrder::Bgra).with_caching(false);
-        Ok(Self { pixels: pixels.map_err(|error| anyhow!("{error}"))?, window, egui, renderer })
+        let pixels = softbuffer::Context::new(window.clone()).and_then(|context| softbuffer::Surface::new(&context, window.clone()));
+        let (raster, damage, last_damage, layout, size) = Default::default();
+        let mut surface = Self { pixels: pixels.map_err(failed)?, window, size, raster, damage, last_damage, layout };
+        surface.measure();
+        Ok(surface)
     }
 
-    /// The canvas's first row.
-    pub fn top(&self) -> u32 {
-        self.physical(chrome::HEIGHT)
-    }
-
-    pub fn canvas_size(&self) -> Size {
+    /// Has all of it drawn again.
+    pub fn measure(&mut self) {
         let size = self.window.inner_size();
-        let [width, height] =
-            [size.width, size.height.saturating_sub(self.top())].map(|side| side.clamp(1, MAX_SIDE));
-        Size { width, height, scale: self.physical(100.0) }
+        self.size = Size { width: size.width.max(1), height: size.height.max(1), scale: self.physical(100.0) };
+        self.damage.add(self.size.bounds());
+    }
+
+    /// All that is below the controls.
+    pub fn canvas(&self) -> Rect {
+        let y = self.physical(controls::HEIGHT);
+        Rect { x: 0, y, width: self.size.width.min(MAX_SIDE), height: self.size.height.saturating_sub(y).clamp(1, MAX_SIDE) }
+    }
+
+    pub fn set_shapes(&mut self, shapes: Vec<egui::epaint::ClippedShape>, textures: egui::TexturesDelta, scale: f32) {
+        self.raster.update(shapes, textures, scale, self.size).areas().iter().for_each(|&area| self.damage.add(area));
+    }
+
+    pub fn is_damaged(&self) -> bool {
+        !self.damage.areas().is_empty()
+    }
+
+    /// Notes which canvases have come, gone or moved.
+    pub fn arrange(&mut self, panes: &[Pane]) {
+        let layout = canvases(panes).map(|pane| (Arc::downgrade(&pane.app), pane.rect)).collect();
+        let old = std::mem::replace(&mut self.layout, layout);
+        for (one, other) in [(&old, &self.layout), (&self.layout, &old)] {
+            let moved = one.iter().filter(|(app, rect)| !other.iter().any(|same| same.0.ptr_eq(app) && same.1 == *rect));
+            moved.for_each(|(_, rect)| self.damage.add(rect.clipped(self.size)));
+        }
+    }
+
+    /// Takes the apps' new frames too. Returns whether there were any.
+    pub fn paint(&mut self, context: &egui::Context, panes: &[Pane]) -> Result<bool> {
+        let mut presented = Vec::new();
+        for pane in canvases(panes) {
+            if let Some(area) = pane.app.take_damage() {
+                self.damage.add(Rect { x: pane.rect.x + area.x, y: pane.rect.y + area.y, ..area }.overlap(pane.rect).clipped(self.size));
+                presented.push(&pane.app);
+            }
+        }
+        if self.is_damaged() {
+            self.draw(context, panes).map_err(failed)?;
+        }
+        presented.iter().for_each(|app| app.frame_is_on_screen());
+        Ok(!presented.is_empty())
+    }
+
+    fn draw(&mut self, context: &egui::Context, panes: &[Pane]) -> Result<(), softbuffer::SoftBufferError> {
+        let side = |pixels: u32| NonZeroU32::new(pixels).unwrap_or(NonZeroU32::MIN);
+        self.pixels.resize(side(self.size.width), side(self.size.height))?;
+        let (mut buffer, width) = (self.pixels.buffer_mut()?, self.size.width as usize);
+        let last = std::mem::replace(&mut self.last_damage, self.damage.clone());
+        let mut stale = std::mem::take(&mut self.damage);
+        match buffer.age() {
+            1 => {}
+            2 => last.areas().iter().for_each(|&area| stale.add(area)),
+            _ => stale.add(self.size.bounds()),
+        }
+        let areas: Vec<_> = stale.areas().iter().map(|area| area.clipped(self.size)).filter(|area| !area.is_empty()).collect();
+        for &area in &areas {
+            // Apps' pixels go first, and only in their own panes.
+            for (pane, part) in canvases(panes).map(|pane| (pane, pane.rect.overlap(area))).filter(|(_, part)| !part.is_empty()) {
+                let target = &mut buffer[part.y as usize * width + part.x as usize..];
+                pane.app.copy_pixels(Rect { x: part.x - pane.rect.x, y: part.y - pane.rect.y, ..part }, target, width);
+            }
+            self.raster.draw(context, &mut buffer, area);
+        }
+        let convert = |area: &Rect| softbuffer::Rect { x: area.x, y: area.y, width: side(area.width), height: side(area.height) };
+        buffer.present_with_damage(&areas.iter().map(convert).collect::<Vec<_>>())
     }
 
     fn physical(&self, logical: f32) -> u32 {
         winit::dpi::LogicalUnit::new(logical).to_physical(self.window.scale_factor()).0
     }
-
-    /// Returns what the user did, and how soon the controls want drawing again.
-    pub fn draw(&mut self, tabs: &mut Tabs) -> Result<(Option<Action>, Option<Duration>)> {
-        let view = tabs.all.get(tabs.current).and_then(|tab| tab.view());
-        let has_canvas = view.as_ref().is_some_and(|view| view.page == Page::Canvas);
-        let (context, mut action) = (self.egui.egui_ctx().clone(), None);
-        let output = context.run_ui(self.egui.take_egui_input(&self.window), |ui| {
-            action = chrome::show(ui, tabs, view.as_ref()).or(action.take());
-            if !has_canvas {
-                action = pages::show(ui, view.as_ref(), &tabs.known_apps).or(action.take());
-            }
-        });
-        self.egui.handle_platform_output(&self.window, output.platform_output);
-        let again =
-            output.viewport_output.get(&egui::ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
-
-        let (size, top) = (self.window.inner_size(), self.top() as usize);
-        let Some((width, height)) = NonZeroU32::new(size.width).zip(NonZeroU32::new(size.height)) else {
-            return Ok((action, None));
-        };
-        let failed = |error: softbuffer::SoftBufferError| anyhow!("can't draw in the window: {error}");
-        self.pixels.resize(width, height).map_err(failed)?;
-        let mut buffer = self.pixels.buffer_mut().map_err(failed)?;
-        let (width, height) = (size.width as usize, size.height as usize);
-        if let Some(app) = tabs.app().filter(|_| has_canvas) {
-            // The app's pixels go first, and only below the controls.
-            let below = buffer.get_mut(top * width..).unwrap_or_default();
-            app.take_frame(&mut |frame, size| blit(frame, size, below, width));
-        }
-        let shapes = context.tessellate(output.shapes, output.pixels_per_point);
-        let mut target = BufferMutRef::new(zerocopy::transmute_mut!(&mut *buffer), width, height);
-        self.renderer.render(&mut target, &shapes, &output.textures_delta, output.pixels_per_point);
-        buffer.present().map_err(failed)?;
-        tabs.app().filter(|_| has_canvas).inspect(|app| app.frame_is_on_screen());
-        Ok((action, again))
-    }
 }
 
-fn blit(frame: &[u32], size: Size, target: &mut [u32], width: usize) {
-    let mut rows = frame.chunks_exact(size.width.max(1) as usize);
-    for row in target.chunks_exact_mut(width) {
-        let source = rows.next().unwrap_or_default();
-        let (covered, rest) = row.split_at_mut(source.len().min(width));
-        // The top byte must be zero: some displays would take it for transparency.
-        covered.iter_mut().zip(source).for_each(|(to, from)| *to = from & 0x00ff_ffff);
-        rest.fill(BACKDROP);
-    }
+fn canvases(panes: &[Pane]) -> impl Iterator<Item = &Pane> {
+    panes.iter().filter(|pane| pane.has_canvas() && !pane.rect.is_empty())
+}
+
+fn failed(error: softbuffer::SoftBufferError) -> anyhow::Error {
+    anyhow!("can't draw in the window: {error}")
+}
+
+fn icon() -> Option<Icon> {
+    let mut reader = png::Decoder::new(std::io::Cursor::new(ICON)).read_info().ok()?;
+    let mut pixels = vec![0; reader.output_buffer_size()?];
+    let frame = reader.next_frame(&mut pixels).ok()?;
+    Icon::from_rgba(pixels, frame.width, frame.height).ok()
 }

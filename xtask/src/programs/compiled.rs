@@ -39,7 +39,7 @@ fn compile(name: &str, language: &str, mut compiler: Command) -> Result {
     Ok(fs::write(folder.join("recipe"), recipe)?)
 }
 
-fn zig() -> Command {
+pub fn zig() -> Command {
     let folder = super::folder("zig");
     let mut command = Command::new(folder.join("ziglang/zig"));
     command.envs(["ZIG_GLOBAL_CACHE_DIR", "ZIG_LOCAL_CACHE_DIR"].map(|name| (name, folder.join("cache"))));

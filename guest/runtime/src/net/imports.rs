@@ -1,17 +1,16 @@
-//! The `pico` imports for sockets, other apps and links. `docs/network.md` describes them.
+//! The `pico` imports for sockets, other apps and links. `docs/imports.md` describes them.
 
 use super::{Buffers, Socket};
 use crate::app::App;
 use crate::wasi::Descriptor;
 use crate::wasm_memory::{Memory, Result, define};
-use crate::{chores, display};
-use alloc::vec::Vec;
+use crate::display;
+use crate::services::{ask, limited};
 use pico_abi::{AppId, BufferId, Service};
 use pico_services::files::Errno;
 use pico_services::links::{self, Found, MAX_LINK};
 use pico_services::network::{self, Endpoint, MAX_HOST, Peer};
-use pico_services::{Refusal, session::Report};
-use serde::{Serialize, de::DeserializeOwned};
+use pico_services::session::Report;
 use wasmtime::Linker;
 
 /// In place of a buffer's descriptor.
@@ -49,9 +48,8 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
             memory.set(out, &Peer { endpoint: Endpoint { address, port: 0 }, app: AppId(app) })
         };
         app_link(address: u32, link: u32, capacity: u32, length: u32) => {
-            let ((), text) = ask(app, Service::SHELL, links::PORT, &links::Request::Name(memory.get(address, 0)?), "")?;
-            memory.set(length, &(text.len() as u32))?;
-            if text.len() > capacity as usize { Err(Errno::NOBUFS) } else { memory.set(link, text.as_slice()) }
+            let ((), text) = ask(app, Service::SHELL, links::PORT, &links::Request::Name(memory.get(address, 0)?), &[])?;
+            memory.give(&text, link, capacity, length)
         };
         link_open(link: u32, length: u32) => {
             let link = limited(memory.text(link, length)?, MAX_LINK)?;
@@ -63,10 +61,6 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         };
     });
     Ok(())
-}
-
-fn limited(text: &str, most: usize) -> Result<&str> {
-    (text.len() <= most).then_some(text).ok_or(Errno::NAMETOOLONG)
 }
 
 fn open_port(app: &mut App, port: u32, open: fn(u16) -> Result<Socket>) -> Result<u32> {
@@ -95,27 +89,4 @@ fn receive(
     memory.set(bytes, kept)?;
     memory.set(length, &(kept.len() as u32))?;
     memory.set(from, &letter.from)
-}
-
-/// Returns the reply, and its tail.
-fn ask<T: DeserializeOwned>(
-    app: &App,
-    service: Service,
-    port: u16,
-    request: &impl Serialize,
-    tail: &str,
-) -> Result<(T, Vec<u8>)> {
-    let mut line = app.general.borrow_mut();
-    line.request(service, port, request, tail.as_bytes());
-    chores::wait_for(&line);
-    let answer = line.answer(0).map_err(|_| Errno::NETUNREACH)?;
-    pico_sys::calls::release(answer.envelope.buffer);
-    answer.reply.map(|value| (value, answer.tail.into())).map_err(|refusal| match refusal {
-        Refusal::Denied => Errno::ACCES,
-        Refusal::Unknown => Errno::NOENT,
-        Refusal::Malformed => Errno::INVAL,
-        Refusal::Full => Errno::NOBUFS,
-        Refusal::Unsupported | Refusal::Closed => Errno::NOTSUP,
-        _ => Errno::IO,
-    })
 }

@@ -1,0 +1,6 @@
+//! egui's own demo, as its authors wrote it.
+
+fn main() -> std::io::Result<()> {
+    let mut demo = egui_demo_lib::DemoWindows::default();
+    pico_egui::run(|ui| demo.ui(ui))
+}

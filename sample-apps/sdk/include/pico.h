@@ -1,0 +1,100 @@
+// What a Picodesk app can do beyond WASI, for C and C++. Build for wasm32-wasi; there is nothing to link.
+//
+// Each function returns 0 or an errno. Text is UTF-8 with a length, and no closing NUL. A function that takes a
+// capacity writes the length that it needs, and returns ENOBUFS if that is more. docs/imports.md has the rules.
+
+#ifndef PICO_H
+#define PICO_H
+
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define PICO_IMPORT(name) __attribute__((import_module("pico"), import_name(#name))) int pico_##name
+#define PICO_FOREVER (-1)
+
+// Canvas and input
+
+typedef struct { uint32_t width, height, scale; } pico_size;  // scale is in hundredths
+typedef struct { uint32_t x, y, width, height; } pico_rect;
+typedef struct { uint32_t kind, code; int32_t x, y; uint32_t modifiers; } pico_event;
+
+enum {
+    PICO_RESIZE = 1, PICO_POINTER_MOVE, PICO_POINTER_DOWN, PICO_POINTER_UP, PICO_WHEEL, PICO_KEY_DOWN, PICO_KEY_UP,
+    PICO_TEXT, PICO_FOCUS, PICO_POINTER_LEAVE, PICO_THEME, PICO_LINK,
+};
+enum { PICO_SHIFT = 1, PICO_CONTROL = 2, PICO_ALT = 4 };
+// Other keys have their character, in lower case.
+enum {
+    PICO_KEY_LEFT = 0x110000, PICO_KEY_RIGHT, PICO_KEY_UP_ARROW, PICO_KEY_DOWN_ARROW, PICO_KEY_HOME, PICO_KEY_END,
+    PICO_KEY_PAGE_UP, PICO_KEY_PAGE_DOWN, PICO_KEY_INSERT, PICO_KEY_F1,
+};
+
+PICO_IMPORT(canvas_open)(pico_size *size);
+PICO_IMPORT(canvas_present)(const uint32_t *pixels, uint32_t x, uint32_t y, uint32_t width, uint32_t height);
+PICO_IMPORT(event_wait)(pico_event *events, uint32_t capacity, int64_t nanoseconds, uint32_t *count);
+PICO_IMPORT(event_descriptor)(int *fd);
+
+// The tab
+
+enum {
+    PICO_CURSOR_ARROW, PICO_CURSOR_HIDDEN, PICO_CURSOR_HAND, PICO_CURSOR_TEXT, PICO_CURSOR_CROSSHAIR, PICO_CURSOR_MOVE,
+    PICO_CURSOR_GRAB, PICO_CURSOR_GRABBING, PICO_CURSOR_RESIZE_ACROSS, PICO_CURSOR_RESIZE_DOWN,
+    PICO_CURSOR_RESIZE_FALLING, PICO_CURSOR_RESIZE_RISING, PICO_CURSOR_WAIT, PICO_CURSOR_NOT_ALLOWED, PICO_CURSOR_CELL,
+};
+
+PICO_IMPORT(title_set)(const char *text, uint32_t length);
+PICO_IMPORT(cursor_set)(uint32_t cursor);
+PICO_IMPORT(caret_set)(const pico_rect *rect);
+
+// Links and frames
+
+PICO_IMPORT(link_open)(const char *link, uint32_t length);
+PICO_IMPORT(link_follow)(const char *link, uint32_t length);
+PICO_IMPORT(link_accept)(void);
+PICO_IMPORT(link_get)(char *link, uint32_t capacity, uint32_t *length);
+PICO_IMPORT(link_set)(const char *link, uint32_t length);
+PICO_IMPORT(frame_open)(const char *link, uint32_t length, const pico_rect *rect, uint32_t *frame);
+PICO_IMPORT(frame_move)(uint32_t frame, const pico_rect *rect);
+PICO_IMPORT(frame_close)(uint32_t frame);
+
+// Clipboard, documents and sound
+
+enum { PICO_READ, PICO_EDIT, PICO_SAVE };
+enum { PICO_AUDIO_RATE = 48000 };
+
+PICO_IMPORT(clipboard_read)(char *text, uint32_t capacity, uint32_t *length);
+PICO_IMPORT(clipboard_write)(const char *text, uint32_t length);
+PICO_IMPORT(document_choose)(uint32_t purpose, const char *name, uint32_t name_length, const char *extensions,
+                             uint32_t extensions_length, uint32_t *document);
+PICO_IMPORT(document_list)(char *text, uint32_t capacity, uint32_t *length);
+PICO_IMPORT(document_read)(uint32_t document, void *bytes, uint32_t capacity, uint32_t *length);
+PICO_IMPORT(document_write)(uint32_t document, const void *bytes, uint32_t length);
+PICO_IMPORT(audio_play)(const int16_t *left_and_right, uint32_t frames, uint32_t *queued);
+
+// Sockets, which then work with read, write, accept, poll and close
+
+typedef struct { uint8_t address[16]; uint16_t port; } pico_endpoint;  // IPv4 is ::ffff:a.b.c.d
+typedef struct { pico_endpoint endpoint; uint8_t app[32]; } pico_peer;
+
+#define PICO_NO_BUFFER (-1)
+
+PICO_IMPORT(host_look_up)(const char *name, uint32_t length, uint8_t (*addresses)[16], uint32_t capacity, uint32_t *count);
+PICO_IMPORT(tcp_connect)(const pico_endpoint *to, int64_t nanoseconds, int *fd);
+PICO_IMPORT(tcp_listen)(uint32_t port, int *fd);
+PICO_IMPORT(udp_bind)(uint32_t port, int *fd);
+PICO_IMPORT(udp_send)(int fd, const pico_endpoint *to, const void *bytes, uint32_t length, int buffer);
+PICO_IMPORT(udp_receive)(int fd, void *bytes, uint32_t capacity, uint32_t *length, pico_peer *from, int *buffer);
+PICO_IMPORT(socket_peer)(int fd, pico_peer *peer);
+PICO_IMPORT(socket_port)(int fd, uint32_t *port);
+PICO_IMPORT(buffer_seal)(const void *bytes, uint32_t length, int *buffer);
+PICO_IMPORT(app_find)(const char *link, uint32_t length, pico_peer *app);
+PICO_IMPORT(app_link)(const uint8_t address[16], char *link, uint32_t capacity, uint32_t *length);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif

@@ -1,0 +1,130 @@
+//! The shell's own controls: tabs, toolbar and label above the canvas, and the pages and popups that lie over it.
+
+mod address;
+mod fonts;
+mod icons;
+mod label;
+mod lists;
+mod pages;
+mod panel;
+mod strip;
+mod style;
+mod toolbar;
+
+pub use style::context;
+
+use crate::input::Input;
+use crate::panes::Pane;
+use crate::tabs::{Action, Stop, Tabs};
+use address::Address;
+use egui::{Align, Context, Layout, Rect, Ui, UiBuilder};
+use fonts::Fonts;
+use lists::Lists;
+use panel::Panel;
+use std::sync::Arc;
+use style::Palette;
+
+/// In logical pixels. It is fixed, so that nothing an app does can move the canvas under the label.
+pub const HEIGHT: f32 = 96.0;
+const STRIP: f32 = 34.0;
+const LABEL: f32 = 26.0;
+
+/// What there is to show.
+pub struct Scene<'a> {
+    pub tabs: &'a Tabs,
+    pub panes: &'a [Pane],
+    pub input: &'a Input,
+}
+
+#[derive(Default)]
+pub struct Controls {
+    address: Address,
+    panel: Option<Panel>,
+    lists: Lists,
+    fonts: Fonts,
+    /// The tab of the last pass, and the address of its app.
+    shown: (u64, usize),
+}
+
+impl Controls {
+    pub fn show(&mut self, ui: &mut Ui, scene: &Scene<'_>) -> Option<Action> {
+        let (whole, palette, tab) = (ui.max_rect(), Palette::of(ui), scene.tabs.tab()?);
+        let shown = (tab.id, scene.tabs.app().map_or(0, |app| Arc::as_ptr(app).addr()));
+        if std::mem::replace(&mut self.shown, shown) != shown {
+            (self.panel, self.lists) = Default::default();
+            release_keyboard(ui.ctx());
+            self.address.reset(matches!(tab.trail.here(), Stop::Start));
+        }
+        let row = |top: f32, bottom: f32| Rect::from_x_y_ranges(whole.x_range(), top..=bottom);
+
+        // Pages go first, so that the controls are drawn over any that strays.
+        let mut action = None;
+        if scene.panes.is_empty() {
+            let is_history = matches!(tab.trail.here(), Stop::History);
+            action = pages::within(ui, row(HEIGHT, whole.max.y), |ui| self.lists.show(ui, &*scene.tabs.shell, is_history));
+        }
+        for pane in scene.panes.iter().filter(|pane| !pane.has_canvas() && !pane.rect.is_empty()) {
+            action = pages::within(ui, pane.area(ui.pixels_per_point()), |ui| pages::show(ui, pane)).or(action);
+        }
+        ui.painter().rect_filled(row(0.0, HEIGHT), 0, palette.bar);
+        ui.painter().rect_filled(row(0.0, STRIP), 0, palette.strip);
+        ui.painter().rect_filled(row(HEIGHT - 1.0, HEIGHT), 0, palette.rule);
+        let mut part = |area: Rect| {
+            let builder = UiBuilder::new().id(egui::Id::new(area.min.y as u32)).max_rect(area.shrink2(egui::vec2(6.0, 0.0)));
+            ui.new_child(builder.layout(Layout::left_to_right(Align::Center)))
+        };
+        action = strip::show(&part(row(0.0, STRIP)), scene.tabs).or(action);
+        action = toolbar::show(&mut part(row(STRIP, HEIGHT - LABEL)), scene, &mut self.address).or(action);
+        let asked = label::show(&part(row(HEIGHT - LABEL, HEIGHT - 3.0)), scene);
+        if let Some(panel) = &mut self.panel {
+            let (stays, chosen) = panel.show(ui, scene.panes, asked.is_some());
+            self.panel.take_if(|_| !stays);
+            action = chosen.or(action);
+        }
+        show_preedit(ui, scene);
+        let titles = scene.panes.iter().map(|pane| pane.view.title.as_str());
+        self.fonts.cover(ui.ctx(), titles.chain([self.address.text(), &scene.input.preedit]).chain(self.lists.titles()));
+        asked.map(Action::Panel).or(action)
+    }
+
+    pub fn prepare_for(&mut self, context: &Context, action: &Action, panes: &[Pane]) {
+        self.lists = Lists::default();
+        let open = self.panel.take();
+        match action {
+            Action::EditAddress => self.address.reset(true),
+            Action::Panel(index) => {
+                let pane = panes.get(*index).filter(|pane| !pane.view.facts.is_empty() && open.is_none_or(|open| !open.is_about(pane)));
+                self.panel = pane.map(Panel::open);
+                release_keyboard(context);
+            }
+            Action::Open(..) => release_keyboard(context),
+            _ => {}
+        }
+    }
+
+    pub fn has_popup(&self, context: &Context) -> bool {
+        self.panel.is_some() || self.address.has_suggestions() || egui::Popup::is_any_open(context)
+    }
+
+    pub fn wants_keyboard(&self, context: &Context) -> bool {
+        self.has_popup(context) || context.memory(|memory| memory.focused().is_some())
+    }
+}
+
+pub fn release_keyboard(context: &Context) {
+    context.memory_mut(|memory| memory.stop_text_input());
+}
+
+/// The shell shows what is being composed, so that every app has input methods without knowing of them.
+fn show_preedit(ui: &Ui, scene: &Scene<'_>) -> Option<()> {
+    let pane = scene.panes.iter().find(|pane| scene.input.has_keyboard(pane))?;
+    let caret = pane.caret(ui.pixels_per_point()).filter(|_| !scene.input.preedit.is_empty())?.rect;
+    let (painter, ink) = (ui.painter_at(pane.area(ui.pixels_per_point())), ui.visuals().strong_text_color());
+    let font = egui::FontId::proportional((caret.height().clamp(12.0, 48.0) * 0.9).round());
+    let galley = painter.layout_no_wrap(scene.input.preedit.clone(), font, ink);
+    let rect = Rect::from_min_size(caret.min, galley.size());
+    painter.rect_filled(rect.expand(1.0), 0, ui.visuals().extreme_bg_color);
+    painter.galley(rect.min, galley, ink);
+    painter.hline(rect.x_range(), rect.max.y, (2.0, Palette::of(ui).accent));
+    Some(())
+}

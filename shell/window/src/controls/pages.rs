@@ -1,0 +1,78 @@
+//! What fills a tab or a frame when no canvas does.
+
+use super::style::Palette;
+use crate::panes::Pane;
+use crate::tabs::Action;
+use crate::{Command, Page};
+use egui::{Frame, ProgressBar, Rect, RichText, ScrollArea, Ui, UiBuilder, vec2};
+
+const WIDTH: f32 = 680.0;
+
+/// A column down the middle of an area.
+pub fn within(ui: &mut Ui, area: Rect, contents: impl FnOnce(&mut Ui) -> Option<Action>) -> Option<Action> {
+    // To the very edge, since no pixel of an app's may show around a page.
+    ui.painter_at(area).rect_filled(area.expand(2.0), 0, Palette::of(ui).page);
+    let column = area.shrink2(vec2(((area.width() - WIDTH) / 2.0).max(12.0), 0.0));
+    let mut page = ui.new_child(UiBuilder::new().id_salt((area.min.x.to_bits(), area.min.y.to_bits())).max_rect(column));
+    page.set_clip_rect(area);
+    let scrolled = |ui: &mut Ui| {
+        ui.add_space(area.height() / 10.0);
+        ui.spacing_mut().item_spacing.y = 12.0;
+        contents(ui)
+    };
+    ScrollArea::vertical().auto_shrink(false).show(&mut page, scrolled).inner
+}
+
+pub fn heading(ui: &mut Ui, text: &str) {
+    ui.label(RichText::new(text).size(24.0).strong());
+}
+
+pub fn show(ui: &mut Ui, pane: &Pane) -> Option<Action> {
+    let name = &pane.view.name;
+    match &pane.view.page {
+        Page::Canvas => {}
+        Page::Resolving => {
+            heading(ui, &format!("Opening {name}"));
+            waiting(ui, pane, "Finding its publisher, and its newest release.");
+        }
+        &Page::Loading(done, total) => {
+            let mebibytes = |bytes: u64| bytes as f32 / (1 << 20) as f32;
+            heading(ui, &format!("Opening {name}"));
+            ui.add(ProgressBar::new(done as f32 / total.max(1) as f32).desired_height(8.0).fill(Palette::of(ui).accent));
+            waiting(ui, pane, &format!("Fetched {:.1} of {:.1} MiB.", mebibytes(done), mebibytes(total)));
+        }
+        Page::Blank => {
+            heading(ui, &format!("{name} is running"));
+            waiting(ui, pane, "It has shown nothing yet.");
+        }
+        Page::Text(text) => _ = ui.monospace(text),
+        Page::Hung => {
+            heading(ui, "The app is not responding");
+            ui.label(format!("{name} has taken no input and drawn nothing for some seconds. It may only be busy."));
+            ui.label("Wait for it, or restart it. A restart keeps what it has saved.");
+            let [waits, restarts] = ui.horizontal(|ui| ["Wait", "Restart it"].map(|name| ui.button(name).clicked())).inner;
+            if waits {
+                pane.app.command(Command::Wait);
+            }
+            return restarts.then_some(Action::Reload);
+        }
+        Page::Ended { heading: title, cause, advice, trace } => {
+            heading(ui, title);
+            [cause, advice].into_iter().filter(|text| !text.is_empty()).for_each(|text| _ = ui.label(text));
+            let again = ui.button("Open it again").clicked().then_some(Action::Reload);
+            if !trace.is_empty() {
+                let frame = Frame::new().fill(Palette::of(ui).field).corner_radius(8).inner_margin(12);
+                frame.show(ui, |ui| ui.label(RichText::new(trace).monospace().size(12.0)));
+            }
+            return again;
+        }
+    }
+    None
+}
+
+fn waiting(ui: &mut Ui, pane: &Pane, state: &str) {
+    ui.weak(state);
+    if ui.button("Stop").clicked() {
+        pane.app.command(Command::End);
+    }
+}

@@ -1,0 +1,72 @@
+//! Back, Forward and Reload, the address bar, the star and the menu.
+
+use super::address::Address;
+use super::style::Palette;
+use super::{Scene, icons};
+use crate::Theme;
+use crate::tabs::Action;
+use egui::{Button, Popup, Response, Shape, Ui, Vec2, vec2};
+
+const BUTTON: f32 = 28.0;
+
+pub fn show(ui: &mut Ui, scene: &Scene<'_>, address: &mut Address) -> Option<Action> {
+    let (tabs, view) = (scene.tabs, scene.panes.first().map(|pane| &pane.view));
+    ui.spacing_mut().item_spacing.x = 4.0;
+    let mut action = None;
+    for (figure, name, is_enabled, asked) in [
+        (icons::BACK, "Back (Alt+Left)", tabs.can_step(-1), Action::Back),
+        (icons::FORWARD, "Forward (Alt+Right)", tabs.can_step(1), Action::Forward),
+        (icons::RELOAD, "Reload (Ctrl+R)", view.is_some(), Action::Reload),
+    ] {
+        action = button(ui, figure, name, is_enabled).clicked().then_some(asked).or(action);
+    }
+    let field = ui.allocate_space(vec2(ui.available_width() - 2.0 * (BUTTON + 4.0), BUTTON)).1;
+    action = address.show(ui, field, &*tabs.shell, view.map_or("", |view| &view.link)).or(action);
+
+    let is_marked = view.is_some_and(|view| tabs.shell.is_bookmarked(&view.link));
+    let centre = ui.cursor().left_center() + vec2(BUTTON / 2.0, 0.0);
+    for edge in icons::STAR[0].windows(2).filter(|_| is_marked) {
+        let corners = [(0.0, 0.0), edge[0], edge[1]].map(|corner| centre + Vec2::from(corner));
+        ui.painter().add(Shape::convex_polygon(corners.into(), Palette::of(ui).accent, (0.5, Palette::of(ui).accent)));
+    }
+    let name = if is_marked { "Remove bookmark (Ctrl+D)" } else { "Bookmark (Ctrl+D)" };
+    if button(ui, icons::STAR, name, view.is_some_and(|view| !view.name.is_empty())).clicked() {
+        action = Some(Action::Bookmark);
+    }
+    let opener = button(ui, icons::MENU, "Menu", true);
+    Popup::menu(&opener).width(260.0).show(|ui| menu(ui, tabs.shell.theme())).and_then(|menu| menu.inner).or(action)
+}
+
+fn button(ui: &mut Ui, figure: icons::Figure, name: &str, is_enabled: bool) -> Response {
+    let contents = |ui: &mut Ui| {
+        let (id, rect) = ui.allocate_space(Vec2::splat(BUTTON));
+        icons::button(ui, rect, id, figure, name)
+    };
+    ui.add_enabled_ui(is_enabled, contents).inner
+}
+
+fn menu(ui: &mut Ui, theme: Theme) -> Option<Action> {
+    ui.spacing_mut().button_padding = vec2(10.0, 6.0);
+    let mut action = None;
+    for (name, keys, asked) in [
+        ("New tab", "Ctrl+T", Action::NewTab),
+        ("Reopen closed tab", "Ctrl+Shift+T", Action::Reopen),
+        ("History", "Ctrl+H", Action::History),
+        ("About this app", "Ctrl+Shift+I", Action::Panel(0)),
+        ("Full screen", "F11", Action::FullScreen),
+        ("Quit", "Ctrl+Q", Action::Quit),
+    ] {
+        action = ui.add(Button::new(name).shortcut_text(keys)).clicked().then_some(asked).or(action);
+    }
+    ui.separator();
+    ui.horizontal(|ui| {
+        for (name, choice) in [("Like the desktop", Theme::System), ("Light", Theme::Light), ("Dark", Theme::Dark)] {
+            action = ui.selectable_label(theme == choice, name).clicked().then_some(Action::Theme(choice)).or(action.take());
+        }
+    });
+    if action.is_some() {
+        ui.close();
+        super::release_keyboard(ui.ctx());
+    }
+    action
+}

@@ -1,0 +1,84 @@
+//! Names keys, and picks out the shell's own shortcuts.
+
+use crate::tabs::Action;
+use pico_services::display::key;
+use winit::event::KeyEvent;
+use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey};
+
+/// These never reach an app. A terminal needs Ctrl+D and Ctrl+H, so there those two take Shift as well.
+pub fn shortcut(event: &KeyEvent, modifiers: ModifiersState, in_terminal: bool) -> Option<Action> {
+    use KeyCode::*;
+    const DIGITS: [KeyCode; 9] = [Digit1, Digit2, Digit3, Digit4, Digit5, Digit6, Digit7, Digit8, Digit9];
+    let (shift, others) = (modifiers.shift_key(), modifiers - ModifiersState::SHIFT);
+    let (control, alt, plain) = (others == ModifiersState::CONTROL, others == ModifiersState::ALT, others.is_empty());
+    if let Some(index) = DIGITS.iter().position(|&digit| event.physical_key == digit).filter(|_| control && !shift) {
+        return Some(Action::Select(if index == 8 { usize::MAX } else { index }));
+    }
+    Some(match (code(event).and_then(char::from_u32), &event.logical_key) {
+        (Some('l'), _) if control => Action::EditAddress,
+        (Some('t'), _) if control && shift => Action::Reopen,
+        (Some('t'), _) if control => Action::NewTab,
+        (Some('w'), _) if control => Action::Close(None),
+        (Some('r'), _) if control => Action::Reload,
+        (Some('q'), _) if control => Action::Quit,
+        (Some('d'), _) if control && (shift || !in_terminal) => Action::Bookmark,
+        (Some('h'), _) if control && (shift || !in_terminal) => Action::History,
+        (Some('i'), _) if control && shift => Action::Panel(0),
+        (_, Key::Named(named)) => match named {
+            NamedKey::Tab if control => Action::Cycle(if shift { -1 } else { 1 }),
+            NamedKey::PageUp if control => Action::Cycle(-1),
+            NamedKey::PageDown if control => Action::Cycle(1),
+            NamedKey::ArrowLeft if alt => Action::Back,
+            NamedKey::ArrowRight if alt => Action::Forward,
+            NamedKey::BrowserBack => Action::Back,
+            NamedKey::BrowserForward => Action::Forward,
+            NamedKey::F5 if plain => Action::Reload,
+            NamedKey::F6 if plain => Action::EditAddress,
+            NamedKey::F11 if plain => Action::FullScreen,
+            _ => return None,
+        },
+        _ => return None,
+    })
+}
+
+/// Programs that type for the user end a line with X11's Linefeed key.
+pub fn is_linefeed(event: &KeyEvent) -> bool {
+    event.text.as_deref() == Some("\n") && event.physical_key != KeyCode::KeyJ
+}
+
+/// On a layout with no Latin letters, a letter key is named by its place, so that shortcuts still work.
+pub fn code(event: &KeyEvent) -> Option<u32> {
+    use KeyCode::*;
+    const LETTERS: [KeyCode; 26] = [
+        KeyA, KeyB, KeyC, KeyD, KeyE, KeyF, KeyG, KeyH, KeyI, KeyJ, KeyK, KeyL, KeyM, KeyN, KeyO, KeyP, KeyQ,
+        KeyR, KeyS, KeyT, KeyU, KeyV, KeyW, KeyX, KeyY, KeyZ,
+    ];
+    const FUNCTIONS: [KeyCode; 12] = [F1, F2, F3, F4, F5, F6, F7, F8, F9, F10, F11, F12];
+    Some(match &event.logical_key {
+        _ if is_linefeed(event) => 13,
+        Key::Character(text) => {
+            let letter = text.chars().next()?.to_lowercase().next()?;
+            let by_place = ('a'..).zip(LETTERS).find(|&(_, code)| event.physical_key == code);
+            by_place.filter(|_| letter >= '\u{370}').map_or(letter, |(latin, _)| latin).into()
+        }
+        Key::Named(named) => match named {
+            NamedKey::Backspace => 8,
+            NamedKey::Tab => 9,
+            NamedKey::Enter => 13,
+            NamedKey::Escape => 27,
+            NamedKey::Space => 32,
+            NamedKey::Delete => 127,
+            NamedKey::ArrowLeft => key::LEFT,
+            NamedKey::ArrowRight => key::RIGHT,
+            NamedKey::ArrowUp => key::UP,
+            NamedKey::ArrowDown => key::DOWN,
+            NamedKey::Home => key::HOME,
+            NamedKey::End => key::END,
+            NamedKey::PageUp => key::PAGE_UP,
+            NamedKey::PageDown => key::PAGE_DOWN,
+            NamedKey::Insert => key::INSERT,
+            _ => (key::F1..).zip(FUNCTIONS).find(|&(_, code)| event.physical_key == code)?.0,
+        },
+        _ => return None,
+    })
+}

@@ -1,0 +1,285 @@
+//! An open window: it routes each event to the controls or to an app, and decides when to draw.
+
+use crate::controls::{self, Controls};
+use crate::events::Call;
+use crate::input::Input;
+use crate::panes::{self, Pane};
+use crate::surface::Surface;
+use crate::tabs::{Action, Tabs};
+use crate::{App, Destination, Page, Shell, Theme, appearance, keys};
+use anyhow::Result;
+use egui_winit::accesskit_winit::WindowEvent as Accessibility;
+use pico_services::display::Size;
+use std::sync::{Arc, Weak};
+use std::time::{Duration, Instant};
+use winit::event::{KeyEvent, MouseButton, WindowEvent};
+use winit::event_loop::{ActiveEventLoop, EventLoopProxy};
+use winit::keyboard::{Key, NamedKey};
+use winit::window::{Fullscreen, UserAttentionType};
+
+/// A window that nobody can see takes an app's frames this seldom.
+const UNSEEN_FRAME: Duration = Duration::from_secs(1);
+/// However often an app changes its title or its cursor, the controls follow no faster than this.
+const VIEW_INTERVAL: Duration = Duration::from_millis(2);
+
+pub struct Session {
+    /// Before the surface, since its clipboard must go before the window does.
+    egui: egui_winit::State,
+    surface: Surface,
+    tabs: Tabs,
+    controls: Controls,
+    input: Input,
+    panes: Vec<Pane>,
+    /// The frame that was last clicked. With none, the keyboard is for the tab's own app.
+    chosen: Option<Weak<dyn App>>,
+    has_focus: bool,
+    is_unseen: bool,
+    system_is_dark: bool,
+    title: String,
+    /// When the controls were last worked out, and when they must be next.
+    thought_at: Instant,
+    think_at: Option<Instant>,
+    /// Whether an app has a frame waiting, and from when one may be taken.
+    has_frame: bool,
+    frame_at: Instant,
+    refresh: Duration,
+}
+
+impl Session {
+    pub fn open(event_loop: &ActiveEventLoop, proxy: EventLoopProxy<Call>, shell: Box<dyn Shell>) -> Result<Self> {
+        let surface = Surface::open(event_loop)?;
+        let (window, now) = (&*surface.window, Instant::now());
+        let scale = Some(window.scale_factor() as f32);
+        let mut egui = egui_winit::State::new(controls::context(), egui::ViewportId::ROOT, window, scale, None, None);
+        egui.init_accesskit(event_loop, window, proxy);
+        window.set_visible(true);
+        let rate = event_loop.available_monitors().filter_map(|monitor| monitor.refresh_rate_millihertz()).max();
+        Ok(Self {
+            egui,
+            surface,
+            tabs: Tabs::new(shell),
+            controls: Controls::default(),
+            input: Input::default(),
+            panes: Vec::new(),
+            chosen: None,
+            has_focus: false,
+            is_unseen: false,
+            system_is_dark: appearance::guess(),
+            title: String::new(),
+            thought_at: now,
+            think_at: Some(now),
+            has_frame: false,
+            frame_at: now,
+            // A little fast, so that an app which paces itself at the display's rate is never held back.
+            refresh: Duration::from_secs(950) / rate.unwrap_or(0).max(60_000),
+        })
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.tabs.all.is_empty()
+    }
+
+    pub fn obey(&mut self, call: Call) {
+        match call {
+            Call::Wake => return,
+            Call::Place(app, destination) => self.tabs.place(app, destination),
+            Call::Follow(link) => self.act(Action::Open(link, Destination::Here)),
+            Call::Restart(name, link) if !self.tabs.restart_all(&name) => self.act(Action::Open(link, Destination::Alone)),
+            Call::Restart(..) => {}
+            Call::Raise if self.has_focus => return,
+            Call::Raise => {
+                self.surface.window.set_minimized(false);
+                self.surface.window.focus_window();
+                self.surface.window.request_user_attention(Some(UserAttentionType::Informational));
+            }
+            Call::Copy(text) => self.egui.set_clipboard_text(text),
+            Call::SystemTheme(is_dark) => self.system_is_dark = is_dark,
+            Call::Accessibility(Accessibility::InitialTreeRequested) => self.egui.egui_ctx().enable_accesskit(),
+            Call::Accessibility(Accessibility::ActionRequested(request)) => self.egui.on_accesskit_action_request(request),
+            Call::Accessibility(Accessibility::AccessibilityDeactivated) => self.egui.egui_ctx().disable_accesskit(),
+        }
+        self.think();
+    }
+
+    pub fn handle(&mut self, event: &WindowEvent) {
+        let is_for_controls = match event {
+            WindowEvent::KeyboardInput { is_synthetic: true, .. } => self.input.focused.is_none(),
+            WindowEvent::KeyboardInput { event, .. } => self.key(event),
+            WindowEvent::Ime(event) if self.input.focused.is_some() => {
+                self.input.compose(event);
+                self.think_at = Some(Instant::now());
+                false
+            }
+            WindowEvent::CursorMoved { position, .. } => {
+                self.input.pointer = Some((position.x as i32, position.y as i32));
+                let has_crossed = self.hover();
+                self.input.moved();
+                has_crossed || self.input.hovered.is_none()
+            }
+            WindowEvent::MouseInput { state, button, .. } => self.button(*button, state.is_pressed()),
+            WindowEvent::MouseWheel { delta, .. } => {
+                self.input.wheel(*delta, self.surface.window.scale_factor());
+                self.input.hovered.is_none()
+            }
+            other => {
+                self.note(other);
+                true
+            }
+        };
+        if is_for_controls && self.egui.on_window_event(&self.surface.window, event).repaint {
+            self.think_at = Some(Instant::now());
+            // These may move the keyboard, which must be settled before the next key is routed.
+            match event {
+                WindowEvent::MouseInput { .. } | WindowEvent::Focused(_) => self.think(),
+                WindowEvent::KeyboardInput { event: KeyEvent { logical_key: Key::Named(key), .. }, .. } if *key != NamedKey::Space => self.think(),
+                _ => {}
+            }
+        }
+    }
+
+    /// Does what is due. Returns when to call it again, if nothing happens before.
+    pub fn settle(&mut self, view_changed: bool, pixels_changed: bool) -> Result<Option<Instant>> {
+        let now = Instant::now();
+        self.think_at = self.think_at.into_iter().chain(view_changed.then_some(self.thought_at + VIEW_INTERVAL)).min();
+        if self.think_at.is_some_and(|due| due <= now) {
+            self.think();
+        }
+        self.has_frame |= pixels_changed;
+        if self.has_frame && self.frame_at <= now || self.surface.is_damaged() {
+            self.has_frame = false;
+            if self.surface.paint(self.egui.egui_ctx(), &self.panes)? {
+                // After a pause, two frames may come at once; after that, no more than the display shows.
+                let interval = if self.is_unseen { UNSEEN_FRAME } else { self.refresh };
+                self.frame_at = (self.frame_at + interval).clamp(now, now + interval);
+            }
+        }
+        self.think_at = self.think_at.into_iter().chain(self.panes.iter().filter_map(|pane| pane.app.view_expires())).min();
+        Ok([self.think_at, self.has_frame.then_some(self.frame_at), self.tabs.sweep(now)].into_iter().flatten().min())
+    }
+
+    fn note(&mut self, event: &WindowEvent) {
+        match *event {
+            WindowEvent::CloseRequested => self.act(Action::Quit),
+            WindowEvent::ModifiersChanged(modifiers) => self.input.modifiers = modifiers.state(),
+            WindowEvent::Focused(has_focus) => self.has_focus = has_focus,
+            WindowEvent::Occluded(is_unseen) => (self.is_unseen, self.frame_at) = (is_unseen, Instant::now()),
+            WindowEvent::CursorLeft { .. } if !self.input.is_dragging() => self.input.pointer = None,
+            // The shell never asks for a redraw, so the display has lost some of the window, or changed it.
+            WindowEvent::RedrawRequested | WindowEvent::Resized(_) | WindowEvent::ScaleFactorChanged { .. } => self.surface.measure(),
+            _ => {}
+        }
+    }
+
+    /// Returns whether it is for the controls.
+    fn key(&mut self, event: &KeyEvent) -> bool {
+        let in_terminal = self.panes.iter().any(|pane| self.input.has_keyboard(pane) && !pane.view.is_graphical);
+        if let Some(action) = keys::shortcut(event, self.input.modifiers, in_terminal).filter(|_| event.state.is_pressed()) {
+            self.think();
+            self.act(action);
+            self.think();
+        } else if self.input.focused.is_some() {
+            self.input.key(event, || self.egui.clipboard_text());
+            // egui would take a key whose release it missed for one that repeats.
+            return !event.state.is_pressed() && !self.egui.egui_ctx().input(|input| input.keys_down.is_empty());
+        } else if keys::is_linefeed(event) {
+            let stroke = |pressed: bool| egui::Event::Key { key: egui::Key::Enter, physical_key: None, pressed, repeat: false, modifiers: egui::Modifiers::NONE };
+            self.think();
+            self.egui.egui_input_mut().events.extend([true, false].map(stroke));
+            self.think();
+        } else {
+            if matches!(event.logical_key, Key::Named(_)) {
+                self.think();
+            }
+            return true;
+        }
+        false
+    }
+
+    /// Returns whether it is for the controls.
+    fn button(&mut self, button: MouseButton, is_down: bool) -> bool {
+        match (button, self.input.hovered.clone()) {
+            (MouseButton::Back, _) if is_down => self.act(Action::Back),
+            (MouseButton::Forward, _) if is_down => self.act(Action::Forward),
+            (_, None) => return true,
+            (_, Some(pane)) if is_down => {
+                self.chosen = Some(Arc::downgrade(&pane.app));
+                if !self.input.has_keyboard(&pane) {
+                    controls::release_keyboard(self.egui.egui_ctx());
+                    self.think();
+                }
+                self.input.button(button, true);
+            }
+            _ => self.input.button(button, false),
+        }
+        self.think_at = Some(Instant::now());
+        false
+    }
+
+    /// Returns whether the pointer has crossed to or from an app.
+    fn hover(&mut self) -> bool {
+        let context = self.egui.egui_ctx();
+        let is_free = !self.controls.has_popup(context) && !context.egui_is_using_pointer();
+        let under = self.input.pointer.filter(|_| is_free).and_then(|(x, y)| self.panes.iter().rfind(|pane| pane.rect.contains(x, y)));
+        self.input.hover(&self.panes, under.filter(|pane| pane.has_canvas()))
+    }
+
+    fn act(&mut self, action: Action) {
+        self.controls.prepare_for(self.egui.egui_ctx(), &action, &self.panes);
+        if matches!(action, Action::FullScreen) {
+            let window = &self.surface.window;
+            window.set_fullscreen(window.fullscreen().is_none().then_some(Fullscreen::Borderless(None)));
+        }
+        self.tabs.apply(action);
+    }
+
+    /// Runs the controls until they have nothing more to do.
+    fn think(&mut self) {
+        while let Some(action) = (!self.is_over()).then(|| self.run_controls()).flatten() {
+            self.act(action);
+        }
+        self.thought_at = Instant::now();
+    }
+
+    fn run_controls(&mut self) -> Option<Action> {
+        let context = self.egui.egui_ctx().clone();
+        self.arrange(&context);
+        let (mut action, scene) = (None, controls::Scene { tabs: &self.tabs, panes: &self.panes, input: &self.input });
+        let input = self.egui.take_egui_input(&self.surface.window);
+        let mut output = context.run_ui(input, |ui| action = action.take().or(self.controls.show(ui, &scene)));
+        self.surface.set_shapes(output.shapes, output.textures_delta, output.pixels_per_point);
+        let again = output.viewport_output.get(&egui::ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
+        self.think_at = again.and_then(|delay| Instant::now().checked_add(delay));
+
+        let chosen = self.chosen.as_ref().and_then(Weak::upgrade);
+        let pane = self.panes.iter().find(|pane| chosen.as_ref().is_some_and(|app| pane.is(app)) && !pane.rect.is_empty());
+        let is_free = self.has_focus && !self.controls.wants_keyboard(&context);
+        let pane = pane.or(self.panes.first()).filter(|pane| is_free && !matches!(pane.view.page, Page::Hung | Page::Ended { .. }));
+        self.input.focus(pane);
+        let platform = &mut output.platform_output;
+        platform.ime = pane.map_or(platform.ime, |pane| pane.caret(output.pixels_per_point));
+        self.hover();
+        platform.cursor_icon = self.input.hovered.as_ref().map_or(platform.cursor_icon, Pane::cursor);
+        self.egui.handle_platform_output(&self.surface.window, output.platform_output);
+        action
+    }
+
+    /// Brings the theme, the panes and the window's title up to date.
+    fn arrange(&mut self, context: &egui::Context) {
+        let (canvas, theme) = (self.surface.canvas(), self.tabs.shell.theme());
+        let size = Size { width: canvas.width, height: canvas.height, ..self.surface.size };
+        let is_dark = theme == Theme::Dark || theme == Theme::System && self.system_is_dark;
+        self.tabs.shell.set_surroundings(size, is_dark);
+        if is_dark != (context.theme() == egui::Theme::Dark) {
+            context.set_theme(egui::Theme::from_dark_mode(is_dark));
+            self.surface.window.set_theme(Some(if is_dark { winit::window::Theme::Dark } else { winit::window::Theme::Light }));
+        }
+        self.tabs.app().inspect(|app| app.resize(size));
+        self.panes = panes::of(self.tabs.app(), canvas);
+        self.surface.arrange(&self.panes);
+        let title = self.panes.first().map_or("Picodesk".into(), |pane| format!("{} - Picodesk", pane.view.title));
+        if title != self.title {
+            self.surface.window.set_title(&title);
+            self.title = title;
+        }
+    }
+}

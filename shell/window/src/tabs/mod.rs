@@ -1,0 +1,261 @@
+//! The tabs, and what the user can do to them.
+
+mod trail;
+
+pub use trail::Stop;
+
+use crate::{App, Command, Page, Shell, Theme};
+use std::sync::Arc;
+use std::time::Instant;
+use trail::Trail;
+
+const MAX_CLOSED: usize = 25;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Destination {
+    /// The present tab.
+    Here,
+    /// A new tab, from which Back leads to the present one.
+    Beside,
+    /// A new tab, for a link from outside.
+    Alone,
+    /// A new tab, leaving the user where they are.
+    Behind,
+}
+
+pub enum Action {
+    Open(String, Destination),
+    NewTab,
+    /// Past the last is the last.
+    Select(usize),
+    /// By so many places, going round.
+    Cycle(isize),
+    /// The present tab, to this place.
+    Move(usize),
+    /// The present tab, if none is named.
+    Close(Option<usize>),
+    Reopen,
+    Reload,
+    Back,
+    Forward,
+    Bookmark,
+    History,
+    ClearHistory,
+    Theme(Theme),
+    Quit,
+    /// These three are the controls' business, and the window's.
+    EditAddress,
+    Panel(usize),
+    FullScreen,
+}
+
+pub struct Tab {
+    pub id: u64,
+    pub trail: Trail,
+    /// The tabs that Back and Forward lead to, before this one's own trail.
+    neighbours: [Option<u64>; 2],
+}
+
+/// There is always at least one, until the last is closed and the window with it.
+pub struct Tabs {
+    pub all: Vec<Tab>,
+    pub current: usize,
+    pub shell: Box<dyn Shell>,
+    closed: Vec<(usize, Trail)>,
+    last_id: u64,
+}
+
+impl Tabs {
+    pub fn new(shell: Box<dyn Shell>) -> Self {
+        let mut tabs = Self { all: Vec::new(), current: 0, shell, closed: Vec::new(), last_id: 0 };
+        tabs.insert(0, Trail::new(Stop::Start));
+        tabs
+    }
+
+    pub fn tab(&self) -> Option<&Tab> {
+        self.all.get(self.current)
+    }
+
+    pub fn app(&self) -> Option<&Arc<dyn App>> {
+        self.tab()?.trail.app()
+    }
+
+    pub fn can_step(&self, step: isize) -> bool {
+        self.neighbour(step).is_some() || self.tab().is_some_and(|tab| tab.trail.can_step(step))
+    }
+
+    /// Shows an app: in the tab that has it already, or else where it is asked for.
+    pub fn place(&mut self, app: Arc<dyn App>, destination: Destination) {
+        let Some(from) = self.tab().map(|tab| tab.id) else { return };
+        let name = app.view().name;
+        let is_spent = |tab: &Tab| {
+            let view = tab.trail.app().filter(|_| destination == Destination::Alone).map(|old| old.view());
+            view.is_some_and(|view| view.name == name && matches!(view.page, Page::Ended { .. }))
+        };
+        let found = self.holder(&app).or_else(|| self.all.iter().position(is_spent));
+        self.all.iter_mut().for_each(|tab| tab.trail.let_go(|other, parked| parked.is_some() && Arc::ptr_eq(other, &app)));
+        app.command(Command::Park(false));
+        let (stop, is_blank) = (Stop::App(app), self.all[self.current].trail.is_blank());
+        match (found, destination) {
+            (Some(index), _) => {
+                self.all[index].trail.replace(stop);
+                let left = std::mem::replace(&mut self.current, index);
+                if is_blank && destination == Destination::Here {
+                    self.discard(left);
+                }
+            }
+            (None, Destination::Behind) => self.insert(self.all.len(), Trail::new(stop)),
+            (None, Destination::Alone) if is_blank => self.all[self.current].trail.replace(stop),
+            (None, Destination::Here) => {
+                self.all[self.current].trail.push(stop);
+                self.all[self.current].neighbours = [None; 2];
+            }
+            (None, _) => {
+                self.current = if destination == Destination::Beside { self.current + 1 } else { self.all.len() };
+                self.insert(self.current, Trail::new(stop));
+            }
+        }
+        let tab = &mut self.all[self.current];
+        if tab.id != from {
+            tab.neighbours = [Some(from).filter(|_| destination != Destination::Alone), None];
+        }
+    }
+
+    pub fn apply(&mut self, action: Action) {
+        let (count, view) = (self.all.len(), self.app().map(|app| app.view()));
+        match action {
+            _ if count == 0 => {}
+            Action::Open(link, destination) => self.open(&link, destination),
+            Action::NewTab => {
+                self.insert(count, Trail::new(Stop::Start));
+                self.current = count;
+            }
+            Action::Select(index) => self.current = index.min(count - 1),
+            Action::Cycle(step) => self.current = (self.current + count).saturating_add_signed(step) % count,
+            Action::Move(to) => {
+                let tab = self.all.remove(self.current);
+                self.current = to.min(count - 1);
+                self.all.insert(self.current, tab);
+            }
+            Action::Close(index) => self.close(index.unwrap_or(self.current).min(count - 1)),
+            Action::Reopen => self.reopen(),
+            Action::Reload => self.restart(self.current),
+            Action::Back => self.step(-1),
+            Action::Forward => self.step(1),
+            Action::Bookmark => view.iter().filter(|view| !view.name.is_empty()).for_each(|view| self.shell.toggle_bookmark(&view.link, &view.title)),
+            Action::History => {
+                if self.app().is_some() {
+                    self.apply(Action::NewTab);
+                }
+                self.all[self.current].trail.replace(Stop::History);
+            }
+            Action::ClearHistory => {
+                self.closed.clear();
+                self.shell.clear_history();
+            }
+            Action::Theme(theme) => self.shell.set_theme(theme),
+            Action::Quit => self.all.clear(),
+            Action::EditAddress | Action::Panel(_) | Action::FullScreen => {}
+        }
+    }
+
+    /// Starts afresh every tab that shows the app with this name. Returns whether there was one.
+    pub fn restart_all(&mut self, name: &str) -> bool {
+        let shows = |index: &usize| self.all[*index].trail.app().is_some_and(|app| app.view().name == name);
+        let showing: Vec<_> = (0..self.all.len()).filter(shows).collect();
+        showing.iter().for_each(|&index| self.restart(index));
+        !showing.is_empty()
+    }
+
+    /// Returns when to call it again.
+    pub fn sweep(&mut self, now: Instant) -> Option<Instant> {
+        self.all.iter_mut().filter_map(|tab| tab.trail.sweep(now)).min()
+    }
+
+    fn open(&mut self, link: &str, destination: Destination) {
+        // Parked first, so that the shell ends it if the same app is about to start again and would want its data.
+        let leaving = self.app().filter(|_| destination == Destination::Here).cloned();
+        leaving.iter().for_each(|app| app.command(Command::Park(true)));
+        let app = self.shell.open(link);
+        leaving.iter().for_each(|app| app.command(Command::Park(false)));
+        self.place(app, destination);
+    }
+
+    fn step(&mut self, step: isize) {
+        let here = self.current;
+        if let Some(index) = self.neighbour(step) {
+            self.all[index].neighbours[usize::from(step < 0)] = Some(self.all[here].id);
+            self.current = index;
+        } else if self.can_step(step) {
+            self.all[here].neighbours = [None; 2];
+            self.all[here].trail.step(step);
+            if !self.revive(here) {
+                self.all[here].trail.step(-step);
+                if !self.revive(here) {
+ self.all[here].trail.replace(Stop::Start);
+ }
+            }
+        }
+    }
+
+    fn reopen(&mut self) {
+        let Some((index, trail)) = self.closed.pop() else { return };
+        let index = index.min(self.all.len());
+        self.insert(index, trail);
+        self.current = index;
+        if !self.revive(index) {
+            self.discard(index);
+        }
+    }
+
+    fn restart(&mut self, index: usize) {
+        let Some(old) = self.all[index].trail.app().cloned() else { return };
+        old.command(Command::End);
+        self.all[index].trail.replace(Stop::Link(old.view().link));
+        if !self.revive(index) {
+            self.all[index].trail.replace(Stop::App(old));
+        }
+    }
+
+    /// Opens a tab's link, if that is all it has. If another tab has that app, it goes there and returns false.
+    fn revive(&mut self, index: usize) -> bool {
+        let Stop::Link(link) = self.all[index].trail.here() else { return true };
+        let app = self.shell.open(link);
+        if self.holder(&app).is_some() {
+            self.place(app, Destination::Beside);
+            return false;
+        }
+        self.all.iter_mut().for_each(|tab| tab.trail.let_go(|other, _| Arc::ptr_eq(other, &app)));
+        app.command(Command::Park(false));
+        self.all[index].trail.replace(Stop::App(app));
+        true
+    }
+
+    fn close(&mut self, index: usize) {
+        self.current = self.neighbour(-1).filter(|_| index == self.current).unwrap_or(self.current);
+        let mut trail = self.discard(index);
+        trail.let_go(|_, _| true);
+        self.closed.extend((!trail.is_blank()).then_some((index, trail)));
+        self.closed.drain(..self.closed.len().saturating_sub(MAX_CLOSED));
+    }
+
+    fn discard(&mut self, index: usize) -> Trail {
+        let trail = self.all.remove(index).trail;
+        self.current = (self.current - usize::from(index < self.current)).min(self.all.len().saturating_sub(1));
+        trail
+    }
+
+    fn insert(&mut self, index: usize, trail: Trail) {
+        self.last_id += 1;
+        self.all.insert(index, Tab { id: self.last_id, trail, neighbours: [None; 2] });
+    }
+
+    fn holder(&self, app: &Arc<dyn App>) -> Option<usize> {
+        self.all.iter().position(|tab| tab.trail.app().is_some_and(|other| Arc::ptr_eq(other, app)))
+    }
+
+    fn neighbour(&self, step: isize) -> Option<usize> {
+        let id = self.tab()?.neighbours[usize::from(step > 0)]?;
+        self.all.iter().position(|tab| tab.id == id)
+    }
+}
