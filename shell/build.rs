@@ -17,11 +17,17 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (top, mut list) = (Path::new(&env::var("CARGO_MANIFEST_DIR")?).join(".."), String::from("&["));
     for (folder, name) in CRATES.map(|(folder, name)| (top.join(folder), name)) {
         println!("cargo::rerun-if-changed={}", folder.join("src").display());
-        let mut files = fs::read_dir(folder.join("src"))?.map(|entry| Ok(entry?.path())).collect::<io::Result<Vec<PathBuf>>>()?;
+        let mut files = fs::read_dir(folder.join("src"))?
+            .map(|entry| Ok(entry?.path()))
+            .collect::<io::Result<Vec<PathBuf>>>()?;
         files.push(folder.join("Cargo.toml"));
         files.sort();
         for file in files {
-            writeln!(list, "({:?}, include_str!({file:?})),", Path::new(name).join(file.strip_prefix(&folder)?))?;
+            writeln!(
+                list,
+                "({:?}, include_str!({file:?})),",
+                Path::new(name).join(file.strip_prefix(&folder)?)
+            )?;
         }
     }
     Ok(fs::write(Path::new(&env::var("OUT_DIR")?).join("sdk.rs"), list + "]")?)

@@ -3,11 +3,13 @@
 //! It panics wherever something is amiss, as the tests themselves do.
 #![allow(clippy::unwrap_used)]
 
+pub mod accessibility;
 pub mod dns;
 pub mod forge;
 pub mod nginx;
 pub mod origin;
 pub mod process;
+pub mod samples;
 pub mod sandbox;
 pub mod screen;
 pub mod traffic;

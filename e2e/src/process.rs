@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
 /// Only a test that has failed waits this long.
-const PATIENCE: Duration = Duration::from_secs(90);
+pub const PATIENCE: Duration = Duration::from_secs(90);
 
 pub struct Ran {
     pub status: i32,
@@ -239,6 +239,16 @@ pub fn status(pid: i32, field: &str) -> Option<String> {
 /// A size from [`status`].
 pub fn kibibytes(pid: i32, field: &str) -> u64 {
     status(pid, field).and_then(|text| text.trim_end_matches(" kB").parse().ok()).unwrap_or(0)
+}
+
+/// How often its threads have gone to sleep, or been made to.
+pub fn wakings(pid: i32) -> u64 {
+    let threads = std::fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    let switches = |thread: i32| {
+        ["voluntary", "nonvoluntary"].map(|kind| status(thread, &format!("{kind}_ctxt_switches")))
+    };
+    let counts = threads.filter_map(|thread| thread.file_name().to_str()?.parse().ok()).flat_map(switches);
+    counts.filter_map(|count| count?.parse::<u64>().ok()).sum()
 }
 
 pub fn descriptors(pid: i32) -> usize {

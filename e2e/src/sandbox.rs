@@ -55,6 +55,8 @@ impl Sandbox {
     pub fn picodesk(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(built("release/picodesk"));
         command.current_dir(self.path("")).env_clear().env("PICODESK_HOME", self.path("home"));
+        // With none named, the window would look for this machine's own session bus.
+        command.env("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nonexistent");
         command.args(["--config", "config.toml", "--isolation", &isolation()]).args(arguments);
         command
     }

@@ -1,6 +1,6 @@
 //! A real X server with no monitor, and pictures of what is on it.
 
-use crate::process::{Run, Running, eventually};
+use crate::process::{PATIENCE, Run, Running, eventually};
 use crate::sandbox::Sandbox;
 use std::io::Cursor;
 use std::path::{Path, PathBuf};
@@ -28,15 +28,20 @@ impl Picture {
         self.pixels[y * self.width + x]
     }
 
+    pub fn count(&self, colour: u32) -> usize {
+        self.pixels.iter().filter(|&&pixel| pixel == colour).count()
+    }
+
     /// Keeps it in `target/screenshots`, for a person to look at.
     pub fn keep(&self, name: &str) {
         let folder = crate::built("release").with_file_name("screenshots");
         std::fs::create_dir_all(&folder).unwrap();
-        let mut encoder = png::Encoder::new(
-            std::fs::File::create(folder.join(format!("{name}.png"))).unwrap(),
-            self.width as u32,
-            self.height as u32,
-        );
+        self.save(&folder.join(format!("{name}.png")));
+    }
+
+    pub fn save(&self, path: &Path) {
+        let mut encoder =
+            png::Encoder::new(std::fs::File::create(path).unwrap(), self.width as u32, self.height as u32);
         encoder.set_color(png::ColorType::Rgb);
         let bytes: Vec<u8> =
             self.pixels.iter().flat_map(|pixel| pixel.to_be_bytes().into_iter().skip(1)).collect();
@@ -51,8 +56,14 @@ pub struct Xvfb {
 }
 
 impl Xvfb {
-    /// Its screen is the size of a new window.
+    /// The size of a new window.
+    pub const WINDOW: &str = "1100x760";
+
     pub fn start(sandbox: &Sandbox) -> Self {
+        Self::with_size(sandbox, Self::WINDOW)
+    }
+
+    pub fn with_size(sandbox: &Sandbox, size: &str) -> Self {
         let arguments = [
             "-displayfd",
             "1",
@@ -63,7 +74,7 @@ impl Xvfb {
             "unix",
             "-screen",
             "0",
-            "1100x760x24",
+            &format!("{size}x24"),
             "-fbdir",
         ];
         let server = Command::new("Xvfb").args(arguments).arg(sandbox.path("")).start();
@@ -76,7 +87,13 @@ impl Xvfb {
 
     /// Sends real input, as `xdotool` spells it.
     pub fn input(&self, words: &[&str]) {
-        Command::new("xdotool").args(words).env("DISPLAY", &self.display).run().succeeded();
+        Command::new("timeout")
+            .args([PATIENCE.as_secs().to_string(), "xdotool".into()])
+            .args(words)
+            .env("DISPLAY", &self.display)
+            .env("LC_ALL", "C.UTF-8")
+            .run()
+            .succeeded();
     }
 
     /// With no window manager, nothing else gives a window the keyboard.

@@ -27,19 +27,26 @@ impl Description {
     pub fn load(path: &Path) -> Result<Self> {
         let file = if path.is_dir() { find(path, "pico.toml") } else { path.to_owned() };
         let text = with_literal_paths(&crate::read_text(&file)?);
-        let description: Self = toml::from_str(&text).with_context(|| format!("{} has a mistake", file.display()))?;
+        let description: Self =
+            toml::from_str(&text).with_context(|| format!("{} has a mistake", file.display()))?;
         Ok(Self { file, text, ..description })
     }
 
     /// The file that a value names, however Windows spelt it.
     pub fn path(&self, value: &str) -> PathBuf {
         let value = value.trim().replace('\\', "/");
-        let start = if value.starts_with('/') { "/".into() } else { self.file.parent().unwrap_or(&self.file).to_owned() };
+        let start = if value.starts_with('/') {
+            "/".into()
+        } else {
+            self.file.parent().unwrap_or(&self.file).to_owned()
+        };
         value.split('/').filter(|name| !name.is_empty()).fold(start, |folder, name| find(&folder, name))
     }
 
     pub fn module_path(&self) -> PathBuf {
-        self.path(&self.module.as_ref().map_or(format!("{}.wasm", self.name.get_ref().trim()), Value::to_string))
+        self.path(
+            &self.module.as_ref().map_or(format!("{}.wasm", self.name.get_ref().trim()), Value::to_string),
+        )
     }
 
     /// Does something with a value, and blames its line if that fails.
@@ -55,17 +62,31 @@ impl Description {
 /// In another letter case, if there is only that.
 fn find(folder: &Path, name: &str) -> PathBuf {
     let (exact, lower) = (folder.join(name), name.to_lowercase());
-    let entries = || std::fs::read_dir(Path::new(".").join(folder)).into_iter().flatten().flatten().map(|entry| entry.file_name());
-    let other = (!exact.exists()).then(|| entries().filter(|entry| entry.to_string_lossy().to_lowercase() == lower).min());
+    let entries = || {
+        std::fs::read_dir(Path::new(".").join(folder))
+            .into_iter()
+            .flatten()
+            .flatten()
+            .map(|entry| entry.file_name())
+    };
+    let other = (!exact.exists())
+        .then(|| entries().filter(|entry| entry.to_string_lossy().to_lowercase() == lower).min());
     other.flatten().map_or(exact, |entry| folder.join(entry))
 }
 
 /// In `icon = "art\new.png"`, the backslash parts a path and starts no escape.
 fn with_literal_paths(text: &str) -> String {
     let mend = |line: &str| {
-        let is_path = line.split_once('=').is_some_and(|(key, _)| matches!(key.trim(), "icon" | "module" | "files"));
-        let is_escape = |rest: &str| rest.strip_prefix('u').and_then(|rest| rest.get(..4)).is_some_and(|hex| u16::from_str_radix(hex, 16).is_ok());
-        let spell = |(at, letter): (usize, char)| if is_path && letter == '\\' && !is_escape(&line[at + 1..]) { '/' } else { letter };
+        let is_path =
+            line.split_once('=').is_some_and(|(key, _)| matches!(key.trim(), "icon" | "module" | "files"));
+        let is_escape = |rest: &str| {
+            rest.strip_prefix('u')
+                .and_then(|rest| rest.get(..4))
+                .is_some_and(|hex| u16::from_str_radix(hex, 16).is_ok())
+        };
+        let spell = |(at, letter): (usize, char)| {
+            if is_path && letter == '\\' && !is_escape(&line[at + 1..]) { '/' } else { letter }
+        };
         line.char_indices().map(spell).collect::<String>()
     };
     text.split_inclusive('\n').map(mend).collect()

@@ -24,7 +24,8 @@ impl Image {
     }
 
     fn compile_for(source: Source, cpus: &[Cpu], is_draft: bool) -> Result<Self> {
-        let code = cpus.iter().map(|&cpu| Ok((cpu, crate::compile(&source.wasm, cpu)?))).collect::<Result<_>>();
+        let code =
+            cpus.iter().map(|&cpu| Ok((cpu, crate::compile(&source.wasm, cpu)?))).collect::<Result<_>>();
         let code = code.with_context(|| format!("can't use {}", source.module.display()))?;
         Ok(Self { source, is_draft, code, startup: Vec::new() })
     }
@@ -101,7 +102,13 @@ pub fn local_boot_block(parts: &[(Role, u64)]) -> Result<Vec<u8>> {
     };
     let parts: Vec<Part> = (0..).zip(parts).map(part).collect();
     let head = guest::head(parts.first().context("an image needs a runtime")?.id, true);
-    sign(&PublisherKey::generate()?, "local", "", 0, &Manifest { head, title: String::new(), parts, icon: None })
+    sign(
+        &PublisherKey::generate()?,
+        "local",
+        "",
+        0,
+        &Manifest { head, title: String::new(), parts, icon: None },
+    )
 }
 
 pub(crate) fn sign(

@@ -61,7 +61,8 @@ pub fn serve(site: &Path, key: Key, host: &Host, config: &Path, ready: impl FnOn
 /// Serves a site from a thread of its own, with no DNS. Returns its origin, and its certificate in PEM.
 pub fn serve_on_loopback(site: &Path) -> Result<(Origin, String)> {
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
-    let (web, (acceptor, certificate), site) = (runtime.block_on(TcpListener::bind(ANY_PORT))?, tls("127.0.0.1")?, site.to_owned());
+    let (web, (acceptor, certificate), site) =
+        (runtime.block_on(TcpListener::bind(ANY_PORT))?, tls("127.0.0.1")?, site.to_owned());
     let origin = format!("https://{}/", web.local_addr()?).parse()?;
     std::thread::spawn(move || runtime.block_on(serve_files(web, acceptor, &site)));
     Ok((origin, certificate))

@@ -135,8 +135,8 @@ impl Site {
         let id = PartId::of(bytes);
         let lengths = if role == Role::Files { &image.source.files.lengths[..] } else { &[bytes.len()] };
         let level = if image.is_draft {
- 1
- } else if bytes.len() <= SMALL_PART && role != Role::Wasm || matches!(role, Role::Startup(_)) {
+            1
+        } else if bytes.len() <= SMALL_PART && role != Role::Wasm || matches!(role, Role::Startup(_)) {
             19
         } else {
             7

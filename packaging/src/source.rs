@@ -36,20 +36,44 @@ pub struct Files {
 impl Source {
     /// `name` overrides the one that the source gives.
     pub fn load(path: &Path, name: Option<AppName>) -> Result<Self> {
-        let named = |own: &str| name.map_or_else(|| own.parse().context("the app needs another name, which --name can give"), Ok);
+        let named = |own: &str| {
+            name.map_or_else(|| own.parse().context("the app needs another name, which --name can give"), Ok)
+        };
         if !path.is_dir() && !path.file_name().is_some_and(|name| name.eq_ignore_ascii_case("pico.toml")) {
-            let (wasm, name) = (read(path, MAX_PART)?, named(&path.file_stem().unwrap_or_default().to_string_lossy())?);
+            let (wasm, name) =
+                (read(path, MAX_PART)?, named(&path.file_stem().unwrap_or_default().to_string_lossy())?);
             let (icon, small_icon, files) = Default::default();
-            return Ok(Self { title: name.to_string(), name, icon, small_icon, module: path.into(), wasm, files });
+            return Ok(Self {
+                title: name.to_string(),
+                name,
+                icon,
+                small_icon,
+                module: path.into(),
+                wasm,
+                files,
+            });
         }
         let toml = Description::load(path)?;
         let (name, module) = (toml.at(&toml.name, named)?, toml.module_path());
         let wasm = toml.at(toml.module.as_ref().unwrap_or(&toml.name), |_| read(&module, MAX_PART))?;
-        let title = |title: &str| (title.len() <= 256).then(|| title.into()).context("the title is longer than the limit of 256 bytes");
-        let title = toml.title.as_ref().map_or_else(|| Ok(name.to_string()), |value| toml.at(value, title))?;
-        let icon = |path: &str| Some(read(&toml.path(path), MAX_ICON)?).filter(|icon| icon.starts_with(b"\x89PNG")).context("the icon is not a PNG file");
+        let title = |title: &str| {
+            (title.len() <= 256)
+                .then(|| title.into())
+                .context("the title is longer than the limit of 256 bytes")
+        };
+        let title =
+            toml.title.as_ref().map_or_else(|| Ok(name.to_string()), |value| toml.at(value, title))?;
+        let icon = |path: &str| {
+            Some(read(&toml.path(path), MAX_ICON)?)
+                .filter(|icon| icon.starts_with(b"\x89PNG"))
+                .context("the icon is not a PNG file")
+        };
         let icon = toml.icon.as_ref().map(|value| toml.at(value, icon)).transpose()?;
-        let files = toml.files.as_ref().map(|value| toml.at(value, |path| Files::gather(&toml.path(path)))).transpose()?;
+        let files = toml
+            .files
+            .as_ref()
+            .map(|value| toml.at(value, |path| Files::gather(&toml.path(path))))
+            .transpose()?;
         let small_icon = icon.as_deref().and_then(crate::icon::shrink);
         Ok(Self { name, title, icon, small_icon, module, wasm, files: files.unwrap_or_default() })
     }

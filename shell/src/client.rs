@@ -75,7 +75,10 @@ fn find_core(setup: &Setup) -> Option<Channel> {
 fn start_core(setup: &Setup) -> Result<Channel> {
     setup.profile.create()?;
     let mut command = Helper::Core.command();
-    command.arg(format!("{:?}", setup.isolation)).args(&setup.config).envs(setup.profile.home().map(|home| ("PICODESK_HOME", home)));
+    command
+        .arg(format!("{:?}", setup.isolation))
+        .args(&setup.config)
+        .envs(setup.profile.home().map(|home| ("PICODESK_HOME", home)));
     let (mut child, channel) =
         pico_jail::spawn_helper(&mut command).context("can't start Picodesk's core")?;
     std::thread::spawn(move || child.wait());

@@ -109,9 +109,20 @@ impl Setup {
         let text = if path.exists() { read_text(path)? } else { String::new() };
         let (file, mut config): (File, toml::Table) = (toml::from_str(&text)?, text.parse()?);
         let mut set = |table: &str, key: &str, value: toml::Value| {
-            config.entry(table).or_insert(toml::Table::new().into()).as_table_mut().map(|table| table.insert(key.into(), value))
+            config
+                .entry(table)
+                .or_insert(toml::Table::new().into())
+                .as_table_mut()
+                .map(|table| table.insert(key.into(), value))
         };
-        let roots = file.tls.extra_roots.map(|name| read_text(&path.with_file_name(name))).transpose()?.unwrap_or_default() + "\n" + certificate;
+        let roots = file
+            .tls
+            .extra_roots
+            .map(|name| read_text(&path.with_file_name(name)))
+            .transpose()?
+            .unwrap_or_default()
+            + "\n"
+            + certificate;
         let anchors = self.settings.dns.trust_anchors.as_ref().map(|text| ("dns", "trust_anchors", text));
         for (table, key, text) in anchors.into_iter().chain([("tls", "extra_roots", &roots)]) {
             pico_packaging::write_whole(&out.with_file_name(key), text.as_bytes(), 0o600)?;

@@ -133,7 +133,9 @@ pub fn data_home() -> Result<PathBuf> {
 }
 
 fn xdg(name: &str, default: &str) -> Result<PathBuf> {
-    let base = variable(name).filter(|path| path.is_absolute()).or_else(|| Some(std::env::home_dir()?.join(default)));
+    let base = variable(name)
+        .filter(|path| path.is_absolute())
+        .or_else(|| Some(std::env::home_dir()?.join(default)));
     base.context("there is no home folder\nSet PICODESK_HOME to a folder for the profile.")
 }
 

@@ -35,7 +35,10 @@ pub fn run() -> Result {
     shell::run(picodesk(&["keygen", "key"]).stdout(Stdio::null()).stderr(Stdio::null()))?;
     for app in RUST_APPS.into_iter().chain(["bricks"]) {
         fs::create_dir(folder.join(app))?;
-        for file in ["pico.toml", "icon.png"].into_iter().filter(|file| top().join("sample-apps").join(app).join(file).exists()) {
+        for file in ["pico.toml", "icon.png"]
+            .into_iter()
+            .filter(|file| top().join("sample-apps").join(app).join(file).exists())
+        {
             fs::copy(top().join("sample-apps").join(app).join(file), folder.join(app).join(file))?;
         }
         fs::copy(

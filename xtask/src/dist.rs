@@ -27,11 +27,20 @@ pub fn make(out: &Path) -> Result {
     run(Command::new("cp").arg("-a").arg(root.join("usr")).arg(stage.join(&bundle)))?;
     put(&stage.join(&bundle).join("install"), &fs::read(top().join("packaging/desktop/install"))?, 0o755)?;
     let tarball = out.join(format!("{bundle}.tar.gz"));
-    run(Command::new("tar").args(["--owner=0", "--group=0", "--sort=name", "-czf"]).arg(&tarball).arg("-C").arg(&stage).arg(bundle))?;
+    run(Command::new("tar")
+        .args(["--owner=0", "--group=0", "--sort=name", "-czf"])
+        .arg(&tarball)
+        .arg("-C")
+        .arg(&stage)
+        .arg(bundle))?;
 
     describe(&stage, &root)?;
     let package = out.join(format!("picodesk_{VERSION}_amd64.deb"));
-    run(Command::new("dpkg-deb").args(["--root-owner-group", "-Zxz", "-z3", "--build"]).arg(root).arg(&package).stdout(std::io::stderr()))?;
+    run(Command::new("dpkg-deb")
+        .args(["--root-owner-group", "-Zxz", "-z3", "--build"])
+        .arg(root)
+        .arg(&package)
+        .stdout(std::io::stderr()))?;
     println!("{}\n{}", package.display(), tarball.display());
     Ok(())
 }
@@ -41,10 +50,18 @@ fn gather(prefix: &Path) -> Result {
     let (program, share) = (prefix.join("bin/picodesk"), prefix.join("share"));
     put(&program, &fs::read(target().join("release/picodesk"))?, 0o755)?;
     run(Command::new("strip").args(["--remove-section=.comment", "--remove-section=.note"]).arg(&program))?;
-    for (file, folder) in [("picodesk.desktop", "applications"), ("picodesk.svg", "icons/hicolor/scalable/apps"), ("picodesk.png", "icons/hicolor/96x96/apps")] {
+    for (file, folder) in [
+        ("picodesk.desktop", "applications"),
+        ("picodesk.svg", "icons/hicolor/scalable/apps"),
+        ("picodesk.png", "icons/hicolor/96x96/apps"),
+    ] {
         put(&share.join(folder).join(file), &fs::read(top().join("packaging/desktop").join(file))?, 0o644)?;
     }
-    for (shell, path) in [("bash", "bash-completion/completions/picodesk"), ("zsh", "zsh/vendor-completions/_picodesk"), ("fish", "fish/vendor_completions.d/picodesk.fish")] {
+    for (shell, path) in [
+        ("bash", "bash-completion/completions/picodesk"),
+        ("zsh", "zsh/vendor-completions/_picodesk"),
+        ("fish", "fish/vendor_completions.d/picodesk.fish"),
+    ] {
         let script = output(Command::new(&program).args(["completions", shell])).ok_or("no completions")?;
         put(&share.join(path), script.as_bytes(), 0o644)?;
     }
@@ -58,17 +75,27 @@ fn gather(prefix: &Path) -> Result {
 
 /// What only Debian wants.
 fn describe(stage: &Path, root: &Path) -> Result {
-    let date = output(Command::new("git").args(["log", "-1", "--format=%cD"]).current_dir(top())).or_else(|| output(Command::new("date").arg("-R")));
-    let changes = format!("picodesk ({VERSION}) stable; urgency=medium\n\n  * Version {VERSION}.\n\n -- {MAINTAINER}  {}", date.ok_or("no date")?);
+    let date = output(Command::new("git").args(["log", "-1", "--format=%cD"]).current_dir(top()))
+        .or_else(|| output(Command::new("date").arg("-R")));
+    let changes = format!(
+        "picodesk ({VERSION}) stable; urgency=medium\n\n  * Version {VERSION}.\n\n -- {MAINTAINER}  {}",
+        date.ok_or("no date")?
+    );
     let documents = root.join("usr/share/doc/picodesk");
     put(&documents.join("changelog"), changes.as_bytes(), 0o644)?;
     run(Command::new("gzip").arg("-9n").arg(documents.join("changelog")))?;
     put(&documents.join("copyright"), copyright()?.as_bytes(), 0o644)?;
 
     put(&stage.join("debian/control"), b"", 0o644)?;
-    let linked = output(Command::new("dpkg-shlibdeps").arg("-O").arg(root.join("usr/bin/picodesk")).current_dir(stage));
-    let linked = linked.as_deref().and_then(|line| line.trim().strip_prefix("shlibs:Depends=")).ok_or("dpkg-shlibdeps failed")?;
-    let size = output(Command::new("du").args(["-sk", "--apparent-size", "usr"]).current_dir(root)).ok_or("du failed")?;
+    let linked = output(
+        Command::new("dpkg-shlibdeps").arg("-O").arg(root.join("usr/bin/picodesk")).current_dir(stage),
+    );
+    let linked = linked
+        .as_deref()
+        .and_then(|line| line.trim().strip_prefix("shlibs:Depends="))
+        .ok_or("dpkg-shlibdeps failed")?;
+    let size = output(Command::new("du").args(["-sk", "--apparent-size", "usr"]).current_dir(root))
+        .ok_or("du failed")?;
     let control = format!(
         "Package: picodesk\nVersion: {VERSION}\nArchitecture: amd64\nMaintainer: {MAINTAINER}\nInstalled-Size: {}\n\
          Depends: {linked}, {LOADED}\nRecommends: desktop-file-utils, fontconfig, xdg-desktop-portal | zenity\n\
@@ -76,7 +103,8 @@ fn describe(stage: &Path, root: &Path) -> Result {
         size.split_whitespace().next().unwrap_or("0")
     );
     put(&root.join("DEBIAN/control"), control.as_bytes(), 0o644)?;
-    let script = "find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums && chmod -R u=rwX,go=rX .";
+    let script =
+        "find usr -type f -print0 | sort -z | xargs -0 md5sum >DEBIAN/md5sums && chmod -R u=rwX,go=rX .";
     run(Command::new("sh").args(["-c", script]).current_dir(root))
 }
 
@@ -84,9 +112,22 @@ fn describe(stage: &Path, root: &Path) -> Result {
 fn copyright() -> Result<String> {
     let mut libraries = std::collections::BTreeSet::new();
     for (workspace, package) in [(".", "picodesk"), ("guest", "pico-runtime")] {
-        let question = ["tree", "--locked", "--edges=normal,no-proc-macro", "--prefix=none", "--format={p}: {l}", "--package", package];
-        let tree = output(Command::new("cargo").args(question).current_dir(top().join(workspace))).ok_or("`cargo tree` failed")?;
-        libraries.extend(tree.lines().filter(|line| !line.contains(" (/")).map(|line| format!("  {}\n", line.trim_end_matches(" (*)"))));
+        let question = [
+            "tree",
+            "--locked",
+            "--edges=normal,no-proc-macro",
+            "--prefix=none",
+            "--format={p}: {l}",
+            "--package",
+            package,
+        ];
+        let tree = output(Command::new("cargo").args(question).current_dir(top().join(workspace)))
+            .ok_or("`cargo tree` failed")?;
+        libraries.extend(
+            tree.lines()
+                .filter(|line| !line.contains(" (/"))
+                .map(|line| format!("  {}\n", line.trim_end_matches(" (*)"))),
+        );
     }
     Ok(format!(
         "Picodesk\nCopyright 2026 The Picodesk project\n\nIt is built with the libraries below, each under its own licence. The text of the\n\

@@ -9,7 +9,8 @@ mod system;
 use shell::{Result, cargo, run, target};
 use std::process::{Command, ExitCode};
 
-const USAGE: &str = "usage: cargo xtask demo | dist [FOLDER] | test [FILTER] | lint | bench [--json] [ROW...]";
+const USAGE: &str =
+    "usage: cargo xtask demo | dist [FOLDER] | test [FILTER] | lint | bench [--json] [ROW...]";
 const WASM: &str = "wasm32-wasip1";
 
 fn main() -> ExitCode {
@@ -20,7 +21,9 @@ fn main() -> ExitCode {
             .and_then(|()| demo::run()),
         Some(("dist", [] | [_])) => system::install(&[system::BUILD, system::DIST])
             .and_then(|()| run(cargo(".", "build").arg("--workspace")))
-            .and_then(|()| dist::make(&arguments.get(1).map_or_else(|| shell::top().join("dist"), Into::into))),
+            .and_then(|()| {
+                dist::make(&arguments.get(1).map_or_else(|| shell::top().join("dist"), Into::into))
+            }),
         Some(("test", rest)) => test(rest),
         Some(("lint", [])) => lint(),
         Some(("bench", rest)) => bench(rest),
@@ -47,7 +50,15 @@ fn build(apps: &[&str]) -> Result {
 }
 
 fn test(filter: &[String]) -> Result {
-    system::install(&[system::BUILD, system::DESKTOP, system::APPS, system::GAME, system::DIST, system::TESTS, system::WINDOW_TESTS])?;
+    system::install(&[
+        system::BUILD,
+        system::DESKTOP,
+        system::APPS,
+        system::GAME,
+        system::DIST,
+        system::TESTS,
+        system::WINDOW_TESTS,
+    ])?;
     programs::fetch()?;
     build(&[])?;
     dist::make(&target().join("packages"))?;
@@ -75,7 +86,14 @@ fn lint() -> Result {
 }
 
 fn bench(arguments: &[String]) -> Result {
-    system::install(&[system::BUILD, system::DESKTOP, system::APPS, system::GAME, system::TESTS, system::BENCH])?;
+    system::install(&[
+        system::BUILD,
+        system::DESKTOP,
+        system::APPS,
+        system::GAME,
+        system::TESTS,
+        system::BENCH,
+    ])?;
     programs::fetch()?;
     build(&[])?;
     run(Command::new(target().join("release/bench")).args(arguments))

@@ -40,12 +40,19 @@ pub fn fetch() -> Result {
 /// It lands beside the sample apps that Cargo builds. Any warning is an error, which is the C code's lint.
 pub fn build_game() -> Result {
     fetch_one("zig", ZIG)?;
-    let (samples, out) = (crate::shell::top().join("sample-apps"), target().join(crate::WASM).join("release"));
+    let (samples, out) =
+        (crate::shell::top().join("sample-apps"), target().join(crate::WASM).join("release"));
     let game = ["main", "game", "sound", "view"].map(|name| format!("bricks/{name}.c"));
-    [("bricks", &game[..]), ("c-starter", &["sdk/examples/starter.c".into()])].into_iter().try_for_each(|(name, sources)| {
-        let flags = ["-O2", "-msimd128", "-Wall", "-Wextra", "-Werror", "-Isdk/include", "-o"];
-        run(compiled::zig().args(flags).arg(out.join(format!("{name}.wasm"))).args(sources).current_dir(&samples))
-    })
+    [("bricks", &game[..]), ("c-starter", &["sdk/examples/starter.c".into()])].into_iter().try_for_each(
+        |(name, sources)| {
+            let flags = ["-O2", "-msimd128", "-Wall", "-Wextra", "-Werror", "-Isdk/include", "-o"];
+            run(compiled::zig()
+                .args(flags)
+                .arg(out.join(format!("{name}.wasm")))
+                .args(sources)
+                .current_dir(&samples))
+        },
+    )
 }
 
 fn folder(name: &str) -> PathBuf {

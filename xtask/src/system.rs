@@ -7,7 +7,8 @@ use std::process::Command;
 /// Each is a Debian package, and a program or a library that shows that it is there.
 type Needs = &'static [(&'static str, &'static str)];
 
-pub const BUILD: Needs = &[("build-essential", "cc"), ("pkg-config", "pkg-config"), ("libasound2-dev", "libasound.so")];
+pub const BUILD: Needs =
+    &[("build-essential", "cc"), ("pkg-config", "pkg-config"), ("libasound2-dev", "libasound.so")];
 /// The window loads these when it opens.
 pub const DESKTOP: Needs = &[
     ("libx11-xcb1", "libX11-xcb.so.1"),
@@ -47,6 +48,9 @@ pub const WINDOW_TESTS: Needs = &[
     ("pulseaudio", "pulseaudio"),
     ("pulseaudio-utils", "parec"),
     ("libasound2-plugins", "alsa-lib/libasound_module_pcm_pulse.so"),
+    ("locales", "/usr/share/i18n/locales/ko_KR"),
+    ("uim-xim", "uim-xim"),
+    ("uim-byeoru", "/usr/share/uim/byeoru.scm"),
     ("xdg-utils", "xdg-open"),
     ("desktop-file-utils", "desktop-file-validate"),
     ("lintian", "lintian"),

@@ -14,7 +14,6 @@ mod publishing;
 mod run;
 mod startup;
 mod updates;
-mod window;
 
 use pico_e2e::origin::Origin;
 use pico_e2e::sandbox::Sandbox;

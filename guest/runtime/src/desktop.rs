@@ -101,7 +101,10 @@ fn receive<R: Serialize>(
         let (size, piece) = ask::<u32>(app, Service::SHELL, port, &request(offset), &[])?;
         memory.set(length, &size)?;
         let whole = if size > capacity { Err(Errno::NOBUFS) } else { memory.bytes_mut(address, size) }?;
-        whole.get_mut(offset as usize..offset as usize + piece.len()).ok_or(Errno::IO)?.copy_from_slice(&piece);
+        whole
+            .get_mut(offset as usize..offset as usize + piece.len())
+            .ok_or(Errno::IO)?
+            .copy_from_slice(&piece);
         offset += piece.len() as u32;
         if offset == size || piece.is_empty() {
             return if offset == size { Ok(()) } else { Err(Errno::IO) };

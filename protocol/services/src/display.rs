@@ -76,7 +76,8 @@ impl Rect {
     }
 
     pub fn contains(self, x: i32, y: i32) -> bool {
-        x.cast_unsigned().wrapping_sub(self.x) < self.width && y.cast_unsigned().wrapping_sub(self.y) < self.height
+        x.cast_unsigned().wrapping_sub(self.x) < self.width
+            && y.cast_unsigned().wrapping_sub(self.y) < self.height
     }
 
     /// For each row, the indices of its pixels on a canvas that the rectangle was clipped to.

@@ -32,7 +32,8 @@ pub fn run(mut show: impl FnMut(&mut Ui)) -> io::Result<()> {
         let (began, size) = (Instant::now(), canvas.size());
         let mut pass = context.run_ui(input.take(size), &mut show);
         let viewport = pass.viewport_output.remove(&ViewportId::ROOT);
-        let (delay, commands) = viewport.map_or((Duration::MAX, Vec::new()), |it| (it.repaint_delay, it.commands));
+        let (delay, commands) =
+            viewport.map_or((Duration::MAX, Vec::new()), |it| (it.repaint_delay, it.commands));
         output.apply(&context, pass.platform_output, commands);
 
         let damage = raster.update(pass.shapes, pass.textures_delta, pass.pixels_per_point, size);
@@ -71,6 +72,7 @@ fn link_id() -> Id {
 /// The same place on the canvas, in pixels.
 fn pixels(context: &Context, rect: egui::Rect) -> pico_sdk::Rect {
     let rect = rect * context.pixels_per_point();
-    let [x, y, right, bottom] = [rect.min.x, rect.min.y, rect.max.x, rect.max.y].map(|edge| edge.round() as u32);
+    let [x, y, right, bottom] =
+        [rect.min.x, rect.min.y, rect.max.x, rect.max.y].map(|edge| edge.round() as u32);
     pico_sdk::Rect { x, y, width: right.saturating_sub(x), height: bottom.saturating_sub(y) }
 }

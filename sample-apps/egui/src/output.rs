@@ -13,7 +13,10 @@ pub struct Output {
 
 impl Output {
     pub fn apply(&mut self, context: &Context, output: PlatformOutput, commands: Vec<ViewportCommand>) {
-        let (cursor, caret) = (cursor(output.cursor_icon), output.ime.map(|ime| crate::pixels(context, ime.cursor_rect.expand(1.0))));
+        let (cursor, caret) = (
+            cursor(output.cursor_icon),
+            output.ime.map(|ime| crate::pixels(context, ime.cursor_rect.expand(1.0))),
+        );
         if std::mem::replace(&mut self.cursor, cursor) != cursor {
             tab::set_cursor(cursor);
         }

@@ -43,13 +43,29 @@ fn row(ui: &mut Ui, note: &Note, words: &[String], is_current: bool) -> Response
     let (rect, response) = ui.allocate_exact_size(vec2(ui.available_width(), ROW), Sense::CLICK);
     let visuals = ui.visuals();
     if is_current || response.hovered() {
-        let fill = if is_current { visuals.selection.bg_fill.gamma_multiply(0.5) } else { visuals.widgets.inactive.bg_fill };
+        let fill = if is_current {
+            visuals.selection.bg_fill.gamma_multiply(0.5)
+        } else {
+            visuals.widgets.inactive.bg_fill
+        };
         ui.painter().rect_filled(rect, 6, fill);
     }
     let (inner, summary) = (rect.shrink2(vec2(10.0, 6.0)), note.summary(words));
     let painter = ui.painter_at(inner);
-    painter.text(inner.left_top(), Align2::LEFT_TOP, note.title(), FontId::proportional(15.0), visuals.strong_text_color());
+    painter.text(
+        inner.left_top(),
+        Align2::LEFT_TOP,
+        note.title(),
+        FontId::proportional(15.0),
+        visuals.strong_text_color(),
+    );
     let summary = &summary[..summary.floor_char_boundary(120)];
-    painter.text(inner.left_bottom(), Align2::LEFT_BOTTOM, summary, FontId::proportional(13.0), visuals.text_color());
+    painter.text(
+        inner.left_bottom(),
+        Align2::LEFT_BOTTOM,
+        summary,
+        FontId::proportional(13.0),
+        visuals.text_color(),
+    );
     response
 }

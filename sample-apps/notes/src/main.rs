@@ -49,7 +49,11 @@ fn main() -> io::Result<()> {
             pico_egui::run(|ui| notes.show(ui))
         }
         Err(error) => pico_egui::run(|ui| {
-            ui.centered_and_justified(|ui| ui.label(format!("Your notes can't be read: {error}\nIf they are open elsewhere, close them there.")));
+            ui.centered_and_justified(|ui| {
+                ui.label(format!(
+                    "Your notes can't be read: {error}\nIf they are open elsewhere, close them there."
+                ))
+            });
         }),
     }
 }
@@ -76,10 +80,11 @@ impl Notes {
             let half = Panel::right("preview").resizable(false).exact_size(ui.available_width() / 2.0);
             half.frame(margin.inner_margin(0)).show_inside(ui, |ui| self.read(ui));
         }
-        let fill = if self.mode == Mode::Read { ui.visuals().panel_fill } else { ui.visuals().extreme_bg_color };
-        CentralPanel::default().frame(Frame::new().fill(fill)).show_inside(ui, |ui| {
-            if self.mode == Mode::Read { self.read(ui) } else { self.write(ui) }
-        });
+        let fill =
+            if self.mode == Mode::Read { ui.visuals().panel_fill } else { ui.visuals().extreme_bg_color };
+        CentralPanel::default()
+            .frame(Frame::new().fill(fill))
+            .show_inside(ui, |ui| if self.mode == Mode::Read { self.read(ui) } else { self.write(ui) });
 
         let note = &self.all[self.current];
         let shown = (note.title(), note.path());
@@ -92,7 +97,8 @@ impl Notes {
 
     fn tools(&mut self, ui: &mut Ui) {
         if ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, Key::E)) {
-            (self.mode, self.wants_keyboard) = (if self.mode == Mode::Read { Mode::Both } else { Mode::Read }, true);
+            (self.mode, self.wants_keyboard) =
+                (if self.mode == Mode::Read { Mode::Both } else { Mode::Read }, true);
         }
         for (mode, name) in [(Mode::Write, "Write"), (Mode::Both, "Both"), (Mode::Read, "Read")] {
             ui.selectable_value(&mut self.mode, mode, name);
@@ -121,7 +127,8 @@ impl Notes {
         let room = ui.available_size();
         let editor = TextEdit::multiline(&mut note.text).id(id).code_editor().hint_text("# A title");
         let editor = editor.frame(Frame::new().inner_margin(16)).desired_width(f32::INFINITY).min_size(room);
-        if ScrollArea::vertical().id_salt(id).auto_shrink(false).show(ui, |ui| ui.add(editor)).inner.changed() {
+        if ScrollArea::vertical().id_salt(id).auto_shrink(false).show(ui, |ui| ui.add(editor)).inner.changed()
+        {
             self.save(ui);
         }
     }
@@ -130,12 +137,14 @@ impl Notes {
         let note = &mut self.all[self.current];
         let (embedded, viewer) = (note.embedded().map(|(line, _)| line.to_owned()), CommonMarkViewer::new());
         // Blanks in place of the embedded app's line, so that a ticked box is at the same offset in the note.
-        let place = embedded.and_then(|line| note.text.find(&line).map(|start| (start..start + line.len(), line)));
+        let place =
+            embedded.and_then(|line| note.text.find(&line).map(|start| (start..start + line.len(), line)));
         let mut text = note.text.clone();
         place.iter().for_each(|(range, line)| text.replace_range(range.clone(), &" ".repeat(line.len())));
         let page = |ui: &mut Ui| {
             ui.style_mut().text_styles.values_mut().for_each(|font| font.size += 1.0);
-            ui.visuals_mut().widgets.noninteractive.fg_stroke.color = ui.visuals().widgets.inactive.text_color();
+            ui.visuals_mut().widgets.noninteractive.fg_stroke.color =
+                ui.visuals().widgets.inactive.text_color();
             viewer.show_mut(ui, &mut self.preview, &mut text).response.changed()
         };
         let area = ScrollArea::vertical().id_salt(("preview", &note.name)).auto_shrink(false);
@@ -147,7 +156,8 @@ impl Notes {
     }
 
     fn show_beside(&mut self, ui: &mut Ui) {
-        let whole = |target: &str| if target.starts_with('/') { links::sibling(target) } else { target.into() };
+        let whole =
+            |target: &str| if target.starts_with('/') { links::sibling(target) } else { target.into() };
         let wanted = self.all[self.current].embedded().map(|(_, target)| whole(target));
         if wanted.as_deref() != self.beside.as_ref().map(Embed::link) {
             match self.changed.and_then(|then| SETTLING.checked_sub(then.elapsed())) {

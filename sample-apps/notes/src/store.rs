@@ -21,12 +21,18 @@ pub fn load() -> io::Result<Vec<Note>> {
         let entry = entry?;
         let (file, metadata) = (entry.file_name(), entry.metadata()?);
         if let Some(name) = file.to_string_lossy().strip_suffix(".md").filter(|_| metadata.is_file()) {
-            let text = String::from_utf8_lossy(&fs::read(entry.path())?).trim_start_matches('\u{feff}').replace("\r\n", "\n");
-            notes.push((metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH), Note { name: name.into(), text }));
+            let text = String::from_utf8_lossy(&fs::read(entry.path())?)
+                .trim_start_matches('\u{feff}')
+                .replace("\r\n", "\n");
+            notes.push((
+                metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH),
+                Note { name: name.into(), text },
+            ));
         }
     }
     notes.sort_by_key(|(modified, _)| Reverse(*modified));
-    let welcome = notes.is_empty().then(|| Note { name: "welcome".into(), text: include_str!("welcome.md").into() });
+    let welcome =
+        notes.is_empty().then(|| Note { name: "welcome".into(), text: include_str!("welcome.md").into() });
     Ok(notes.into_iter().map(|(_, note)| note).chain(welcome).collect())
 }
 
@@ -34,7 +40,11 @@ impl Note {
     /// Its name is a number that no earlier note has had, so that an old link never leads to it.
     pub fn new(others: &[Self]) -> Self {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs();
-        let after = others.iter().filter_map(|note| note.name.parse::<u64>().ok()).max().map_or(0, |last| last.saturating_add(1));
+        let after = others
+            .iter()
+            .filter_map(|note| note.name.parse::<u64>().ok())
+            .max()
+            .map_or(0, |last| last.saturating_add(1));
         Self { name: now.max(after).to_string(), text: String::new() }
     }
 
@@ -81,7 +91,8 @@ impl Note {
     }
 
     pub fn delete(&self) -> io::Result<()> {
-        fs::remove_file(self.file()).or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
+        fs::remove_file(self.file())
+            .or_else(|error| if error.kind() == io::ErrorKind::NotFound { Ok(()) } else { Err(error) })
     }
 
     fn file(&self) -> String {
@@ -89,6 +100,9 @@ impl Note {
     }
 
     fn lines(&self) -> impl Iterator<Item = &str> {
-        self.text.lines().map(|line| line.trim_start_matches(['#', ' ']).trim()).filter(|line| !line.is_empty())
+        self.text
+            .lines()
+            .map(|line| line.trim_start_matches(['#', ' ']).trim())
+            .filter(|line| !line.is_empty())
     }
 }

@@ -47,7 +47,9 @@ pub fn encode(sheet: &Sheet) -> io::Result<Vec<u8>> {
     encoder.set_compression(png::Compression::Fast);
     let mut bytes = Vec::with_capacity(width as usize * height as usize * 3);
     for y in 0..height {
-        sheet.row(y)[..width as usize].iter().for_each(|pixel| bytes.extend_from_slice(&pixel.to_be_bytes()[1..]));
+        sheet.row(y)[..width as usize]
+            .iter()
+            .for_each(|pixel| bytes.extend_from_slice(&pixel.to_be_bytes()[1..]));
     }
     let mut writer = encoder.write_header()?;
     writer.write_image_data(&bytes).and_then(|()| writer.finish())?;

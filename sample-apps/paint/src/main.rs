@@ -53,7 +53,8 @@ fn main() -> io::Result<()> {
         // Before the frame, which waits while the tab is hidden.
         if paint.pen.is_none() && paint.is_unkept == Some(true) {
             paint.is_unkept = Some(false);
-            files::keep(&paint.picture.sheet).unwrap_or_else(|error| tab::set_title(&format!("Not kept: {error}")));
+            files::keep(&paint.picture.sheet)
+                .unwrap_or_else(|error| tab::set_title(&format!("Not kept: {error}")));
         }
     }
 }
@@ -102,7 +103,8 @@ impl Paint {
             Tool::Spray => self.picture.spray(point, 3.0 * radius + 6.0, colour),
         };
         self.pen = (self.toolbar.tool != Tool::Fill).then_some(point);
-        self.damage = self.damage.union(changed.moved((-self.scroll.0, self.toolbar.height() - self.scroll.1)));
+        self.damage =
+            self.damage.union(changed.moved((-self.scroll.0, self.toolbar.height() - self.scroll.1)));
         self.is_unkept = self.is_unkept.map(|_| true);
     }
 
@@ -114,10 +116,12 @@ impl Paint {
             Button::Undo => self.picture.undo(),
             Button::Redo => self.picture.redo(),
             Button::New => self.replace(Sheet::default(), None),
-            Button::Open => self.open().unwrap_or_else(|error| tab::set_title(&format!("Not opened: {error}"))),
-            Button::Save | Button::SaveAs => {
-                self.save(button == Button::SaveAs).unwrap_or_else(|error| tab::set_title(&format!("Not saved: {error}")))
+            Button::Open => {
+                self.open().unwrap_or_else(|error| tab::set_title(&format!("Not opened: {error}")))
             }
+            Button::Save | Button::SaveAs => self
+                .save(button == Button::SaveAs)
+                .unwrap_or_else(|error| tab::set_title(&format!("Not saved: {error}"))),
         }
         if matches!(button, Button::Undo | Button::Redo | Button::New | Button::Open) {
             self.is_unkept = self.is_unkept.map(|_| true);
@@ -133,8 +137,11 @@ impl Paint {
 
     fn save(&mut self, elsewhere: bool) -> io::Result<()> {
         let name = self.document.as_ref().map_or("picture.png", |document| &document.name);
-        let known = self.document.as_ref().and_then(|document| documents::find(document.id)).filter(|_| !elsewhere);
-        let Some(document) = known.map_or_else(|| documents::save_as(name, &["png"]), |known| Ok(Some(known)))? else {
+        let known =
+            self.document.as_ref().and_then(|document| documents::find(document.id)).filter(|_| !elsewhere);
+        let Some(document) =
+            known.map_or_else(|| documents::save_as(name, &["png"]), |known| Ok(Some(known)))?
+        else {
             return Ok(());
         };
         document.write(&files::encode(&self.picture.sheet)?)?;
@@ -178,8 +185,10 @@ impl Paint {
             self.toolbar.draw(&mut self.canvas);
         }
         for (y, row) in (first..).zip(rect.rows(size)).filter(|&(y, _)| y >= top) {
-            self.canvas.pixels()[row]
-                .copy_from_slice(&self.picture.sheet.row(y - top + self.scroll.1)[(rect.x as i32 + self.scroll.0) as usize..][..rect.width as usize]);
+            self.canvas.pixels()[row].copy_from_slice(
+                &self.picture.sheet.row(y - top + self.scroll.1)[(rect.x as i32 + self.scroll.0) as usize..]
+                    [..rect.width as usize],
+            );
         }
         self.canvas.present(rect)
     }

@@ -68,7 +68,8 @@ impl Sheet {
     /// The size to save: a file that was opened grows only to hold what was drawn beyond it.
     pub fn extent(&self) -> Point {
         let Some(original) = self.original else { return (self.width, self.height) };
-        let end = |y: i32| self.row(y).iter().rposition(|&pixel| pixel != PAPER).map(|x| (x as i32 + 1, y + 1));
+        let end =
+            |y: i32| self.row(y).iter().rposition(|&pixel| pixel != PAPER).map(|x| (x as i32 + 1, y + 1));
         (0..self.height).filter_map(end).fold(original, |size, end| (size.0.max(end.0), size.1.max(end.1)))
     }
 }

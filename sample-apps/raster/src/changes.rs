@@ -10,7 +10,8 @@ pub fn between<'a, T: PartialEq>(mut old: &'a [T], mut new: &'a [T]) -> Vec<&'a 
     let mut changes = Vec::new();
     while !old.is_empty() && !new.is_empty() {
         let mut skips = (0..=REACH).flat_map(|sum| (0..=sum).map(move |skip| (skip, sum - skip)));
-        let agreement = skips.find(|&(one, other)| old.get(one).is_some_and(|item| Some(item) == new.get(other)));
+        let agreement =
+            skips.find(|&(one, other)| old.get(one).is_some_and(|item| Some(item) == new.get(other)));
         let ((one, other), same) = agreement.map_or(((1, 1), 0), |skips| (skips, 1));
         changes.extend(old[..one].iter().chain(&new[..other]));
         (old, new) = (&old[one + same..], &new[other + same..]);

@@ -32,11 +32,20 @@ impl Default for Raster {
 
 impl Raster {
     /// Takes a pass's output, and returns where the picture now differs.
-    pub fn update(&mut self, shapes: Vec<ClippedShape>, textures: TexturesDelta, scale: f32, size: Size) -> Damage {
+    pub fn update(
+        &mut self,
+        shapes: Vec<ClippedShape>,
+        textures: TexturesDelta,
+        scale: f32,
+        size: Size,
+    ) -> Damage {
         // A patch to the font's texture only adds glyphs.
-        let is_changed = |(id, delta): &&(TextureId, egui::epaint::ImageDelta)| delta.is_whole() || *id != TextureId::default();
+        let is_changed = |(id, delta): &&(TextureId, egui::epaint::ImageDelta)| {
+            delta.is_whole() || *id != TextureId::default()
+        };
         let changed: Vec<_> = textures.set.iter().filter(is_changed).map(|(id, _)| *id).collect();
-        let spent = TexturesDelta { set: Vec::new(), free: std::mem::replace(&mut self.spent, textures.free) };
+        let spent =
+            TexturesDelta { set: Vec::new(), free: std::mem::replace(&mut self.spent, textures.free) };
         for delta in [spent, TexturesDelta { set: textures.set, free: Vec::new() }] {
             self.renderer.render(&mut BufferMutRef::new(&mut [[0; 4]], 1, 1), &[], &delta, scale);
         }
@@ -65,7 +74,10 @@ impl Raster {
         let shapes = self.shapes.iter().filter(|shape| !self.area(shape).overlap(area).is_empty());
         // The renderer rounds outwards, and must not stray by a pixel.
         let corner = |x: u32, y: u32, inset: f32| pos2(x as f32 + inset, y as f32 + inset) / self.scale;
-        let clip = egui::Rect { min: corner(area.x, area.y, 0.25), max: corner(area.x + area.width, area.y + area.height, -0.25) };
+        let clip = egui::Rect {
+            min: corner(area.x, area.y, 0.25),
+            max: corner(area.x + area.width, area.y + area.height, -0.25),
+        };
         let mut meshes = context.tessellate(shapes.cloned().collect(), self.scale);
         for mesh in &mut meshes {
             let whole = mesh.clip_rect * self.scale;
@@ -100,7 +112,9 @@ impl Damage {
         if area.is_empty() {
             return;
         }
-        while let Some(index) = self.0.iter().position(|other| self.0.len() >= MAX_AREAS || !other.overlap(area).is_empty()) {
+        while let Some(index) =
+            self.0.iter().position(|other| self.0.len() >= MAX_AREAS || !other.overlap(area).is_empty())
+        {
             area = area.union(self.0.swap_remove(index));
         }
         self.0.push(area);
@@ -120,9 +134,13 @@ fn flatten(ClippedShape { clip_rect, mut shape }: ClippedShape, out: &mut Vec<Cl
     let near = clip_rect.expand(64.0);
     match &mut shape {
         Shape::Noop => return,
-        Shape::Vec(shapes) => return shapes.drain(..).for_each(|shape| flatten(ClippedShape { clip_rect, shape }, out)),
+        Shape::Vec(shapes) => {
+            return shapes.drain(..).for_each(|shape| flatten(ClippedShape { clip_rect, shape }, out));
+        }
         _ if !clip_rect.is_positive() => return,
-        Shape::Rect(rectangle) if rectangle.brush.is_none() => rectangle.rect = rectangle.rect.intersect(near),
+        Shape::Rect(rectangle) if rectangle.brush.is_none() => {
+            rectangle.rect = rectangle.rect.intersect(near)
+        }
         Shape::LineSegment { points, .. } if points[0].x == points[1].x || points[0].y == points[1].y => {
             *points = points.map(|point: Pos2| near.clamp(point))
         }

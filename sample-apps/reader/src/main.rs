@@ -3,7 +3,9 @@
 mod pages;
 mod pdf;
 
-use egui::{Button, CentralPanel, Color32, DragValue, Frame, Key, Modifiers, Panel, RichText, TextEdit, Ui, vec2};
+use egui::{
+    Button, CentralPanel, Color32, DragValue, Frame, Key, Modifiers, Panel, RichText, TextEdit, Ui, vec2,
+};
 use pages::Pages;
 use pdf::{Failure, Pdf};
 use pico_sdk::documents::{self, Document};
@@ -73,7 +75,10 @@ impl Reader {
             ui.add_space(16.0);
             ui.weak("Recent");
         }
-        let chosen = self.recent.iter().take(10).fold(None, |chosen, document| ui.link(&document.name).clicked().then_some(document).or(chosen));
+        let chosen =
+            self.recent.iter().take(10).fold(None, |chosen, document| {
+                ui.link(&document.name).clicked().then_some(document).or(chosen)
+            });
         chosen.cloned().into_iter().for_each(|document| self.load(document, 0, ""));
     }
 
@@ -106,7 +111,9 @@ impl Reader {
 
     fn ask(&mut self) {
         let asked = documents::open(&["pdf"]).and_then(|chosen| match chosen {
-            Some(document) if self.open.is_some() => links::open(&links::with_path(&document.id.to_string())).map(|()| None),
+            Some(document) if self.open.is_some() => {
+                links::open(&links::with_path(&document.id.to_string())).map(|()| None)
+            }
             chosen => Ok(chosen),
         });
         match asked {

@@ -1,7 +1,9 @@
 //! The pages in a column, which scrolls and zooms.
 
 use crate::pdf::Pdf;
-use egui::{Color32, Key, Modifiers, Pos2, Rect, ScrollArea, TextureHandle, TextureOptions, Ui, Vec2, pos2, vec2};
+use egui::{
+    Color32, Key, Modifiers, Pos2, Rect, ScrollArea, TextureHandle, TextureOptions, Ui, Vec2, pos2, vec2,
+};
 use std::collections::HashMap;
 
 const GAP: f32 = 14.0;
@@ -29,7 +31,15 @@ pub struct Pages {
 
 impl Pages {
     pub fn new(pdf: Pdf, page: usize) -> Self {
-        let mut pages = Self { pdf, zoom: None, current: 0, wanted: None, top: (0, 0.0), scale: (0.0, 0.0), tiles: HashMap::new() };
+        let mut pages = Self {
+            pdf,
+            zoom: None,
+            current: 0,
+            wanted: None,
+            top: (0, 0.0),
+            scale: (0.0, 0.0),
+            tiles: HashMap::new(),
+        };
         pages.go_to(page);
         pages
     }
@@ -64,7 +74,8 @@ impl Pages {
         let mut tops = vec![0.0];
         self.pdf.sizes.iter().for_each(|size| tops.push(tops[tops.len() - 1] + size.y * scale + GAP));
         let offset = |(page, share): (usize, f32)| tops[page] + share * (tops[page + 1] - tops[page]);
-        let jump = self.wanted.take().map(offset).or((travel != 0.0).then(|| (offset(self.top) + travel).max(0.0)));
+        let jump =
+            self.wanted.take().map(offset).or((travel != 0.0).then(|| (offset(self.top) + travel).max(0.0)));
         let mut area = ScrollArea::both().auto_shrink(false);
         if let Some(offset) = jump {
             area = area.vertical_scroll_offset(offset);
@@ -85,7 +96,11 @@ impl Pages {
                 self.draw(ui, page, corner, &mut old);
             }
             // Those just out of sight may soon be back.
-            self.tiles.extend(old.into_iter().filter(|((page, _), _)| (first.saturating_sub(1)..=last + 1).contains(page)).take(4));
+            self.tiles.extend(
+                old.into_iter()
+                    .filter(|((page, _), _)| (first.saturating_sub(1)..=last + 1).contains(page))
+                    .take(4),
+            );
         });
     }
 
@@ -100,10 +115,28 @@ impl Pages {
                 }
             }
             self.zoom = self.zoom.filter(|_| !pressed(Modifiers::COMMAND, Key::Num0));
-            let pages = [(Key::Home, 0), (Key::End, usize::MAX), (Key::ArrowLeft, self.current.saturating_sub(1)), (Key::ArrowRight, self.current + 1)];
-            pages.into_iter().filter(|&(key, _)| pressed(Modifiers::NONE, key)).for_each(|(_, page)| self.go_to(page));
-            let steps = [(Key::ArrowUp, -60.0), (Key::ArrowDown, 60.0), (Key::PageUp, -screenful), (Key::PageDown, screenful), (Key::Space, screenful)];
-            let travel = steps.into_iter().filter(|&(key, _)| pressed(Modifiers::NONE, key)).map(|(_, step)| step).sum();
+            let pages = [
+                (Key::Home, 0),
+                (Key::End, usize::MAX),
+                (Key::ArrowLeft, self.current.saturating_sub(1)),
+                (Key::ArrowRight, self.current + 1),
+            ];
+            pages
+                .into_iter()
+                .filter(|&(key, _)| pressed(Modifiers::NONE, key))
+                .for_each(|(_, page)| self.go_to(page));
+            let steps = [
+                (Key::ArrowUp, -60.0),
+                (Key::ArrowDown, 60.0),
+                (Key::PageUp, -screenful),
+                (Key::PageDown, screenful),
+                (Key::Space, screenful),
+            ];
+            let travel = steps
+                .into_iter()
+                .filter(|&(key, _)| pressed(Modifiers::NONE, key))
+                .map(|(_, step)| step)
+                .sum();
             if input.zoom_delta() != 1.0 {
                 self.magnify(input.zoom_delta());
             }
@@ -128,10 +161,20 @@ impl Pages {
                 // With a pixel to spare, the renderer copies rows and doesn't sample them.
                 let padded = part + Vec2::splat(1.0);
                 let texture = old.remove(&(page, [left, top])).unwrap_or_else(|| {
-                    let image = self.pdf.render(page, scale * density, [left, top], [padded.x as u16, padded.y as u16]);
+                    let image = self.pdf.render(
+                        page,
+                        scale * density,
+                        [left, top],
+                        [padded.x as u16, padded.y as u16],
+                    );
                     ui.ctx().load_texture("page", image, TextureOptions::NEAREST)
                 });
-                ui.painter().image(texture.id(), place, Rect::from_min_size(pos2(0.0, 0.0), part / padded), Color32::WHITE);
+                ui.painter().image(
+                    texture.id(),
+                    place,
+                    Rect::from_min_size(pos2(0.0, 0.0), part / padded),
+                    Color32::WHITE,
+                );
                 self.tiles.insert((page, [left, top]), texture);
             }
         }

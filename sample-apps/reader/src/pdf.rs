@@ -31,7 +31,9 @@ impl Pdf {
             LoadPdfError::Decryption(_) => Failure::NeedsPassword,
             LoadPdfError::Invalid => Failure::Damaged,
         })?;
-        let size = |(width, height): (f32, f32)| vec2(width, height).max(Vec2::splat(1.0)).min(Vec2::splat(MAX_SIDE));
+        let size = |(width, height): (f32, f32)| {
+            vec2(width, height).max(Vec2::splat(1.0)).min(Vec2::splat(MAX_SIDE))
+        };
         let sizes: Vec<_> = parsed.pages().iter().map(|page| size(page.render_dimensions())).collect();
         if sizes.is_empty() {
             return Err(Failure::Damaged);
@@ -40,7 +42,13 @@ impl Pdf {
     }
 
     /// A part of a page, at `scale` pixels to the point.
-    pub fn render(&self, page: usize, scale: f32, [left, top]: [u32; 2], [width, height]: [u16; 2]) -> ColorImage {
+    pub fn render(
+        &self,
+        page: usize,
+        scale: f32,
+        [left, top]: [u32; 2],
+        [width, height]: [u16; 2],
+    ) -> ColorImage {
         let (page, mut context) = (&self.parsed.pages()[page], RenderContext::new(width, height));
         let transform = Affine::translate((-f64::from(left), -f64::from(top)))
             * Affine::scale(scale.into())
@@ -49,7 +57,8 @@ impl Pdf {
         hayro::render_into(page, &self.cache, &settings.0, &settings.1, &mut context, transform);
         context.flush();
         let mut pixmap = Pixmap::new(width, height);
-        let on_paper = RasterizerSettings { target_init: TargetInit::Clear(WHITE), ..RasterizerSettings::default() };
+        let on_paper =
+            RasterizerSettings { target_init: TargetInit::Clear(WHITE), ..RasterizerSettings::default() };
         context.render_with(&mut pixmap, &mut Resources::default(), on_paper);
         let pixels = pixmap.data().iter().map(|pixel| Color32::from_rgb(pixel.r, pixel.g, pixel.b));
         ColorImage::new([width.into(), height.into()], pixels.collect())

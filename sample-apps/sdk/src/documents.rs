@@ -50,7 +50,11 @@ pub fn recent() -> io::Result<Vec<Document>> {
     let list = text(|text, capacity, length| unsafe { document_list(text, capacity, length) })?;
     let parse = |line: &str| {
         let mut fields = line.splitn(3, ' ');
-        Some(Document { id: fields.next()?.parse().ok()?, writable: fields.next()? == "w", name: fields.next()?.into() })
+        Some(Document {
+            id: fields.next()?.parse().ok()?,
+            writable: fields.next()? == "w",
+            name: fields.next()?.into(),
+        })
     };
     Ok(list.lines().filter_map(parse).collect())
 }

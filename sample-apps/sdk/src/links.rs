@@ -57,7 +57,10 @@ pub fn accept() -> io::Result<()> {
 /// The tab's link: the last that was opened, or [`set`].
 pub fn current() -> String {
     // SAFETY: the import writes the length, and no more than there is room for.
-    text(|link, capacity, length| unsafe { link_get(link, capacity, length) }).ok().or_else(own).unwrap_or_default()
+    text(|link, capacity, length| unsafe { link_get(link, capacity, length) })
+        .ok()
+        .or_else(own)
+        .unwrap_or_default()
 }
 
 /// Changes the link in the address bar to another of this same app, so that a bookmark leads back to this place.

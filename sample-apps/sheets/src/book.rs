@@ -2,9 +2,9 @@
 
 use ironcalc::base::{Model, UserModel};
 use pico_sdk::documents::{self, Document};
+use std::fs;
 use std::io::{self, Cursor};
 use std::time::{Duration, Instant};
-use std::fs;
 
 const DRAFT: &str = "/data/draft.xlsx";
 /// The document's number, whether it lags the draft, and whether it is saved by itself.
@@ -32,7 +32,15 @@ impl Book {
     /// As it was left, and why not if it isn't.
     pub fn resume() -> Outcome<(Self, Option<String>)> {
         let model = UserModel::new_empty("Untitled", "en", "UTC", "en")?;
-        let mut book = Self { model, document: None, is_unsaved: false, saves_itself: false, keeps_draft: true, changed: None, is_slow: false };
+        let mut book = Self {
+            model,
+            document: None,
+            is_unsaved: false,
+            saves_itself: false,
+            keeps_draft: true,
+            changed: None,
+            is_slow: false,
+        };
         let draft = match fs::read(DRAFT) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => return Ok((book, None)),
             bytes => bytes.map_err(|error| error.to_string()).and_then(|bytes| decode(&bytes)),
@@ -40,7 +48,12 @@ impl Book {
         let failure = draft.map(|model| book.model = model).err();
         if let Some(cause) = failure {
             book.keeps_draft = false;
-            return Ok((book, Some(format!("Your last workbook can't be read, so this one is not kept until you save it: {cause}"))));
+            return Ok((
+                book,
+                Some(format!(
+                    "Your last workbook can't be read, so this one is not kept until you save it: {cause}"
+                )),
+            ));
         }
         let state = fs::read_to_string(STATE).unwrap_or_default();
         let mut fields = state.split(' ');
@@ -65,13 +78,17 @@ impl Book {
 
     pub fn open(&mut self, document: Document) -> Outcome {
         let model = document.read().map_err(|error| error.to_string()).and_then(|bytes| decode(&bytes));
-        self.replace(model.map_err(|cause| format!("{} can't be opened: {cause}", document.name))?, Some(document))
+        self.replace(
+            model.map_err(|cause| format!("{} can't be opened: {cause}", document.name))?,
+            Some(document),
+        )
     }
 
     /// Asks where, if it must.
     pub fn save(&mut self, elsewhere: bool) -> Outcome {
         if elsewhere || self.document.as_ref().is_none_or(|document| documents::find(document.id).is_none()) {
-            let chosen = documents::save_as(self.name(), &["xlsx"]).map_err(|error| format!("Not saved: {error}"))?;
+            let chosen =
+                documents::save_as(self.name(), &["xlsx"]).map_err(|error| format!("Not saved: {error}"))?;
             let Some(document) = chosen else { return Ok(()) };
             self.document = Some(document);
         }
@@ -109,14 +126,19 @@ impl Book {
         self.saves_itself &= saved.is_ok();
         let id = self.document.as_ref().map_or(0, |document| document.id);
         let state = format!("{id} {} {}", self.is_unsaved, self.saves_itself);
-        let drafted = if self.keeps_draft { replace(STATE, state.as_bytes()).and_then(|()| replace(DRAFT, &bytes)) } else { Ok(()) };
+        let drafted = if self.keeps_draft {
+            replace(STATE, state.as_bytes()).and_then(|()| replace(DRAFT, &bytes))
+        } else {
+            Ok(())
+        };
         self.is_slow = began.elapsed() > QUICK;
         saved.and(drafted).map_err(|error| format!("Not saved: {error}"))
     }
 }
 
 fn decode(bytes: &[u8]) -> Outcome<UserModel<'static>> {
-    let workbook = ironcalc::import::load_from_xlsx_bytes(bytes, "Workbook", "en", "UTC").map_err(|error| error.to_string())?;
+    let workbook = ironcalc::import::load_from_xlsx_bytes(bytes, "Workbook", "en", "UTC")
+        .map_err(|error| error.to_string())?;
     let mut model = UserModel::from_model(Model::from_workbook(workbook, "en")?);
     model.evaluate();
     Ok(model)

@@ -45,13 +45,17 @@ impl Sheets {
     }
 
     pub fn begin_edit(&mut self, ui: &Ui, text: String, in_bar: bool) {
-        self.edit.insert(Edit { is_brief: text.is_empty() && !in_bar, text, in_bar, pointing: None }).take_keyboard(ui);
+        self.edit
+            .insert(Edit { is_brief: text.is_empty() && !in_bar, text, in_bar, pointing: None })
+            .take_keyboard(ui);
     }
 
     pub fn commit(&mut self) -> Outcome {
         let ((row, column), old) = (self.selection.active, self.content());
         let edit = self.edit.take().filter(|edit| edit.text != old);
-        edit.map_or(Ok(()), |edit| self.book.model.set_user_input(self.selection.sheet, row, column, &edit.text))
+        edit.map_or(Ok(()), |edit| {
+            self.book.model.set_user_input(self.selection.sheet, row, column, &edit.text)
+        })
     }
 
     /// It goes before any widget is drawn, so that the first letter typed reaches the field that it opens.
@@ -60,23 +64,32 @@ impl Sheets {
             return Ok(());
         }
         let shift = ui.input(|input| input.modifiers.shift);
-        let pressed = |modifiers: Modifiers, key: Key| ui.input_mut(|input| input.consume_key(modifiers, key));
+        let pressed =
+            |modifiers: Modifiers, key: Key| ui.input_mut(|input| input.consume_key(modifiers, key));
         let from = if shift && self.edit.is_none() { self.selection.end } else { self.selection.active };
         let sign = if shift { -1 } else { 1 };
         for (key, step) in [(Key::Enter, (sign, 0)), (Key::Tab, (0, sign))] {
             if pressed(Modifiers::NONE, key) {
                 ui.memory_mut(|memory| memory.move_focus(egui::FocusDirection::None));
                 self.commit()?;
-                self.selection.go_to((self.selection.active.0 + step.0, self.selection.active.1 + step.1), false);
+                self.selection
+                    .go_to((self.selection.active.0 + step.0, self.selection.active.1 + step.1), false);
             }
         }
-        if self.edit.as_ref().is_some_and(|edit| !edit.is_brief) || self.edit.is_some() && pressed(Modifiers::NONE, Key::Escape) {
+        if self.edit.as_ref().is_some_and(|edit| !edit.is_brief)
+            || self.edit.is_some() && pressed(Modifiers::NONE, Key::Escape)
+        {
             self.edit.take_if(|edit| edit.is_brief || pressed(Modifiers::NONE, Key::Escape));
             return Ok(());
         }
         for (key, step, direction) in ARROWS {
             let to = if pressed(Modifiers::COMMAND, key) {
-                self.book.model.get_model().workbook.worksheet(self.selection.sheet)?.navigate_to_edge_in_direction(from.0, from.1, direction)?
+                self.book
+                    .model
+                    .get_model()
+                    .workbook
+                    .worksheet(self.selection.sheet)?
+                    .navigate_to_edge_in_direction(from.0, from.1, direction)?
             } else if pressed(Modifiers::NONE, key) {
                 (from.0 + step.0, from.1 + step.1)
             } else {
@@ -95,7 +108,10 @@ impl Sheets {
             (none, Key::PageUp, (from.0 - page, from.1)),
             (none, Key::PageDown, (from.0 + page, from.1)),
         ];
-        jumps.into_iter().filter(|&(modifiers, key, _)| pressed(modifiers, key)).for_each(|(.., to)| self.selection.go_to(to, shift));
+        jumps
+            .into_iter()
+            .filter(|&(modifiers, key, _)| pressed(modifiers, key))
+            .for_each(|(.., to)| self.selection.go_to(to, shift));
         if pressed(Modifiers::COMMAND, Key::A) {
             let used = self.book.model.get_model().workbook.worksheet(self.selection.sheet)?.dimension();
             (self.selection.active, self.selection.end) = ((1, 1), (used.max_row, used.max_column));
@@ -106,7 +122,9 @@ impl Sheets {
         }
         for event in ui.input(|input| input.events.clone()) {
             match event {
-                Event::Copy | Event::Cut => ui.ctx().copy_text(self.selection.copy(&mut self.book.model, event == Event::Cut)?),
+                Event::Copy | Event::Cut => {
+                    ui.ctx().copy_text(self.selection.copy(&mut self.book.model, event == Event::Cut)?)
+                }
                 Event::Paste(text) => self.selection.paste(&mut self.book.model, &text)?,
                 Event::Text(_) if self.edit.is_none() => self.begin_edit(ui, String::new(), false),
                 _ => {}
@@ -116,16 +134,27 @@ impl Sheets {
     }
 
     pub fn take_pointer(&mut self, ui: &Ui, grid: &Response) -> Outcome {
-        let Some(cell) = grid.interact_pointer_pos().map(|point| self.grid.cell_at(point)) else { return Ok(()) };
-        let (is_press, is_held, shift) = ui.input(|input| (input.pointer.primary_pressed(), input.pointer.primary_down(), input.modifiers.shift));
+        let Some(cell) = grid.interact_pointer_pos().map(|point| self.grid.cell_at(point)) else {
+            return Ok(());
+        };
+        let (is_press, is_held, shift) = ui.input(|input| {
+            (input.pointer.primary_pressed(), input.pointer.primary_down(), input.modifiers.shift)
+        });
         let inner = (cell.0.max(1), cell.1.max(1));
         // In a formula, after an operator, the pointer types a reference.
         if let Some(edit) = self.edit.as_mut().filter(|edit| edit.text.starts_with('=')) {
             if is_press {
-                edit.pointing = edit.text.trim_end().ends_with(|last| "=+-*/^(,:&<>".contains(last)).then_some((edit.text.len(), inner));
+                edit.pointing = edit
+                    .text
+                    .trim_end()
+                    .ends_with(|last| "=+-*/^(,:&<>".contains(last))
+                    .then_some((edit.text.len(), inner));
             }
-            if let Some((start, first)) = edit.pointing.filter(|(start, _)| edit.text.is_char_boundary(*start)) {
-                let range = if first == inner { String::new() } else { format!(":{}", selection::name(inner)) };
+            if let Some((start, first)) =
+                edit.pointing.filter(|(start, _)| edit.text.is_char_boundary(*start))
+            {
+                let range =
+                    if first == inner { String::new() } else { format!(":{}", selection::name(inner)) };
                 edit.text.replace_range(start.., &(selection::name(first) + &range));
                 edit.take_keyboard(ui);
                 return Ok(());
@@ -136,7 +165,13 @@ impl Sheets {
             self.selection.go_to(inner, shift);
         }
         if is_held {
-            self.selection.go_to((if cell.0 == 0 && self.selection.active.0 == 1 { LAST.0 } else { inner.0 }, if cell.1 == 0 && self.selection.active.1 == 1 { LAST.1 } else { inner.1 }), true);
+            self.selection.go_to(
+                (
+                    if cell.0 == 0 && self.selection.active.0 == 1 { LAST.0 } else { inner.0 },
+                    if cell.1 == 0 && self.selection.active.1 == 1 { LAST.1 } else { inner.1 },
+                ),
+                true,
+            );
         } else if grid.double_clicked() {
             self.begin_edit(ui, self.content(), false);
         }

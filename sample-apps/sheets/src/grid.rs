@@ -2,7 +2,10 @@
 
 use crate::selection::{Cell, LAST, Selection, column_name};
 use egui::text::LayoutJob;
-use egui::{Align, Align2, Color32, CursorIcon, FontId, Pos2, Rangef, Rect, Sense, Stroke, StrokeKind, TextFormat, Ui, Vec2, vec2};
+use egui::{
+    Align, Align2, Color32, CursorIcon, FontId, Pos2, Rangef, Rect, Sense, Stroke, StrokeKind, TextFormat,
+    Ui, Vec2, vec2,
+};
 use ironcalc::base::UserModel;
 use ironcalc::base::types::{CellType, Color, HorizontalAlignment};
 
@@ -26,7 +29,14 @@ pub struct Grid {
 
 impl Default for Grid {
     fn default() -> Self {
-        Self { first: (1, 1), slack: Vec2::ZERO, rows: Vec::new(), columns: Vec::new(), resizing: None, followed: (1, 1) }
+        Self {
+            first: (1, 1),
+            slack: Vec2::ZERO,
+            rows: Vec::new(),
+            columns: Vec::new(),
+            resizing: None,
+            followed: (1, 1),
+        }
     }
 }
 
@@ -37,24 +47,32 @@ impl Grid {
 
     /// Where a cell is, if it is in sight.
     pub fn place(&self, (row, column): Cell) -> Option<Rect> {
-        let span = |lanes: &Lanes, wanted: i32| lanes.iter().find(|(lane, _)| *lane == wanted).map(|(_, span)| *span);
+        let span = |lanes: &Lanes, wanted: i32| {
+            lanes.iter().find(|(lane, _)| *lane == wanted).map(|(_, span)| *span)
+        };
         Some(Rect::from_x_y_ranges(span(&self.columns, column)?, span(&self.rows, row)?))
     }
 
     /// In a heading, the row or the column is 0.
     pub fn cell_at(&self, point: Pos2) -> Cell {
-        let lane = |lanes: &Lanes, at: f32| lanes.iter().rfind(|(_, span)| span.min <= at).map_or(0, |(lane, _)| *lane);
+        let lane = |lanes: &Lanes, at: f32| {
+            lanes.iter().rfind(|(_, span)| span.min <= at).map_or(0, |(lane, _)| *lane)
+        };
         (lane(&self.rows, point.y), lane(&self.columns, point.x))
     }
 
     /// Scrolls with the wheel, and to keep the selection's moving end in sight.
     pub fn lay_out(&mut self, ui: &Ui, model: &UserModel<'_>, selection: &Selection) {
-        let room = ui.max_rect().with_min_x(ui.max_rect().min.x + HEADINGS.x).with_min_y(ui.max_rect().min.y + HEADINGS.y);
+        let room = ui
+            .max_rect()
+            .with_min_x(ui.max_rect().min.x + HEADINGS.x)
+            .with_min_y(ui.max_rect().min.y + HEADINGS.y);
         if ui.rect_contains_pointer(ui.max_rect()) {
             self.slack -= ui.input(|input| input.smooth_scroll_delta);
             let steps = ((self.slack.y / 20.0) as i32, (self.slack.x / 60.0) as i32);
             self.slack -= vec2(steps.1 as f32 * 60.0, steps.0 as f32 * 20.0);
-            self.first = ((self.first.0 + steps.0).clamp(1, LAST.0), (self.first.1 + steps.1).clamp(1, LAST.1));
+            self.first =
+                ((self.first.0 + steps.0).clamp(1, LAST.0), (self.first.1 + steps.1).clamp(1, LAST.1));
         }
         let height = |row: i32| model.get_row_height(selection.sheet, row).unwrap_or(25.0) as f32;
         let width = |column: i32| match self.resizing {
@@ -70,7 +88,11 @@ impl Grid {
                 };
                 let earliest = (1..=wanted).rev().take_while(fits).last().unwrap_or(wanted);
                 // A whole row or column is chosen without going to its end.
-                if wanted == last && selection.active != selection.end { first } else { first.clamp(earliest, wanted) }
+                if wanted == last && selection.active != selection.end {
+                    first
+                } else {
+                    first.clamp(earliest, wanted)
+                }
             };
             self.first.0 = reveal(self.first.0, selection.end.0, LAST.0, room.height(), &height);
             self.first.1 = reveal(self.first.1, selection.end.1, LAST.1, room.width(), &width);
@@ -89,30 +111,53 @@ impl Grid {
             if is_chosen {
                 painter.rect_filled(rect, 0, ACCENT.gamma_multiply(0.25));
             }
-            painter.text(rect.center(), Align2::CENTER_CENTER, text, FontId::proportional(13.0), visuals.text_color());
+            painter.text(
+                rect.center(),
+                Align2::CENTER_CENTER,
+                text,
+                FontId::proportional(13.0),
+                visuals.text_color(),
+            );
         };
         for &(column, span) in &self.columns {
             painter.vline(span.min, whole.y_range(), line);
-            heading(Rect::from_x_y_ranges(span, whole.min.y..=whole.min.y + HEADINGS.y), column_name(column), (first.1..=last.1).contains(&column));
+            heading(
+                Rect::from_x_y_ranges(span, whole.min.y..=whole.min.y + HEADINGS.y),
+                column_name(column),
+                (first.1..=last.1).contains(&column),
+            );
         }
         for &(row, span) in &self.rows {
             painter.hline(whole.x_range(), span.min, line);
-            heading(Rect::from_x_y_ranges(whole.min.x..=whole.min.x + HEADINGS.x, span), row.to_string(), (first.0..=last.0).contains(&row));
+            heading(
+                Rect::from_x_y_ranges(whole.min.x..=whole.min.x + HEADINGS.x, span),
+                row.to_string(),
+                (first.0..=last.0).contains(&row),
+            );
         }
         for &(row, down) in &self.rows {
             // From the right, so that text knows how far it may run over empty cells.
             let mut limit = whole.max.x;
             for &(column, across) in self.columns.iter().rev() {
-                if draw_cell(ui, model, (selection.sheet, row, column), Rect::from_x_y_ranges(across, down), limit) {
+                if draw_cell(
+                    ui,
+                    model,
+                    (selection.sheet, row, column),
+                    Rect::from_x_y_ranges(across, down),
+                    limit,
+                ) {
                     limit = across.min;
                 }
             }
         }
         let span = |lanes: &Lanes, from: i32, to: i32| {
-            let mut chosen = lanes.iter().filter(|(lane, _)| (from..=to).contains(lane)).map(|(_, span)| span);
+            let mut chosen =
+                lanes.iter().filter(|(lane, _)| (from..=to).contains(lane)).map(|(_, span)| span);
             chosen.next().map(|start| Rangef::new(start.min, chosen.next_back().unwrap_or(start).max))
         };
-        if let Some((across, down)) = span(&self.columns, first.1, last.1).zip(span(&self.rows, first.0, last.0)) {
+        if let Some((across, down)) =
+            span(&self.columns, first.1, last.1).zip(span(&self.rows, first.0, last.0))
+        {
             let wash = if first == last { Color32::TRANSPARENT } else { ACCENT.gamma_multiply(0.12) };
             painter.rect(Rect::from_x_y_ranges(across, down), 0, wash, (2.0, ACCENT), StrokeKind::Middle);
         }
@@ -123,7 +168,9 @@ impl Grid {
         let top = ui.max_rect().min.y;
         for &(column, span) in &self.columns {
             let edge = Rect::from_x_y_ranges(span.max - 4.0..=span.max + 4.0, top..=top + HEADINGS.y);
-            let handle = ui.interact(edge, ui.id().with(column), Sense::DRAG).on_hover_and_drag_cursor(CursorIcon::ResizeColumn);
+            let handle = ui
+                .interact(edge, ui.id().with(column), Sense::DRAG)
+                .on_hover_and_drag_cursor(CursorIcon::ResizeColumn);
             if handle.drag_stopped() {
                 return self.resizing.take();
             } else if let Some(pointer) = handle.interact_pointer_pos() {
@@ -135,13 +182,23 @@ impl Grid {
 }
 
 fn lanes(numbers: impl Iterator<Item = i32>, room: Rangef, size: &dyn Fn(i32) -> f32) -> Lanes {
-    let spans = numbers.scan(room.min, |at, lane| Some((lane, Rangef::new(*at, *at + size(lane).round()))).inspect(|(_, span)| *at = span.max));
+    let spans = numbers.scan(room.min, |at, lane| {
+        Some((lane, Rangef::new(*at, *at + size(lane).round()))).inspect(|(_, span)| *at = span.max)
+    });
     spans.take_while(|(_, span)| span.min < room.max).filter(|(_, span)| span.span() > 0.0).collect()
 }
 
 /// Returns whether it has any text.
-fn draw_cell(ui: &Ui, model: &UserModel<'_>, (sheet, row, column): (u32, i32, i32), rect: Rect, limit: f32) -> bool {
-    let (Ok(text), Ok(style)) = (model.get_formatted_cell_value(sheet, row, column), model.get_cell_style(sheet, row, column)) else {
+fn draw_cell(
+    ui: &Ui,
+    model: &UserModel<'_>,
+    (sheet, row, column): (u32, i32, i32),
+    rect: Rect,
+    limit: f32,
+) -> bool {
+    let (Ok(text), Ok(style)) =
+        (model.get_formatted_cell_value(sheet, row, column), model.get_cell_style(sheet, row, column))
+    else {
         return false;
     };
     let colour = |colour: &Color| Color32::from_hex(&model.resolve_color(colour)).ok();
@@ -160,8 +217,16 @@ fn draw_cell(ui: &Ui, model: &UserModel<'_>, (sheet, row, column): (u32, i32, i3
         (_, CellType::Text) => Align::Min,
         _ => Align::Center,
     };
-    let format = TextFormat { italics: style.font.i, ..TextFormat::simple(FontId::proportional((style.font.sz as f32 * 1.15).clamp(6.0, 96.0)), ink) };
-    let lay_out = |text: &str| ui.painter().layout_job(LayoutJob::single_section(text[..text.floor_char_boundary(512)].into(), format.clone()));
+    let format = TextFormat {
+        italics: style.font.i,
+        ..TextFormat::simple(FontId::proportional((style.font.sz as f32 * 1.15).clamp(6.0, 96.0)), ink)
+    };
+    let lay_out = |text: &str| {
+        ui.painter().layout_job(LayoutJob::single_section(
+            text[..text.floor_char_boundary(512)].into(),
+            format.clone(),
+        ))
+    };
     let (inner, mut galley) = (rect.shrink2(vec2(5.0, 0.0)), lay_out(&text));
     // A number that is cut short would read as another.
     if kind == CellType::Number && galley.size().x > inner.width() {

@@ -36,7 +36,8 @@ fn main() -> std::io::Result<()> {
     let _ = links::accept();
     let (book, failure) = Book::resume().map_err(std::io::Error::other)?;
     let (selection, grid) = Default::default();
-    let mut sheets = Sheets { book, selection, grid, edit: None, pending: None, failure, title: String::new() };
+    let mut sheets =
+        Sheets { book, selection, grid, edit: None, pending: None, failure, title: String::new() };
     pico_egui::run(|ui| sheets.show(ui))
 }
 
@@ -53,7 +54,9 @@ impl Sheets {
             ui.add_space(3.0);
             ui.horizontal(|ui| self.formula_bar(ui));
         });
-        Panel::bottom("sheets").frame(frame).show_inside(ui, |ui| ui.horizontal(|ui| self.step(ui, Self::sheet_tabs)));
+        Panel::bottom("sheets")
+            .frame(frame)
+            .show_inside(ui, |ui| ui.horizontal(|ui| self.step(ui, Self::sheet_tabs)));
         let paper = Frame::new().fill(ui.visuals().extreme_bg_color);
         CentralPanel::default().frame(paper).show_inside(ui, |ui| self.step(ui, Self::cells));
         self.step(ui, |sheets, ui| {
@@ -77,21 +80,31 @@ impl Sheets {
     }
 
     fn cells(&mut self, ui: &mut Ui) -> Outcome {
-        let area = ui.interact(ui.max_rect(), ui.id().with("cells"), Sense::CLICK | Sense::DRAG).on_hover_cursor(CursorIcon::Cell);
+        let area = ui
+            .interact(ui.max_rect(), ui.id().with("cells"), Sense::CLICK | Sense::DRAG)
+            .on_hover_cursor(CursorIcon::Cell);
         let pointed = self.take_pointer(ui, &area);
         self.grid.lay_out(ui, &self.book.model, &self.selection);
         self.grid.draw(ui, &self.book.model, &self.selection);
         if let Some(edit) = self.edit.as_mut().filter(|edit| !edit.in_bar) {
-            let place = self.grid.place(self.selection.active).unwrap_or(egui::Rect::from_min_size(ui.max_rect().min, vec2(90.0, 25.0)));
+            let place = self
+                .grid
+                .place(self.selection.active)
+                .unwrap_or(egui::Rect::from_min_size(ui.max_rect().min, vec2(90.0, 25.0)));
             let id = edit.id();
-            let field = TextEdit::singleline(&mut edit.text).id(id).clip_text(false).desired_width(place.width() - 8.0);
+            let field = TextEdit::singleline(&mut edit.text)
+                .id(id)
+                .clip_text(false)
+                .desired_width(place.width() - 8.0);
             let builder = egui::UiBuilder::new().max_rect(place.with_max_x(ui.max_rect().max.x));
             if ui.scope_builder(builder, |ui| ui.add(field.margin(vec2(4.0, 4.0)))).inner.changed() {
                 ui.ctx().request_repaint();
             }
         }
         let resized = self.grid.resize_columns(ui);
-        resized.map_or(pointed, |(column, width)| self.book.model.set_columns_width(self.selection.sheet, column, column, width.into()))
+        resized.map_or(pointed, |(column, width)| {
+            self.book.model.set_columns_width(self.selection.sheet, column, column, width.into())
+        })
     }
 
     fn leave(&mut self, step: Step) -> Outcome {
@@ -117,7 +130,10 @@ impl Sheets {
         let question = Modal::new(ui.id().with("changes")).show(ui.ctx(), |ui| {
             ui.label(format!("{} has changes that are in no file.", self.book.name()));
             ui.add_space(8.0);
-            ui.horizontal(|ui| ["Save them", "Discard them", "Cancel"].map(|answer| ui.button(answer).clicked())).inner
+            ui.horizontal(|ui| {
+                ["Save them", "Discard them", "Cancel"].map(|answer| ui.button(answer).clicked())
+            })
+            .inner
         });
         match question.inner {
             [true, ..] => self.book.save(false).and_then(|()| self.leave(step)),

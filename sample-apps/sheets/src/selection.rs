@@ -55,14 +55,17 @@ impl Selection {
     pub fn summary(&self, model: &UserModel<'_>) -> Option<String> {
         let ((first, last), model) = (self.corners(), model.get_model());
         let used = model.workbook.worksheet(self.sheet).ok().filter(|_| first != last)?.dimension();
-        let cells = (first.0..=last.0.min(used.max_row)).flat_map(|row| (first.1..=last.1.min(used.max_column)).map(move |column| (row, column)));
-        let numbers = cells.filter_map(|(row, column)| match model.get_cell_value_by_index(self.sheet, row, column) {
-            Ok(ironcalc::base::cell::CellValue::Number(number)) => Some(number),
-            _ => None,
-        });
+        let cells = (first.0..=last.0.min(used.max_row))
+            .flat_map(|row| (first.1..=last.1.min(used.max_column)).map(move |column| (row, column)));
+        let numbers =
+            cells.filter_map(|(row, column)| match model.get_cell_value_by_index(self.sheet, row, column) {
+                Ok(ironcalc::base::cell::CellValue::Number(number)) => Some(number),
+                _ => None,
+            });
         let (sum, count) = numbers.fold((0.0, 0), |(sum, count), number| (sum + number, count + 1));
         let tidy = |number: f64| (number * 1e6).round() / 1e6;
-        (count > 1).then(|| format!("Sum {} · Average {} · Count {count}", tidy(sum), tidy(sum / f64::from(count))))
+        (count > 1)
+            .then(|| format!("Sum {} · Average {} · Count {count}", tidy(sum), tidy(sum / f64::from(count))))
     }
 
     /// Returns the values, with tabs between them.
@@ -77,8 +80,10 @@ impl Selection {
         let Some((copied, is_cut)) = self.copied.as_mut().filter(|(copied, _)| copied["csv"] == text) else {
             return model.paste_csv_string(&self.area(), text);
         };
-        let (sheet, range, cells) = serde_json::from_value(["sheet", "range", "data"].map(|field| copied[field].clone()).to_vec().into())
-            .map_err(|error| error.to_string())?;
+        let (sheet, range, cells) = serde_json::from_value(
+            ["sheet", "range", "data"].map(|field| copied[field].clone()).to_vec().into(),
+        )
+        .map_err(|error| error.to_string())?;
         model.paste_from_clipboard(sheet, range, &cells, std::mem::take(is_cut))
     }
 

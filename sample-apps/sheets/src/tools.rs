@@ -18,12 +18,14 @@ impl Sheets {
     pub fn tools(&mut self, ui: &mut Ui) -> Outcome {
         let shifted = Modifiers::COMMAND | Modifiers::SHIFT;
         // With Shift first, since the plain shortcut matches that too.
-        let [save_as, redo] = [Key::S, Key::Z].map(|key| ui.input_mut(|input| input.consume_key(shifted, key)));
+        let [save_as, redo] =
+            [Key::S, Key::Z].map(|key| ui.input_mut(|input| input.consume_key(shifted, key)));
         if tool(ui, "New", Key::N) {
             self.leave(Step::New)?;
         }
         if tool(ui, "Open…", Key::O) {
-            let chosen = documents::edit(&["xlsx"]).map_err(|error| format!("No file could be chosen: {error}"))?;
+            let chosen =
+                documents::edit(&["xlsx"]).map_err(|error| format!("No file could be chosen: {error}"))?;
             chosen.map_or(Ok(()), |document| self.leave(Step::Open(document)))?;
         }
         let recent = ui.menu_button("Recent", |ui| {
@@ -31,7 +33,9 @@ impl Sheets {
             if recent.is_empty() {
                 ui.weak("No files yet");
             }
-            recent.into_iter().take(12).fold(None, |chosen, document| ui.button(&document.name).clicked().then_some(document).or(chosen))
+            recent.into_iter().take(12).fold(None, |chosen, document| {
+                ui.button(&document.name).clicked().then_some(document).or(chosen)
+            })
         });
         recent.inner.flatten().map_or(Ok(()), |document| self.leave(Step::Open(document)))?;
         let (save, save_as) = (tool(ui, "Save", Key::S), ui.button("Save as…").clicked() || save_as);
@@ -53,19 +57,33 @@ impl Sheets {
     }
 
     fn styles(&mut self, ui: &mut Ui) -> Outcome {
-        let (model, area, (row, column)) = (&mut self.book.model, self.selection.area(), self.selection.active);
+        let (model, area, (row, column)) =
+            (&mut self.book.model, self.selection.area(), self.selection.active);
         let font = model.get_cell_style(area.sheet, row, column)?.font;
-        for (name, key, path, is_on) in [("Bold", Key::B, "font.b", font.b), ("Italic", Key::I, "font.i", font.i)] {
+        for (name, key, path, is_on) in
+            [("Bold", Key::B, "font.b", font.b), ("Italic", Key::I, "font.i", font.i)]
+        {
             if tool(ui, name, key) {
                 model.update_range_style(&area, path, &(!is_on).to_string())?;
             }
         }
         let sides = [("Left", "left"), ("Centre", "center"), ("Right", "right")];
-        let fills = [("None", ""), ("Yellow", "#FFF2B3"), ("Green", "#D5F2DC"), ("Blue", "#D6E8FF"), ("Red", "#FFD9D9")];
-        for (name, path, choices) in [("Align", "alignment.horizontal", &sides[..]), ("Format", "num_fmt", &FORMATS), ("Colour", "fill.color", &fills)] {
+        let fills = [
+            ("None", ""),
+            ("Yellow", "#FFF2B3"),
+            ("Green", "#D5F2DC"),
+            ("Blue", "#D6E8FF"),
+            ("Red", "#FFD9D9"),
+        ];
+        for (name, path, choices) in [
+            ("Align", "alignment.horizontal", &sides[..]),
+            ("Format", "num_fmt", &FORMATS),
+            ("Colour", "fill.color", &fills),
+        ] {
             menu(ui, name, choices).map_or(Ok(()), |value| model.update_range_style(&area, path, value))?;
         }
-        let changes = ["Insert rows", "Insert columns", "Delete rows", "Delete columns", "Fill down", "Fill right"];
+        let changes =
+            ["Insert rows", "Insert columns", "Delete rows", "Delete columns", "Fill down", "Fill right"];
         match menu(ui, "Cells", &changes.iter().copied().zip(0..).collect::<Vec<_>>()) {
             Some(0) => model.insert_rows(area.sheet, area.row, area.height),
             Some(1) => model.insert_columns(area.sheet, area.column, area.width),
@@ -81,7 +99,9 @@ impl Sheets {
         let mut shown = self.edit.as_ref().map_or_else(|| self.content(), |edit| edit.text.clone());
         let text = self.edit.as_mut().filter(|edit| edit.in_bar).map_or(&mut shown, |edit| &mut edit.text);
         let field = TextEdit::singleline(text).id(egui::Id::new(("edit", true))).desired_width(f32::INFINITY);
-        if ui.add(field.margin(vec2(6.0, 3.0))).has_focus() && self.edit.as_ref().is_none_or(|edit| !edit.in_bar) {
+        if ui.add(field.margin(vec2(6.0, 3.0))).has_focus()
+            && self.edit.as_ref().is_none_or(|edit| !edit.in_bar)
+        {
             match ui.input(|input| input.pointer.any_down() || input.pointer.any_released()) {
                 true => self.begin_edit(ui, shown, true),
                 false => ui.memory_mut(|memory| memory.stop_text_input()),
@@ -98,17 +118,20 @@ impl Sheets {
                 self.selection.sheet = index;
             }
             let mut outcome = Ok(());
-            egui::Popup::context_menu(&tab).close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside).show(|ui| {
-                let mut name = ui.data(|data| data.get_temp(tab.id)).unwrap_or_else(|| sheet.name.clone());
-                if ui.text_edit_singleline(&mut name).changed() && !name.trim().is_empty() {
-                    outcome = self.book.model.rename_sheet(index, &name);
-                }
-                ui.data_mut(|data| data.insert_temp(tab.id, name));
-                if ui.add_enabled(sheets.len() > 1, Button::new("Delete sheet")).clicked() {
-                    outcome = self.book.model.delete_sheet(index);
-                    ui.close();
-                }
-            });
+            egui::Popup::context_menu(&tab)
+                .close_behavior(egui::PopupCloseBehavior::CloseOnClickOutside)
+                .show(|ui| {
+                    let mut name =
+                        ui.data(|data| data.get_temp(tab.id)).unwrap_or_else(|| sheet.name.clone());
+                    if ui.text_edit_singleline(&mut name).changed() && !name.trim().is_empty() {
+                        outcome = self.book.model.rename_sheet(index, &name);
+                    }
+                    ui.data_mut(|data| data.insert_temp(tab.id, name));
+                    if ui.add_enabled(sheets.len() > 1, Button::new("Delete sheet")).clicked() {
+                        outcome = self.book.model.delete_sheet(index);
+                        ui.close();
+                    }
+                });
             outcome?;
         }
         if ui.button("➕").on_hover_text("Add a sheet").clicked() {
@@ -130,11 +153,17 @@ impl Sheets {
 
 /// A button, with Ctrl and this key as its shortcut.
 fn tool(ui: &mut Ui, name: &str, key: Key) -> bool {
-    ui.add(Button::new(name).sense(egui::Sense::CLICK)).on_hover_text(format!("Ctrl+{}", key.name())).clicked()
+    ui.add(Button::new(name).sense(egui::Sense::CLICK))
+        .on_hover_text(format!("Ctrl+{}", key.name()))
+        .clicked()
         || ui.is_enabled() && ui.input_mut(|input| input.consume_key(Modifiers::COMMAND, key))
 }
 
 fn menu<T: Copy>(ui: &mut Ui, name: &str, choices: &[(&str, T)]) -> Option<T> {
-    let items = |ui: &mut Ui| choices.iter().fold(None, |chosen, &(name, value)| ui.button(name).clicked().then_some(value).or(chosen));
+    let items = |ui: &mut Ui| {
+        choices
+            .iter()
+            .fold(None, |chosen, &(name, value)| ui.button(name).clicked().then_some(value).or(chosen))
+    };
     ui.menu_button(name, items).inner.flatten()
 }

@@ -37,17 +37,26 @@ struct Entry {
 
 impl KnownApps {
     pub fn grants(&self, app: AppId) -> Result<Vec<Grant>> {
-        let grant = |Entry { number, url, writable }: Entry| Some(Grant { number, path: Url::parse(&url).ok()?.to_file_path().ok()?, writable });
+        let grant = |Entry { number, url, writable }: Entry| {
+            Some(Grant { number, path: Url::parse(&url).ok()?.to_file_path().ok()?, writable })
+        };
         Ok(self.read_grants(app)?.files.into_iter().filter_map(grant).collect())
     }
 
     /// A file that was granted before keeps its number, and all that it allowed.
     pub fn grant(&self, app: AppId, path: PathBuf, writable: bool) -> Result<u32> {
-        let url = String::from(Url::from_file_path(&path).map_err(|()| anyhow!("{} is not a whole path", path.display()))?);
+        let url = String::from(
+            Url::from_file_path(&path).map_err(|()| anyhow!("{} is not a whole path", path.display()))?,
+        );
         self.change_grants(app, |grants| {
-            let old = grants.files.iter().position(|entry| entry.url == url).map(|index| grants.files.remove(index));
+            let old = grants
+                .files
+                .iter()
+                .position(|entry| entry.url == url)
+                .map(|index| grants.files.remove(index));
             grants.last += u32::from(old.is_none());
-            let (number, writable) = old.map_or((grants.last, writable), |old| (old.number, old.writable || writable));
+            let (number, writable) =
+                old.map_or((grants.last, writable), |old| (old.number, old.writable || writable));
             grants.files.insert(0, Entry { number, url, writable });
             number
         })
@@ -55,7 +64,9 @@ impl KnownApps {
 
     /// Returns whether there was such a grant.
     pub fn revoke(&self, app: AppId, number: u32) -> Result<bool> {
-        self.change_grants(app, |grants| grants.files.extract_if(.., |entry| entry.number == number).count() > 0)
+        self.change_grants(app, |grants| {
+            grants.files.extract_if(.., |entry| entry.number == number).count() > 0
+        })
     }
 
     pub(crate) fn grants_path(&self, app: AppId) -> PathBuf {
@@ -66,7 +77,10 @@ impl KnownApps {
         let path = self.grants_path(app);
         match fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Grants::default()),
-            bytes => bytes.map_err(Into::into).and_then(|bytes| parse_versioned(&bytes, FORMAT)).with_context(|| format!("can't use {}", path.display())),
+            bytes => bytes
+                .map_err(Into::into)
+                .and_then(|bytes| parse_versioned(&bytes, FORMAT))
+                .with_context(|| format!("can't use {}", path.display())),
         }
     }
 

@@ -64,7 +64,9 @@ impl KnownApps {
     }
 
     pub fn forget_permissions(&self, app: AppId) -> Result<()> {
-        [self.permissions(app), self.grants_path(app)].iter().try_for_each(|path| crate::known::remove_with_empty_folders(path, 1).map(drop))
+        [self.permissions(app), self.grants_path(app)]
+            .iter()
+            .try_for_each(|path| crate::known::remove_with_empty_folders(path, 1).map(drop))
     }
 
     fn permissions(&self, app: AppId) -> PathBuf {

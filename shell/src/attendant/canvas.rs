@@ -17,7 +17,9 @@ impl Canvas {
     /// `file` must be a canvas from the kernel, whose length is sealed.
     pub fn map(file: &File, size: Size) -> std::io::Result<Self> {
         // SAFETY: a new mapping, at a place of the kernel's choosing.
-        let address = unsafe { mmap(std::ptr::null_mut(), Self::length(size), ProtFlags::READ, MapFlags::SHARED, file, 0) }?;
+        let address = unsafe {
+            mmap(std::ptr::null_mut(), Self::length(size), ProtFlags::READ, MapFlags::SHARED, file, 0)
+        }?;
         Ok(Self { address: address as usize, size })
     }
 
@@ -39,7 +41,9 @@ impl Canvas {
         assert!((start + target.len()) * 4 <= Self::length(self.size));
         // SAFETY: the range is mapped, and can't shrink. The app may write it meanwhile, so no reference to it is
         // made; each byte is read once, and any bytes are pixels.
-        unsafe { (self.address as *const u32).add(start).copy_to_nonoverlapping(target.as_mut_ptr(), target.len()) };
+        unsafe {
+            (self.address as *const u32).add(start).copy_to_nonoverlapping(target.as_mut_ptr(), target.len())
+        };
         // The top byte must be zero: some displays would take it for transparency.
         target.iter_mut().for_each(|pixel| *pixel &= 0x00ff_ffff);
     }

@@ -151,7 +151,9 @@ impl Attendant<'_> {
             session::PORT => {
                 datagram.decode().and_then(|(request, tail)| self.session(datagram.exchange, request, tail))
             }
-            display::PORT => datagram.decode().and_then(|(request, tail)| self.display(datagram.exchange, request, tail)),
+            display::PORT => {
+                datagram.decode().and_then(|(request, tail)| self.display(datagram.exchange, request, tail))
+            }
             files::PORT => {
                 datagram.decode().and_then(|(request, tail)| self.files(datagram.exchange, request, tail))
             }

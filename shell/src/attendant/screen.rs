@@ -59,7 +59,10 @@ impl Screen {
         if state.canvas.is_some() || matches!(event.kind, Event::FOCUS | Event::THEME | Event::LINK) {
             state.gestures.note(event);
             state.push(event);
-            let is_press = matches!(event.kind, Event::POINTER_DOWN | Event::POINTER_UP | Event::KEY_DOWN | Event::KEY_UP);
+            let is_press = matches!(
+                event.kind,
+                Event::POINTER_DOWN | Event::POINTER_UP | Event::KEY_DOWN | Event::KEY_UP
+            );
             if is_press && state.has_listened && !state.events.is_empty() {
                 state.stalled.get_or_insert_with(Instant::now);
             }
@@ -111,17 +114,26 @@ impl Screen {
             Request::Canvas => {
                 let size = state.size;
                 state.canvas = None;
-                let canvas = outlet.port().create_canvas(Canvas::length(size) as u64).map_err(|_| Refusal::Failed)?;
+                let canvas =
+                    outlet.port().create_canvas(Canvas::length(size) as u64).map_err(|_| Refusal::Failed)?;
                 state.canvas = Canvas::map(&canvas.file, size).ok().map(Arc::new);
-                let sent = state.canvas.as_ref().map_or(Err(Refusal::Failed), |_| outlet.send(exchange, &Ok(size), &[], canvas.id));
+                let sent = state
+                    .canvas
+                    .as_ref()
+                    .map_or(Err(Refusal::Failed), |_| outlet.send(exchange, &Ok(size), &[], canvas.id));
                 outlet.port().release(canvas.id);
                 return sent;
             }
             Request::Present(rect) => {
                 let canvas = state.canvas.clone().ok_or(Refusal::Failed)?;
-                let is_same = state.shown.replace(canvas.clone()).is_some_and(|old| Arc::ptr_eq(&old, &canvas));
+                let is_same =
+                    state.shown.replace(canvas.clone()).is_some_and(|old| Arc::ptr_eq(&old, &canvas));
                 // The backdrop beyond a small canvas comes from the canvas too.
-                let changed = if is_same && canvas.size == state.size { rect.clipped(canvas.size) } else { state.size.bounds() };
+                let changed = if is_same && canvas.size == state.size {
+                    rect.clipped(canvas.size)
+                } else {
+                    state.size.bounds()
+                };
                 state.damage = Some(state.damage.unwrap_or_default().union(changed));
                 state.presenting = Some((outlet.clone(), exchange));
             }

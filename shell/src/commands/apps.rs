@@ -80,12 +80,19 @@ fn files(setup: &Setup, manner: Manner, link: &Link, revoke: Option<u32>) -> Res
     let app = known.get(link)?.filter(|app| app.answers_to(link));
     let app = app.with_context(|| format!("{name} is not a known app\nSee `picodesk apps list`."))?.id();
     if let Some(number) = revoke {
-        ensure!(known.revoke(app, number)?, "{name} has no file number {number}\nSee `picodesk apps files {name}`.");
+        ensure!(
+            known.revoke(app, number)?,
+            "{name} has no file number {number}\nSee `picodesk apps files {name}`."
+        );
     }
     let (mut rows, mut table) = (Vec::new(), String::new());
     for Grant { number, path, writable } in known.grants(app)? {
         let path = path.to_string_lossy();
-        table += &format!("{number:4}  {:6}  {}\n", if writable { "change" } else { "read" }, text::one_line(&path, 4096));
+        table += &format!(
+            "{number:4}  {:6}  {}\n",
+            if writable { "change" } else { "read" },
+            text::one_line(&path, 4096)
+        );
         rows.push(json!({ "number": number, "path": path, "writable": writable }));
     }
     manner.show(&rows.into(), if table.is_empty() { "It has none of your files." } else { &table })

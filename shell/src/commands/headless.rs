@@ -60,7 +60,9 @@ pub fn open(setup: &Setup, open: &Open) -> Result<u8> {
     });
     match (&open.screenshot, &ending) {
         (Some(path), Ending::Closed | Ending::Exited(0)) => {
-            let canvas = screen.shown().context("the app ended without drawing anything, so there is no screenshot")?;
+            let canvas = screen
+                .shown()
+                .context("the app ended without drawing anything, so there is no screenshot")?;
             save(path, &canvas).map(|()| 0)
         }
         _ => Ok(ending.report()),

@@ -13,6 +13,7 @@ pub fn completions(shell: clap_complete::Shell) -> Result<u8> {
 }
 
 pub fn write(folder: &Path) -> Result<u8> {
-    let written = std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
+    let written =
+        std::fs::create_dir_all(folder).and_then(|()| clap_mangen::generate_to(Cli::command(), folder));
     written.map(|()| 0).with_context(|| format!("can't write in {}", folder.display()))
 }

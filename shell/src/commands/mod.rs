@@ -46,7 +46,11 @@ pub fn run(cli: Cli) -> Result<u8> {
             None => desktop::open(&setup()?, None, Until::Closed),
         },
         Some(Command::Open(open)) if open.headless => headless::open(&setup()?, &open),
-        Some(Command::Open(open)) => desktop::open(&setup()?, Some(&open.link.to_string()), if open.wait { Until::Shown } else { Until::Closed }),
+        Some(Command::Open(open)) => desktop::open(
+            &setup()?,
+            Some(&open.link.to_string()),
+            if open.wait { Until::Shown } else { Until::Closed },
+        ),
         Some(Command::Close { link }) => client::ask(&setup()?, &Request::Close(link.to_string())).map(|_| 0),
         Some(Command::Run(arguments)) => run::run(&setup()?, arguments),
         Some(Command::Apps(command)) => apps::run(&setup()?, manner, command),
@@ -54,7 +58,9 @@ pub fn run(cli: Cli) -> Result<u8> {
         Some(Command::Profile(command)) => profile::run(manner, command, cli.passphrase_file.as_deref()),
         Some(Command::Doctor { link }) => doctor::run(&setup()?, manner, link.as_ref()),
         Some(Command::New { folder, template }) => new::run(&folder, template),
-        Some(Command::Dev { folder, headless, arguments }) => dev::run(&setup()?, &folder, headless, arguments),
+        Some(Command::Dev { folder, headless, arguments }) => {
+            dev::run(&setup()?, &folder, headless, arguments)
+        }
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Manual { folder }) => manual::write(&folder),
         Some(Command::Keygen { file, replaces }) => publishing::keygen(manner, &file, replaces.as_deref()),

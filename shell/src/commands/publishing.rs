@@ -37,7 +37,10 @@ pub fn pack(setup: &Setup, manner: Manner, pack: &Pack) -> Result<u8> {
     pico_packaging::check_module(&source.wasm)
         .with_context(|| format!("can't use {}", source.module.display()))?;
     if source.icon.is_some() && source.small_icon.is_none() {
-        console::say("note", "the icon is damaged, or has a side of over 4,096 pixels, so the app's tab will have none");
+        console::say(
+            "note",
+            "the icon is damaged, or has a side of over 4,096 pixels, so the app's tab will have none",
+        );
     }
     let (name, site) = (source.name.clone(), Site::open(&pack.out)?);
     let terms = Release { key: &key, hosts: &pack.host, origin: pack.origin.clone(), keep: pack.keep };

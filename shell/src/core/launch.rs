@@ -83,7 +83,8 @@ impl Core {
                 Ok(container)
             },
         )?;
-        let told = protocol::send(client, &Event::Running(Box::new(label)), &port.channels().map(AsFd::as_fd));
+        let told =
+            protocol::send(client, &Event::Running(Box::new(label)), &port.channels().map(AsFd::as_fd));
         drop(port);
 
         let running =

@@ -20,12 +20,16 @@ pub fn obey(tab: Arc<Tab>, command: Command) {
         let (setup, label) = (&*tab.window.setup, tab.state.lock().label.clone()?);
         let done = carry_out(setup, &label, &command);
         let words = |error: anyhow::Error| text::lines(&format!("{error:#}")).collect::<Vec<_>>().join("\n");
-        let details = inspect(setup, &label).unwrap_or_else(|error| Details { message: Some(words(error)), ..Details::default() });
+        let details = inspect(setup, &label)
+            .unwrap_or_else(|error| Details { message: Some(words(error)), ..Details::default() });
         let mut state = tab.state.lock();
         if matches!((&command, &done), (Command::Remove, Ok(_))) {
             state.view.facts.clear();
         }
-        state.view.details = Some(Details { message: done.unwrap_or_else(|error| Some(words(error))).or(details.message), ..details });
+        state.view.details = Some(Details {
+            message: done.unwrap_or_else(|error| Some(words(error))).or(details.message),
+            ..details
+        });
         tab.window.remote.view_changed();
         Some(())
     });
@@ -46,19 +50,32 @@ fn carry_out(setup: &Setup, label: &Label, command: &Command) -> Result<Option<S
         Command::AddToMenu(false) => return menu::remove(&link.parse()?).map(|()| None),
         _ => return Ok(None),
     };
-    let is_newest = matches!(client::ask(setup, &request)?, Event::Updated(_, release) if release == label.release);
-    Ok((is_newest && matches!(command, Command::CheckForUpdate)).then(|| "This is the newest release.".into()))
+    let is_newest =
+        matches!(client::ask(setup, &request)?, Event::Updated(_, release) if release == label.release);
+    Ok((is_newest && matches!(command, Command::CheckForUpdate))
+        .then(|| "This is the newest release.".into()))
 }
 
 fn inspect(setup: &Setup, label: &Label) -> Result<Details> {
     let (known, id, link) = (setup.profile.known_apps(), AppId(label.app), label.link.parse()?);
-    let app = known.get(&link)?.filter(|app| app.id() == id).context("this profile doesn't know the app yet")?;
-    let Event::Holding(holding, data) = client::ask(setup, &Request::Inspect(label.link.clone()))? else { bail!("the core gave no size") };
+    let app =
+        known.get(&link)?.filter(|app| app.id() == id).context("this profile doesn't know the app yet")?;
+    let Event::Holding(holding, data) = client::ask(setup, &Request::Inspect(label.link.clone()))? else {
+        bail!("the core gave no size")
+    };
     let name = match app.provenance {
-        Provenance::Dnssec => format!("Verified by DNSSEC, from _pico.{}, on {}", link.host, app.verified_at.strftime("%F at %R UTC")),
+        Provenance::Dnssec => format!(
+            "Verified by DNSSEC, from _pico.{}, on {}",
+            link.host,
+            app.verified_at.strftime("%F at %R UTC")
+        ),
         Provenance::Link => "Not verified: only the link says that this key has this name".into(),
     };
-    let isolation = if label.kvm { "KVM: a virtual machine, inside a jailed process".into() } else { WEAKER_ISOLATION.replacen('p', "P", 1) };
+    let isolation = if label.kvm {
+        "KVM: a virtual machine, inside a jailed process".into()
+    } else {
+        WEAKER_ISOLATION.replacen('p', "P", 1)
+    };
     let key = Key(label.keys.last().copied().unwrap_or_default());
     let rows = vec![
         ("Publisher", format!("Key {}\n{key}", key.fingerprint())),
@@ -66,9 +83,19 @@ fn inspect(setup: &Setup, label: &Label) -> Result<Details> {
         ("Served by", app.origin.to_string()),
         ("Isolation", isolation),
         ("Release", label.release.to_string()),
-        ("Storage", format!("{} of data; the app takes {}", data.map_or("An unknown amount".into(), |size| ByteSize(size).to_string()), ByteSize(holding.size))),
+        (
+            "Storage",
+            format!(
+                "{} of data; the app takes {}",
+                data.map_or("An unknown amount".into(), |size| ByteSize(size).to_string()),
+                ByteSize(holding.size)
+            ),
+        ),
     ];
-    let files = known.grants(id)?.into_iter().map(|grant| (grant.number, text::one_line(&grant.path.to_string_lossy(), 300), grant.writable));
+    let files = known
+        .grants(id)?
+        .into_iter()
+        .map(|grant| (grant.number, text::one_line(&grant.path.to_string_lossy(), 300), grant.writable));
     Ok(Details {
         rows,
         network: known.network(id)? as usize,

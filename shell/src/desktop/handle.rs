@@ -19,7 +19,11 @@ pub struct Handle(pub Arc<Tab>);
 impl Handle {
     fn hangs_at(&self) -> Option<Instant> {
         let state = self.0.state.lock();
-        self.0.screen.stalled_since().filter(|_| !state.is_asking && state.view.page == Page::Canvas).map(|since| since + PATIENCE)
+        self.0
+            .screen
+            .stalled_since()
+            .filter(|_| !state.is_asking && state.view.page == Page::Canvas)
+            .map(|since| since + PATIENCE)
     }
 }
 
@@ -29,7 +33,8 @@ impl App for Handle {
         if self.hangs_at().is_some_and(|then| then <= Instant::now()) {
             view.page = Page::Hung;
         }
-        let has_played = self.0.speaker.has_played() || self.0.frames.lock().apps().any(|frame| frame.0.speaker.has_played());
+        let has_played = self.0.speaker.has_played()
+            || self.0.frames.lock().apps().any(|frame| frame.0.speaker.has_played());
         View { muted: has_played.then(|| self.0.speaker.is_muted()), ..view }
     }
 

@@ -20,15 +20,23 @@ pub fn facts(label: &Label) -> Vec<Fact> {
         .and_then(|then| jiff::Timestamp::from_second(then).ok());
     let fact = |text: String, brief: &str, warns: bool| Fact { text, brief: brief.into(), warns };
     let identity = match (&label.unverified_key, age) {
-        (Some(key), _) => fact(format!("Key {key} · unverified name {name}"), &format!("Key {key} · {name} unverified"), true),
-        (None, Some(then)) => fact(format!("{name} · last verified by DNSSEC on {}", then.strftime("%F")), &name, false),
+        (Some(key), _) => fact(
+            format!("Key {key} · unverified name {name}"),
+            &format!("Key {key} · {name} unverified"),
+            true,
+        ),
+        (None, Some(then)) => {
+            fact(format!("{name} · last verified by DNSSEC on {}", then.strftime("%F")), &name, false)
+        }
         (None, None) => fact(format!("{name} · verified by DNSSEC"), &name, false),
     };
     let isolation = match label.kvm {
         true => fact("KVM isolation".into(), "KVM", false),
         false => fact(WEAKER_ISOLATION.replacen('p', "P", 1), "No KVM", true),
     };
-    let rival = label.rival.as_ref().map(|_| fact("Its publisher has changed: this is the release from before".into(), "Publisher changed", true));
+    let rival = label.rival.as_ref().map(|_| {
+        fact("Its publisher has changed: this is the release from before".into(), "Publisher changed", true)
+    });
     [identity, isolation].into_iter().chain(rival).collect()
 }
 
@@ -45,12 +53,19 @@ pub fn last_page(ending: &Ending, name: &str, printed: &str) -> Page {
     };
     match ending {
         Ending::Exited(0) => page("The app has finished", "", "", printed),
-        Ending::Exited(status) => page(&format!("The app has finished, with status {status}"), "", "", printed),
+        Ending::Exited(status) => {
+            page(&format!("The app has finished, with status {status}"), "", "", printed)
+        }
         Ending::Closed => page("The app was closed", "", "", ""),
         Ending::Crashed(cause) => {
             let (cause, frames) = split(cause);
             let advice = "What it had saved is kept, and nothing else was harmed. If it happens again, tell its publisher.";
-            page("The app has crashed", &cause, advice, format!("{}\n\n{frames}", printed.trim_end()).trim_start())
+            page(
+                "The app has crashed",
+                &cause,
+                advice,
+                format!("{}\n\n{frames}", printed.trim_end()).trim_start(),
+            )
         }
         Ending::Refused(cause) => {
             let (cause, advice) = split(cause);

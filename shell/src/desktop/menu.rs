@@ -22,7 +22,9 @@ pub fn add(setup: &Setup, label: &Label) -> Result<()> {
         encoder.write_header()?.write_image_data(pixels)?;
         write_whole(&icon, &file, 0o644)?;
     }
-    let text = |path: PathBuf| path.into_os_string().into_string().ok().context("a menu entry can't name a path that isn't UTF-8");
+    let text = |path: PathBuf| {
+        path.into_os_string().into_string().ok().context("a menu entry can't name a path that isn't UTF-8")
+    };
     let mut words = Vec::new();
     if let Some(home) = setup.profile.home() {
         words.extend(["env".into(), format!("PICODESK_HOME={}", text(home.into())?)]);
@@ -54,9 +56,11 @@ pub fn remove(link: &Link) -> Result<()> {
 
 /// The entry and its icon. A host may have any character that an app's name may, so the two are hashed.
 fn files(link: &Link) -> Result<[PathBuf; 2]> {
-    let name = format!("picodesk-{}-{:.16}", link.app, blake3::hash(link.name().as_bytes()).to_hex().as_str());
+    let name =
+        format!("picodesk-{}-{:.16}", link.app, blake3::hash(link.name().as_bytes()).to_hex().as_str());
     let home = data_home()?;
-    Ok([format!("applications/{name}.desktop"), format!("icons/hicolor/48x48/apps/{name}.png")].map(|path| home.join(path)))
+    Ok([format!("applications/{name}.desktop"), format!("icons/hicolor/48x48/apps/{name}.png")]
+        .map(|path| home.join(path)))
 }
 
 /// As the Desktop Entry Specification spells a string.

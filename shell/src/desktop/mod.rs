@@ -52,7 +52,8 @@ pub fn has_display() -> bool {
 /// Shows a link, or just the window.
 pub fn open(setup: &Setup, link: Option<&str>, until: Until) -> Result<u8> {
     setup.isolation.resolve()?;
-    let handover = Handover { link: link.map(Into::into), isolation: setup.isolation, wait: until == Until::Shown };
+    let handover =
+        Handover { link: link.map(Into::into), isolation: setup.isolation, wait: until == Until::Shown };
     let mut detached = None;
     loop {
         // The connection keeps the core alive for the window that is starting.
@@ -84,7 +85,12 @@ pub fn open(setup: &Setup, link: Option<&str>, until: Until) -> Result<u8> {
 
 /// Is the profile's window, until the user closes it. Returns false at once if another has just taken the place.
 /// Apps' output goes to `console` too, and `started` is given the means to reach the window.
-pub fn run(setup: &Setup, link: Option<&str>, console: Option<Console>, started: impl FnOnce(Remote)) -> Result<bool> {
+pub fn run(
+    setup: &Setup,
+    link: Option<&str>,
+    console: Option<Console>,
+    started: impl FnOnce(Remote),
+) -> Result<bool> {
     let seat = client::connect(setup, &Request::BeWindow)?;
     if !matches!(client::next(&seat)?.0, Event::Done) {
         return Ok(false);

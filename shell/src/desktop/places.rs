@@ -18,7 +18,8 @@ const MAX_FOR_AN_APP: usize = 100;
 const MAX_SUGGESTIONS: usize = 16;
 /// The file is written no more often than this, whatever an app does to its title.
 const DELAY: Duration = Duration::from_secs(1);
-const THEMES: [(Theme, &str); 3] = [(Theme::System, "system"), (Theme::Light, "light"), (Theme::Dark, "dark")];
+const THEMES: [(Theme, &str); 3] =
+    [(Theme::System, "system"), (Theme::Light, "light"), (Theme::Dark, "dark")];
 
 pub struct Places {
     /// `None` if what is there can't be read, and so must not be replaced. Its lock is held to write.
@@ -49,21 +50,35 @@ impl Places {
     pub fn open(path: PathBuf) -> Arc<Self> {
         let read = match std::fs::read(&path) {
             Err(error) if error.kind() == ErrorKind::NotFound => Ok(Contents::default()),
-            bytes => bytes.map_err(Into::into).and_then(|bytes| pico_launcher::parse_versioned(&bytes, FORMAT)),
+            bytes => {
+                bytes.map_err(Into::into).and_then(|bytes| pico_launcher::parse_versioned(&bytes, FORMAT))
+            }
         };
         let warn = |error: &anyhow::Error| {
-            console::say("warning", &format!("can't use {}: {error:#}\nIt is left as it is, and history and bookmarks won't be kept.", path.display()))
+            console::say(
+                "warning",
+                &format!(
+                    "can't use {}: {error:#}\nIt is left as it is, and history and bookmarks won't be kept.",
+                    path.display()
+                ),
+            )
         };
         let contents = read.inspect_err(warn).ok();
-        Arc::new(Self { path: Mutex::new(contents.is_some().then_some(path)), contents: Mutex::new((contents.unwrap_or_default(), false)) })
+        Arc::new(Self {
+            path: Mutex::new(contents.is_some().then_some(path)),
+            contents: Mutex::new((contents.unwrap_or_default(), false)),
+        })
     }
 
     pub fn save(&self) {
         let (path, mut contents) = (self.path.lock(), self.contents.lock());
         contents.0.format = FORMAT;
-        let json = std::mem::take(&mut contents.1).then(|| serde_json::to_vec(&contents.0).unwrap_or_default());
+        let json =
+            std::mem::take(&mut contents.1).then(|| serde_json::to_vec(&contents.0).unwrap_or_default());
         drop(contents);
-        if let Some(Err(error)) = path.as_ref().zip(json).map(|(path, json)| pico_packaging::write_whole(path, &json, 0o600)) {
+        if let Some(Err(error)) =
+            path.as_ref().zip(json).map(|(path, json)| pico_packaging::write_whole(path, &json, 0o600))
+        {
             console::say("warning", &format!("{error:#}"));
         }
     }
@@ -72,8 +87,14 @@ impl Places {
     pub fn visit(self: &Arc<Self>, (link, title): (String, String), before: Option<(String, String)>) {
         self.change(|contents| {
             let history = &mut contents.history;
-            let mut take = |link: &str| history.iter().position(|entry| entry.link == link).map_or(0, |index| history.remove(index).visits);
-            let earlier = before.as_ref().filter(|before| before.1 == title).map_or(0, |before| take(&before.0));
+            let mut take = |link: &str| {
+                history
+                    .iter()
+                    .position(|entry| entry.link == link)
+                    .map_or(0, |index| history.remove(index).visits)
+            };
+            let earlier =
+                before.as_ref().filter(|before| before.1 == title).map_or(0, |before| take(&before.0));
             let visits = earlier.max(take(&link)).saturating_add(before.is_none().into());
             let app = place_of(&link, "").name().to_owned();
             history.insert(0, Entry { link, title, visits });
@@ -119,9 +140,17 @@ impl Places {
         visited.sort_by_key(|entry| Reverse(entry.visits));
         let mut seen = HashSet::new();
         let has_all = |text: &str| !words.is_empty() && words.iter().all(|word| text.contains(word));
-        let mut found: Vec<_> = (contents.bookmarks.iter().map(Entry::place).chain(apps).chain(visited.into_iter().map(Entry::place)))
-            .filter(|place| has_all(&format!("{} {}", place.address(), place.title).to_lowercase()) && seen.insert(place.link.clone()))
-            .collect();
+        let mut found: Vec<_> = (contents
+            .bookmarks
+            .iter()
+            .map(Entry::place)
+            .chain(apps)
+            .chain(visited.into_iter().map(Entry::place)))
+        .filter(|place| {
+            has_all(&format!("{} {}", place.address(), place.title).to_lowercase())
+                && seen.insert(place.link.clone())
+        })
+        .collect();
         found.sort_by_key(|place| !has_all(place.name()));
         found.truncate(MAX_SUGGESTIONS);
         found

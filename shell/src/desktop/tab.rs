@@ -66,11 +66,22 @@ impl Start {
 }
 
 impl Tab {
-    pub fn start(window: &Window, typed: &str, Start { errands, embedder, after, ended }: Start) -> Arc<Self> {
+    pub fn start(
+        window: &Window,
+        typed: &str,
+        Start { errands, embedder, after, ended }: Start,
+    ) -> Arc<Self> {
         let (link, (size, is_dark)) = (typed.parse::<Link>(), *window.shared.surroundings.lock());
         let view = match &link {
-            Ok(link) => View { link: link.to_string(), name: link.name(), title: link.app.to_string(), ..View::default() },
-            Err(_) => View { link: text::one_line(typed, 8192), title: "Not a link".into(), ..View::default() },
+            Ok(link) => View {
+                link: link.to_string(),
+                name: link.name(),
+                title: link.app.to_string(),
+                ..View::default()
+            },
+            Err(_) => {
+                View { link: text::one_line(typed, 8192), title: "Not a link".into(), ..View::default() }
+            }
         };
         let tab = Arc::new(Self {
             window: window.clone(),
@@ -84,10 +95,17 @@ impl Tab {
             changed: Condvar::new(),
         });
         let theme = format!("PICO_THEME={}", if is_dark { "dark" } else { "light" });
-        let environment: Vec<_> = embedder.map(|(link, _)| format!("PICO_EMBEDDER={link}")).into_iter().chain([theme]).map(Into::into).collect();
+        let environment: Vec<_> = embedder
+            .map(|(link, _)| format!("PICO_EMBEDDER={link}"))
+            .into_iter()
+            .chain([theme])
+            .map(Into::into)
+            .collect();
         let running = tab.clone();
         std::thread::spawn(move || {
-            after.into_iter().for_each(|other| other.changed.wait_while(&mut other.state.lock(), |state| !state.has_gone));
+            after
+                .into_iter()
+                .for_each(|other| other.changed.wait_while(&mut other.state.lock(), |state| !state.has_gone));
             let provide = || Provisions {
                 environment: environment.clone(),
                 screen: Some(running.screen.clone()),
@@ -111,12 +129,21 @@ impl Tab {
         if self.is_embedded || state.ending.is_some() || state.is_leaving {
             return false;
         }
-        let is_same = state.view.link == link.to_string() || asker != Asker::Twin && !state.accepts_links && state.opened.as_ref() == Some(link);
+        let is_same = state.view.link == link.to_string()
+            || asker != Asker::Twin && !state.accepts_links && state.opened.as_ref() == Some(link);
         // A link with no key never reaches an app that only its own link vouched for.
         let is_ours = |label: &Label| {
-            label.name == link.name() && link.record.as_ref().map_or(label.unverified_key.is_none(), |record| label.keys.contains(&record.key.0))
+            label.name == link.name()
+                && link
+                    .record
+                    .as_ref()
+                    .map_or(label.unverified_key.is_none(), |record| label.keys.contains(&record.key.0))
         };
-        if is_same || asker == Asker::Twin || !state.accepts_links || !state.label.as_ref().is_some_and(is_ours) {
+        if is_same
+            || asker == Asker::Twin
+            || !state.accepts_links
+            || !state.label.as_ref().is_some_and(is_ours)
+        {
             return is_same;
         }
         (state.view.link, state.opened) = (link.to_string(), Some(link.clone()));
@@ -166,7 +193,8 @@ impl Tab {
         self.window.shared.console.as_ref().inspect(|_| _ = ending.report());
         let frames = std::mem::take(&mut *self.frames.lock());
         let mut state = self.state.lock();
-        (state.view.page, state.view.notice) = (label::last_page(&ending, &state.view.name, &state.printed.1), None);
+        (state.view.page, state.view.notice) =
+            (label::last_page(&ending, &state.view.name, &state.printed.1), None);
         (state.ending, state.has_gone) = (Some(ending), true);
         self.changed.notify_all();
         drop((state, frames));
@@ -196,11 +224,14 @@ impl Audience for Tab {
         let is_loading = matches!(view.page, Page::Resolving | Page::Loading(..));
         match notice {
             Notice::Label(new) => {
-                (view.facts, view.title, view.icon) = (label::facts(&new), new.title.clone(), new.icon.clone().map(Into::into));
+                (view.facts, view.title, view.icon) =
+                    (label::facts(&new), new.title.clone(), new.icon.clone().map(Into::into));
                 self.window.remember_icon(&view.name, view.icon.clone());
                 *label = Some(*new);
             }
-            Notice::Progress(progress) if is_loading => view.page = Page::Loading(progress.done, progress.total),
+            Notice::Progress(progress) if is_loading => {
+                view.page = Page::Loading(progress.done, progress.total)
+            }
             Notice::Listening if is_loading => view.page = Page::Blank,
             Notice::Graphical => view.is_graphical = true,
             Notice::Frame => {
@@ -210,10 +241,13 @@ impl Audience for Tab {
                 }
             }
             // The app's own words never go in the label.
-            Notice::Waiting(cause) => view.notice = cause.map(|_| "Waiting for the network, to fetch more of this app".into()),
+            Notice::Waiting(cause) => {
+                view.notice = cause.map(|_| "Waiting for the network, to fetch more of this app".into())
+            }
             Notice::DataBusy => view.notice = Some("Another instance of this app is using its data".into()),
             Notice::Finished(status) => {
-                (view.notice, *ending) = (Some(format!("Finished, with status {status}")), Some(Ending::Exited(status)));
+                (view.notice, *ending) =
+                    (Some(format!("Finished, with status {status}")), Some(Ending::Exited(status)));
                 self.changed.notify_all();
             }
             _ => return,

@@ -49,7 +49,8 @@ impl Window {
     pub fn new(setup: &Setup, remote: Remote, console: Option<Console>) -> Self {
         let places = Places::open(setup.profile.places());
         let surroundings = Mutex::new((pico_window::FIRST_SIZE, places.theme() == Theme::Dark));
-        let shared = Shared { places, console, surroundings, tabs: Mutex::default(), icons: Mutex::default() };
+        let shared =
+            Shared { places, console, surroundings, tabs: Mutex::default(), icons: Mutex::default() };
         Self { setup: Arc::new(setup.clone()), remote, shared: Arc::new(shared) }
     }
 
@@ -60,9 +61,15 @@ impl Window {
     /// The running app that takes this link, or else a new one.
     pub fn resolve(&self, typed: &str, asker: Asker) -> Arc<Handle> {
         let link = typed.parse::<Link>().ok();
-        let handles: Vec<_> = self.shared.tabs.lock().iter().filter_map(|(_, handle)| handle.upgrade()).collect();
+        let handles: Vec<_> =
+            self.shared.tabs.lock().iter().filter_map(|(_, handle)| handle.upgrade()).collect();
         let taker = link.as_ref().and_then(|link| handles.iter().find(|handle| handle.0.offer(link, asker)));
-        taker.cloned().unwrap_or_else(|| self.start(typed, Start::new(Errands::new((*self.setup).clone(), Arc::new(Wings(self.clone(), String::new()))))))
+        taker.cloned().unwrap_or_else(|| {
+            self.start(
+                typed,
+                Start::new(Errands::new((*self.setup).clone(), Arc::new(Wings(self.clone(), String::new())))),
+            )
+        })
     }
 
     pub fn start(&self, typed: &str, mut start: Start) -> Arc<Handle> {
@@ -70,7 +77,11 @@ impl Window {
         let mut tabs = self.shared.tabs.lock();
         tabs.retain(|(tab, _)| tab.strong_count() > 0);
         // They have its data, and the user can't see them to close them.
-        start.after = tabs.iter().filter_map(|(tab, _)| tab.upgrade()).filter(|tab| start.embedder.is_none() && tab.make_way_for(&name)).collect();
+        start.after = tabs
+            .iter()
+            .filter_map(|(tab, _)| tab.upgrade())
+            .filter(|tab| start.embedder.is_none() && tab.make_way_for(&name))
+            .collect();
         let handle = Arc::new(Handle(Tab::start(self, typed, start)));
         tabs.push((Arc::downgrade(&handle.0), Arc::downgrade(&handle)));
         handle
@@ -83,7 +94,14 @@ impl Window {
     fn with_icons(&self, mut places: Vec<Place>) -> Vec<Place> {
         let (known, mut icons) = (self.setup.profile.known_apps(), self.shared.icons.lock());
         for place in &mut places {
-            let find = || Some(Manifest::parse(known.get(&place.link.parse().ok()?).ok()??.verified().block().manifest).ok()?.icon?.into());
+            let find = || {
+                Some(
+                    Manifest::parse(known.get(&place.link.parse().ok()?).ok()??.verified().block().manifest)
+                        .ok()?
+                        .icon?
+                        .into(),
+                )
+            };
             place.icon = icons.entry(place.name().into()).or_insert_with(find).clone();
         }
         places
@@ -92,7 +110,10 @@ impl Window {
 
 impl Stage for Wings {
     fn lodge(&self, link: &Link, errands: Errands, ended: Box<dyn FnOnce() + Send>) {
-        self.0.remote.place(self.0.start(&link.to_string(), Start { ended, ..Start::new(errands) }), Destination::Behind);
+        self.0.remote.place(
+            self.0.start(&link.to_string(), Start { ended, ..Start::new(errands) }),
+            Destination::Behind,
+        );
     }
 
     fn show(&self, link: &Link) {
@@ -109,14 +130,23 @@ impl Shell for Window {
     fn set_surroundings(&self, size: Size, is_dark: bool) {
         if std::mem::replace(&mut *self.shared.surroundings.lock(), (size, is_dark)).1 != is_dark {
             let event = Event { kind: Event::THEME, code: is_dark.into(), ..Event::default() };
-            self.shared.tabs.lock().iter().filter_map(|(tab, _)| tab.upgrade()).for_each(|tab| tab.screen.input(event));
+            self.shared
+                .tabs
+                .lock()
+                .iter()
+                .filter_map(|(tab, _)| tab.upgrade())
+                .for_each(|tab| tab.screen.input(event));
         }
     }
 
     fn known_apps(&self) -> Vec<Place> {
         let describe = |app: &pico_launcher::App| {
             let Manifest { title, icon, .. } = Manifest::parse(app.verified().block().manifest).ok()?;
-            Some(Place { title: crate::text::one_line(&title, 40), link: app.link().to_string(), icon: icon.map(Into::into) })
+            Some(Place {
+                title: crate::text::one_line(&title, 40),
+                link: app.link().to_string(),
+                icon: icon.map(Into::into),
+            })
         };
         self.setup.profile.known_apps().list().iter().filter_map(describe).collect()
     }

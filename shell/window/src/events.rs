@@ -98,7 +98,8 @@ impl Desktop {
     /// Returns when the user closes the window.
     pub fn run(self, shell: Box<dyn Shell>) -> Result<()> {
         let remote = self.remote();
-        let mut handler = Handler { shell: Some(shell), remote: remote.clone(), session: None, outcome: Ok(()) };
+        let mut handler =
+            Handler { shell: Some(shell), remote: remote.clone(), session: None, outcome: Ok(()) };
         std::thread::spawn(move || appearance::watch(&remote));
         self.0.run_app(&mut handler)?;
         handler.outcome
@@ -133,9 +134,14 @@ impl ApplicationHandler<Call> for Handler {
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
         let changes = self.remote.1.swap(0, Ordering::SeqCst);
-        let settled = self.session.as_mut().map(|session| (session.settle(changes & VIEW != 0, changes & PIXELS != 0), session.is_over()));
+        let settled = self
+            .session
+            .as_mut()
+            .map(|session| (session.settle(changes & VIEW != 0, changes & PIXELS != 0), session.is_over()));
         match settled {
-            Some((Ok(next), false)) => return event_loop.set_control_flow(next.map_or(ControlFlow::Wait, ControlFlow::WaitUntil)),
+            Some((Ok(next), false)) => {
+                return event_loop.set_control_flow(next.map_or(ControlFlow::Wait, ControlFlow::WaitUntil));
+            }
             Some((Err(error), _)) => self.outcome = Err(error),
             _ => {}
         }

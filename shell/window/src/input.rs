@@ -51,7 +51,8 @@ impl Input {
     pub fn hover(&mut self, panes: &[Pane], under: Option<&Pane>) -> bool {
         let old = self.hovered.as_ref().and_then(|old| panes.iter().find(|pane| pane.is(&old.app)));
         let new = old.filter(|_| self.buttons != 0).or(under);
-        let is_same = self.hovered.as_ref().map_or(new.is_none(), |old| new.is_some_and(|new| new.is(&old.app)));
+        let is_same =
+            self.hovered.as_ref().map_or(new.is_none(), |old| new.is_some_and(|new| new.is(&old.app)));
         if !is_same {
             self.buttons = 0;
             // With no place: where the pointer has gone is another's business.
@@ -91,7 +92,11 @@ impl Input {
 
     pub fn key(&mut self, event: &KeyEvent, clipboard: impl FnOnce() -> Option<String>) {
         // By its place, since Shift or the layout may have changed while it was down.
-        let held = self.keys.iter().position(|(place, _)| *place == event.physical_key).map(|index| self.keys.swap_remove(index).1);
+        let held = self
+            .keys
+            .iter()
+            .position(|(place, _)| *place == event.physical_key)
+            .map(|index| self.keys.swap_remove(index).1);
         if !event.state.is_pressed() {
             return held.into_iter().for_each(|code| self.send_key(Event::KEY_UP, code));
         }
@@ -114,14 +119,20 @@ impl Input {
     }
 
     fn type_text(&self, text: &str) {
-        text.chars().filter(|letter| !letter.is_control()).for_each(|letter| self.send_key(Event::TEXT, letter.into()));
+        text.chars()
+            .filter(|letter| !letter.is_control())
+            .for_each(|letter| self.send_key(Event::TEXT, letter.into()));
     }
 
     /// It has the pointer's place only if the pointer is over that app.
     fn send_key(&self, kind: u32, code: u32) {
         let Some(app) = &self.focused else { return };
         let event = self.event(kind, code);
-        app.input(if self.hovered.as_ref().is_some_and(|pane| pane.is(app)) { event } else { Event { x: 0, y: 0, ..event } });
+        app.input(if self.hovered.as_ref().is_some_and(|pane| pane.is(app)) {
+            event
+        } else {
+            Event { x: 0, y: 0, ..event }
+        });
     }
 
     fn send_pointer(&self, kind: u32, code: u32) {
@@ -130,9 +141,16 @@ impl Input {
 
     fn event(&self, kind: u32, code: u32) -> Event {
         let state = self.modifiers;
-        let bits = [(state.shift_key(), Event::SHIFT), (state.control_key(), Event::CONTROL), (state.alt_key(), Event::ALT)];
+        let bits = [
+            (state.shift_key(), Event::SHIFT),
+            (state.control_key(), Event::CONTROL),
+            (state.alt_key(), Event::ALT),
+        ];
         let modifiers = bits.iter().filter(|(held, _)| *held).map(|(_, bit)| bit).sum();
-        let ((x, y), origin) = (self.pointer.unwrap_or_default(), self.hovered.as_ref().map(|pane| pane.rect).unwrap_or_default());
+        let ((x, y), origin) = (
+            self.pointer.unwrap_or_default(),
+            self.hovered.as_ref().map(|pane| pane.rect).unwrap_or_default(),
+        );
         Event { kind, code, x: x - origin.x.cast_signed(), y: y - origin.y.cast_signed(), modifiers }
     }
 }

@@ -10,8 +10,11 @@ pub fn shortcut(event: &KeyEvent, modifiers: ModifiersState, in_terminal: bool) 
     use KeyCode::*;
     const DIGITS: [KeyCode; 9] = [Digit1, Digit2, Digit3, Digit4, Digit5, Digit6, Digit7, Digit8, Digit9];
     let (shift, others) = (modifiers.shift_key(), modifiers - ModifiersState::SHIFT);
-    let (control, alt, plain) = (others == ModifiersState::CONTROL, others == ModifiersState::ALT, others.is_empty());
-    if let Some(index) = DIGITS.iter().position(|&digit| event.physical_key == digit).filter(|_| control && !shift) {
+    let (control, alt, plain) =
+        (others == ModifiersState::CONTROL, others == ModifiersState::ALT, others.is_empty());
+    if let Some(index) =
+        DIGITS.iter().position(|&digit| event.physical_key == digit).filter(|_| control && !shift)
+    {
         return Some(Action::Select(if index == 8 { usize::MAX } else { index }));
     }
     Some(match (code(event).and_then(char::from_u32), &event.logical_key) {

@@ -42,7 +42,9 @@ impl Pane {
     /// Where an input method should show its candidates, if the app wants one. It is never outside the pane.
     pub fn caret(&self, scale: f32) -> Option<IMEOutput> {
         let (area, caret) = (self.area(scale), points(self.view.caret?, scale));
-        let rect = egui::Rect::from_points(&[caret.min, caret.max].map(|corner| area.clamp(corner + area.min.to_vec2())));
+        let rect = egui::Rect::from_points(
+            &[caret.min, caret.max].map(|corner| area.clamp(corner + area.min.to_vec2())),
+        );
         Some(IMEOutput { rect, cursor_rect: rect })
     }
 
@@ -50,13 +52,27 @@ impl Pane {
         use CursorIcon::*;
         // In the order of `pico_services::tab::Cursor`.
         const ICONS: [CursorIcon; 15] = [
-            Default, None, PointingHand, Text, Crosshair, Move, Grab, Grabbing, ResizeHorizontal, ResizeVertical,
-            ResizeNwSe, ResizeNeSw, Wait, NotAllowed, Cell,
+            Default,
+            None,
+            PointingHand,
+            Text,
+            Crosshair,
+            Move,
+            Grab,
+            Grabbing,
+            ResizeHorizontal,
+            ResizeVertical,
+            ResizeNwSe,
+            ResizeNeSw,
+            Wait,
+            NotAllowed,
+            Cell,
         ];
         ICONS.get(self.view.cursor as usize).copied().unwrap_or(Default)
     }
 }
 
 fn points(rect: Rect, scale: f32) -> egui::Rect {
-    egui::Rect::from_min_size(pos2(rect.x as f32, rect.y as f32), vec2(rect.width as f32, rect.height as f32)) / scale
+    egui::Rect::from_min_size(pos2(rect.x as f32, rect.y as f32), vec2(rect.width as f32, rect.height as f32))
+        / scale
 }

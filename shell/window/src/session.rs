@@ -46,14 +46,20 @@ pub struct Session {
 }
 
 impl Session {
-    pub fn open(event_loop: &ActiveEventLoop, proxy: EventLoopProxy<Call>, shell: Box<dyn Shell>) -> Result<Self> {
+    pub fn open(
+        event_loop: &ActiveEventLoop,
+        proxy: EventLoopProxy<Call>,
+        shell: Box<dyn Shell>,
+    ) -> Result<Self> {
         let surface = Surface::open(event_loop)?;
         let (window, now) = (&*surface.window, Instant::now());
         let scale = Some(window.scale_factor() as f32);
-        let mut egui = egui_winit::State::new(controls::context(), egui::ViewportId::ROOT, window, scale, None, None);
+        let mut egui =
+            egui_winit::State::new(controls::context(), egui::ViewportId::ROOT, window, scale, None, None);
         egui.init_accesskit(event_loop, window, proxy);
         window.set_visible(true);
-        let rate = event_loop.available_monitors().filter_map(|monitor| monitor.refresh_rate_millihertz()).max();
+        let rate =
+            event_loop.available_monitors().filter_map(|monitor| monitor.refresh_rate_millihertz()).max();
         Ok(Self {
             egui,
             surface,
@@ -84,7 +90,9 @@ impl Session {
             Call::Wake => return,
             Call::Place(app, destination) => self.tabs.place(app, destination),
             Call::Follow(link) => self.act(Action::Open(link, Destination::Here)),
-            Call::Restart(name, link) if !self.tabs.restart_all(&name) => self.act(Action::Open(link, Destination::Alone)),
+            Call::Restart(name, link) if !self.tabs.restart_all(&name) => {
+                self.act(Action::Open(link, Destination::Alone))
+            }
             Call::Restart(..) => {}
             Call::Raise if self.has_focus => return,
             Call::Raise => {
@@ -94,9 +102,15 @@ impl Session {
             }
             Call::Copy(text) => self.egui.set_clipboard_text(text),
             Call::SystemTheme(is_dark) => self.system_is_dark = is_dark,
-            Call::Accessibility(Accessibility::InitialTreeRequested) => self.egui.egui_ctx().enable_accesskit(),
-            Call::Accessibility(Accessibility::ActionRequested(request)) => self.egui.on_accesskit_action_request(request),
-            Call::Accessibility(Accessibility::AccessibilityDeactivated) => self.egui.egui_ctx().disable_accesskit(),
+            Call::Accessibility(Accessibility::InitialTreeRequested) => {
+                self.egui.egui_ctx().enable_accesskit()
+            }
+            Call::Accessibility(Accessibility::ActionRequested(request)) => {
+                self.egui.on_accesskit_action_request(request)
+            }
+            Call::Accessibility(Accessibility::AccessibilityDeactivated) => {
+                self.egui.egui_ctx().disable_accesskit()
+            }
         }
         self.think();
     }
@@ -131,7 +145,9 @@ impl Session {
             // These may move the keyboard, which must be settled before the next key is routed.
             match event {
                 WindowEvent::MouseInput { .. } | WindowEvent::Focused(_) => self.think(),
-                WindowEvent::KeyboardInput { event: KeyEvent { logical_key: Key::Named(key), .. }, .. } if *key != NamedKey::Space => self.think(),
+                WindowEvent::KeyboardInput {
+                    event: KeyEvent { logical_key: Key::Named(key), .. }, ..
+                } if *key != NamedKey::Space => self.think(),
                 _ => {}
             }
         }
@@ -140,7 +156,8 @@ impl Session {
     /// Does what is due. Returns when to call it again, if nothing happens before.
     pub fn settle(&mut self, view_changed: bool, pixels_changed: bool) -> Result<Option<Instant>> {
         let now = Instant::now();
-        self.think_at = self.think_at.into_iter().chain(view_changed.then_some(self.thought_at + VIEW_INTERVAL)).min();
+        self.think_at =
+            self.think_at.into_iter().chain(view_changed.then_some(self.thought_at + VIEW_INTERVAL)).min();
         if self.think_at.is_some_and(|due| due <= now) {
             self.think();
         }
@@ -153,8 +170,15 @@ impl Session {
                 self.frame_at = (self.frame_at + interval).clamp(now, now + interval);
             }
         }
-        self.think_at = self.think_at.into_iter().chain(self.panes.iter().filter_map(|pane| pane.app.view_expires())).min();
-        Ok([self.think_at, self.has_frame.then_some(self.frame_at), self.tabs.sweep(now)].into_iter().flatten().min())
+        self.think_at = self
+            .think_at
+            .into_iter()
+            .chain(self.panes.iter().filter_map(|pane| pane.app.view_expires()))
+            .min();
+        Ok([self.think_at, self.has_frame.then_some(self.frame_at), self.tabs.sweep(now)]
+            .into_iter()
+            .flatten()
+            .min())
     }
 
     fn note(&mut self, event: &WindowEvent) {
@@ -165,24 +189,36 @@ impl Session {
             WindowEvent::Occluded(is_unseen) => (self.is_unseen, self.frame_at) = (is_unseen, Instant::now()),
             WindowEvent::CursorLeft { .. } if !self.input.is_dragging() => self.input.pointer = None,
             // The shell never asks for a redraw, so the display has lost some of the window, or changed it.
-            WindowEvent::RedrawRequested | WindowEvent::Resized(_) | WindowEvent::ScaleFactorChanged { .. } => self.surface.measure(),
+            WindowEvent::RedrawRequested
+            | WindowEvent::Resized(_)
+            | WindowEvent::ScaleFactorChanged { .. } => self.surface.measure(),
             _ => {}
         }
     }
 
     /// Returns whether it is for the controls.
     fn key(&mut self, event: &KeyEvent) -> bool {
-        let in_terminal = self.panes.iter().any(|pane| self.input.has_keyboard(pane) && !pane.view.is_graphical);
-        if let Some(action) = keys::shortcut(event, self.input.modifiers, in_terminal).filter(|_| event.state.is_pressed()) {
+        let in_terminal =
+            self.panes.iter().any(|pane| self.input.has_keyboard(pane) && !pane.view.is_graphical);
+        if let Some(action) =
+            keys::shortcut(event, self.input.modifiers, in_terminal).filter(|_| event.state.is_pressed())
+        {
             self.think();
             self.act(action);
             self.think();
         } else if self.input.focused.is_some() {
             self.input.key(event, || self.egui.clipboard_text());
             // egui would take a key whose release it missed for one that repeats.
-            return !event.state.is_pressed() && !self.egui.egui_ctx().input(|input| input.keys_down.is_empty());
+            return !event.state.is_pressed()
+                && !self.egui.egui_ctx().input(|input| input.keys_down.is_empty());
         } else if keys::is_linefeed(event) {
-            let stroke = |pressed: bool| egui::Event::Key { key: egui::Key::Enter, physical_key: None, pressed, repeat: false, modifiers: egui::Modifiers::NONE };
+            let stroke = |pressed: bool| egui::Event::Key {
+                key: egui::Key::Enter,
+                physical_key: None,
+                pressed,
+                repeat: false,
+                modifiers: egui::Modifiers::NONE,
+            };
             self.think();
             self.egui.egui_input_mut().events.extend([true, false].map(stroke));
             self.think();
@@ -219,7 +255,11 @@ impl Session {
     fn hover(&mut self) -> bool {
         let context = self.egui.egui_ctx();
         let is_free = !self.controls.has_popup(context) && !context.egui_is_using_pointer();
-        let under = self.input.pointer.filter(|_| is_free).and_then(|(x, y)| self.panes.iter().rfind(|pane| pane.rect.contains(x, y)));
+        let under = self
+            .input
+            .pointer
+            .filter(|_| is_free)
+            .and_then(|(x, y)| self.panes.iter().rfind(|pane| pane.rect.contains(x, y)));
         self.input.hover(&self.panes, under.filter(|pane| pane.has_canvas()))
     }
 
@@ -243,17 +283,25 @@ impl Session {
     fn run_controls(&mut self) -> Option<Action> {
         let context = self.egui.egui_ctx().clone();
         self.arrange(&context);
-        let (mut action, scene) = (None, controls::Scene { tabs: &self.tabs, panes: &self.panes, input: &self.input });
+        let (mut action, scene) =
+            (None, controls::Scene { tabs: &self.tabs, panes: &self.panes, input: &self.input });
         let input = self.egui.take_egui_input(&self.surface.window);
-        let mut output = context.run_ui(input, |ui| action = action.take().or(self.controls.show(ui, &scene)));
+        let mut output =
+            context.run_ui(input, |ui| action = action.take().or(self.controls.show(ui, &scene)));
         self.surface.set_shapes(output.shapes, output.textures_delta, output.pixels_per_point);
-        let again = output.viewport_output.get(&egui::ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
+        let again =
+            output.viewport_output.get(&egui::ViewportId::ROOT).map(|viewport| viewport.repaint_delay);
         self.think_at = again.and_then(|delay| Instant::now().checked_add(delay));
 
         let chosen = self.chosen.as_ref().and_then(Weak::upgrade);
-        let pane = self.panes.iter().find(|pane| chosen.as_ref().is_some_and(|app| pane.is(app)) && !pane.rect.is_empty());
+        let pane = self
+            .panes
+            .iter()
+            .find(|pane| chosen.as_ref().is_some_and(|app| pane.is(app)) && !pane.rect.is_empty());
         let is_free = self.has_focus && !self.controls.wants_keyboard(&context);
-        let pane = pane.or(self.panes.first()).filter(|pane| is_free && !matches!(pane.view.page, Page::Hung | Page::Ended { .. }));
+        let pane = pane
+            .or(self.panes.first())
+            .filter(|pane| is_free && !matches!(pane.view.page, Page::Hung | Page::Ended { .. }));
         self.input.focus(pane);
         let platform = &mut output.platform_output;
         platform.ime = pane.map_or(platform.ime, |pane| pane.caret(output.pixels_per_point));
@@ -271,12 +319,17 @@ impl Session {
         self.tabs.shell.set_surroundings(size, is_dark);
         if is_dark != (context.theme() == egui::Theme::Dark) {
             context.set_theme(egui::Theme::from_dark_mode(is_dark));
-            self.surface.window.set_theme(Some(if is_dark { winit::window::Theme::Dark } else { winit::window::Theme::Light }));
+            self.surface.window.set_theme(Some(if is_dark {
+                winit::window::Theme::Dark
+            } else {
+                winit::window::Theme::Light
+            }));
         }
         self.tabs.app().inspect(|app| app.resize(size));
         self.panes = panes::of(self.tabs.app(), canvas);
         self.surface.arrange(&self.panes);
-        let title = self.panes.first().map_or("Picodesk".into(), |pane| format!("{} - Picodesk", pane.view.title));
+        let title =
+            self.panes.first().map_or("Picodesk".into(), |pane| format!("{} - Picodesk", pane.view.title));
         if title != self.title {
             self.surface.window.set_title(&title);
             self.title = title;

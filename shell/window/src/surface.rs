@@ -39,15 +39,20 @@ impl Surface {
             // With none, winit would run a program to ask the desktop.
             .with_theme(Some(Theme::Light))
             .with_visible(false)
-            .with_inner_size(LogicalSize::new(FIRST_SIZE.width as f32, FIRST_SIZE.height as f32 + controls::HEIGHT))
+            .with_inner_size(LogicalSize::new(
+                FIRST_SIZE.width as f32,
+                FIRST_SIZE.height as f32 + controls::HEIGHT,
+            ))
             .with_min_inner_size(LogicalSize::new(640, 320));
         if let Some(token) = event_loop.read_token_from_env() {
             attributes = attributes.with_activation_token(token);
         }
         let window = Rc::new(event_loop.create_window(attributes)?);
-        let pixels = softbuffer::Context::new(window.clone()).and_then(|context| softbuffer::Surface::new(&context, window.clone()));
+        let pixels = softbuffer::Context::new(window.clone())
+            .and_then(|context| softbuffer::Surface::new(&context, window.clone()));
         let (raster, damage, last_damage, layout, size) = Default::default();
-        let mut surface = Self { pixels: pixels.map_err(failed)?, window, size, raster, damage, last_damage, layout };
+        let mut surface =
+            Self { pixels: pixels.map_err(failed)?, window, size, raster, damage, last_damage, layout };
         surface.measure();
         Ok(surface)
     }
@@ -55,18 +60,33 @@ impl Surface {
     /// Has all of it drawn again.
     pub fn measure(&mut self) {
         let size = self.window.inner_size();
-        self.size = Size { width: size.width.max(1), height: size.height.max(1), scale: self.physical(100.0) };
+        self.size =
+            Size { width: size.width.max(1), height: size.height.max(1), scale: self.physical(100.0) };
         self.damage.add(self.size.bounds());
     }
 
     /// All that is below the controls.
     pub fn canvas(&self) -> Rect {
         let y = self.physical(controls::HEIGHT);
-        Rect { x: 0, y, width: self.size.width.min(MAX_SIDE), height: self.size.height.saturating_sub(y).clamp(1, MAX_SIDE) }
+        Rect {
+            x: 0,
+            y,
+            width: self.size.width.min(MAX_SIDE),
+            height: self.size.height.saturating_sub(y).clamp(1, MAX_SIDE),
+        }
     }
 
-    pub fn set_shapes(&mut self, shapes: Vec<egui::epaint::ClippedShape>, textures: egui::TexturesDelta, scale: f32) {
-        self.raster.update(shapes, textures, scale, self.size).areas().iter().for_each(|&area| self.damage.add(area));
+    pub fn set_shapes(
+        &mut self,
+        shapes: Vec<egui::epaint::ClippedShape>,
+        textures: egui::TexturesDelta,
+        scale: f32,
+    ) {
+        self.raster
+            .update(shapes, textures, scale, self.size)
+            .areas()
+            .iter()
+            .for_each(|&area| self.damage.add(area));
     }
 
     pub fn is_damaged(&self) -> bool {
@@ -78,7 +98,9 @@ impl Surface {
         let layout = canvases(panes).map(|pane| (Arc::downgrade(&pane.app), pane.rect)).collect();
         let old = std::mem::replace(&mut self.layout, layout);
         for (one, other) in [(&old, &self.layout), (&self.layout, &old)] {
-            let moved = one.iter().filter(|(app, rect)| !other.iter().any(|same| same.0.ptr_eq(app) && same.1 == *rect));
+            let moved = one
+                .iter()
+                .filter(|(app, rect)| !other.iter().any(|same| same.0.ptr_eq(app) && same.1 == *rect));
             moved.for_each(|(_, rect)| self.damage.add(rect.clipped(self.size)));
         }
     }
@@ -88,7 +110,11 @@ impl Surface {
         let mut presented = Vec::new();
         for pane in canvases(panes) {
             if let Some(area) = pane.app.take_damage() {
-                self.damage.add(Rect { x: pane.rect.x + area.x, y: pane.rect.y + area.y, ..area }.overlap(pane.rect).clipped(self.size));
+                self.damage.add(
+                    Rect { x: pane.rect.x + area.x, y: pane.rect.y + area.y, ..area }
+                        .overlap(pane.rect)
+                        .clipped(self.size),
+                );
                 presented.push(&pane.app);
             }
         }
@@ -110,16 +136,33 @@ impl Surface {
             2 => last.areas().iter().for_each(|&area| stale.add(area)),
             _ => stale.add(self.size.bounds()),
         }
-        let areas: Vec<_> = stale.areas().iter().map(|area| area.clipped(self.size)).filter(|area| !area.is_empty()).collect();
+        let areas: Vec<_> = stale
+            .areas()
+            .iter()
+            .map(|area| area.clipped(self.size))
+            .filter(|area| !area.is_empty())
+            .collect();
         for &area in &areas {
             // Apps' pixels go first, and only in their own panes.
-            for (pane, part) in canvases(panes).map(|pane| (pane, pane.rect.overlap(area))).filter(|(_, part)| !part.is_empty()) {
+            for (pane, part) in canvases(panes)
+                .map(|pane| (pane, pane.rect.overlap(area)))
+                .filter(|(_, part)| !part.is_empty())
+            {
                 let target = &mut buffer[part.y as usize * width + part.x as usize..];
-                pane.app.copy_pixels(Rect { x: part.x - pane.rect.x, y: part.y - pane.rect.y, ..part }, target, width);
+                pane.app.copy_pixels(
+                    Rect { x: part.x - pane.rect.x, y: part.y - pane.rect.y, ..part },
+                    target,
+                    width,
+                );
             }
             self.raster.draw(context, &mut buffer, area);
         }
-        let convert = |area: &Rect| softbuffer::Rect { x: area.x, y: area.y, width: side(area.width), height: side(area.height) };
+        let convert = |area: &Rect| softbuffer::Rect {
+            x: area.x,
+            y: area.y,
+            width: side(area.width),
+            height: side(area.height),
+        };
         buffer.present_with_damage(&areas.iter().map(convert).collect::<Vec<_>>())
     }
 

@@ -48,7 +48,12 @@ pub enum Page {
     /// What an app with no canvas has printed.
     Text(String),
     Hung,
-    Ended { heading: String, cause: String, advice: String, trace: String },
+    Ended {
+        heading: String,
+        cause: String,
+        advice: String,
+        trace: String,
+    },
 }
 
 /// What the label's panel shows.

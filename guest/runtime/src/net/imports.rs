@@ -2,10 +2,10 @@
 
 use super::{Buffers, Socket};
 use crate::app::App;
-use crate::wasi::Descriptor;
-use crate::wasm_memory::{Memory, Result, define};
 use crate::display;
 use crate::services::{ask, limited};
+use crate::wasi::Descriptor;
+use crate::wasm_memory::{Memory, Result, define};
 use pico_abi::{AppId, BufferId, Service};
 use pico_services::files::Errno;
 use pico_services::links::{self, Found, MAX_LINK};

@@ -42,7 +42,10 @@ pub fn run(user: &Setup, folder: &Path, headless: bool, arguments: Vec<OsString>
                 let _ = thread.join();
             }
             let (visit, setup, arguments) = (Arc::new(Visit::default()), setup.clone(), arguments.clone());
-            running = Some((visit.clone(), std::thread::spawn(move || run_headless(&setup, &visit, &link, &arguments))));
+            running = Some((
+                visit.clone(),
+                std::thread::spawn(move || run_headless(&setup, &visit, &link, &arguments)),
+            ));
         });
     }
     let follow = |remote: pico_window::Remote| {
@@ -55,7 +58,12 @@ pub fn run(user: &Setup, folder: &Path, headless: bool, arguments: Vec<OsString>
 
 fn run_headless(setup: &Setup, visit: &Visit, link: &Link, arguments: &[OsString]) {
     let errands = Errands::new(setup.clone(), Arc::new(Backstage));
-    let provide = || Provisions { arguments: arguments.into(), flags: Console::flags(), errands: Some(errands.clone()), ..Provisions::default() };
+    let provide = || Provisions {
+        arguments: arguments.into(),
+        flags: Console::flags(),
+        errands: Some(errands.clone()),
+        ..Provisions::default()
+    };
     match Console::new().map(|console| visit.run(setup, link, &provide, &console)) {
         Ok(Ending::Closed) => {}
         Ok(ending) => console::say("dev", &format!("it ended with status {}", ending.report())),
@@ -69,7 +77,11 @@ impl Project {
         let folder = if folder.is_dir() { folder } else { folder.parent().unwrap_or(folder) };
         let folder = Path::new(".").join(folder).canonicalize()?;
         user.profile.create()?;
-        let home = user.profile.folder().join("dev").join(&blake3::hash(folder.as_os_str().as_bytes()).to_hex()[..16]);
+        let home = user
+            .profile
+            .folder()
+            .join("dev")
+            .join(&blake3::hash(folder.as_os_str().as_bytes()).to_hex()[..16]);
         let (site, key_file, config) = (home.join("site"), home.join("dev.key"), home.join("config.toml"));
         std::fs::create_dir_all(&site)?;
         if !key_file.exists() {
@@ -86,7 +98,11 @@ impl Project {
         loop {
             let before = watch::Files::of(&self.folder);
             let description = Description::load(&self.folder);
-            let made = description.as_ref().ok().filter(|description| description.build.is_some()).map(Description::module_path);
+            let made = description
+                .as_ref()
+                .ok()
+                .filter(|description| description.build.is_some())
+                .map(Description::module_path);
             match description.and_then(|description| self.release(&description)) {
                 Ok(link) => {
                     console::say("dev", &format!("running {}; save a file to run it again", link.app));
@@ -101,11 +117,23 @@ impl Project {
     fn release(&self, description: &Description) -> Result<Link> {
         if let Some(build) = &description.build {
             console::say("dev", build);
-            let status = Command::new("/bin/sh").args(["-c", build]).current_dir(&self.folder).stdin(Stdio::null()).status()?;
+            let status = Command::new("/bin/sh")
+                .args(["-c", build])
+                .current_dir(&self.folder)
+                .stdin(Stdio::null())
+                .status()?;
             ensure!(status.success(), "the build failed, with {status}");
         }
-        let terms = Release { key: &self.key, hosts: &[pico_launcher::DEV_HOST.parse()?], origin: Some(self.origin.clone()), keep: 2 };
-        let link = Site::open(&self.site)?.add(&Image::draft(Source::load(&self.folder, None)?)?, &terms)?.keyed_link;
-        client::ask(&self.setup, &Request::Update { link: link.to_string(), keep: false, trust: true }).map(|_| link)
+        let terms = Release {
+            key: &self.key,
+            hosts: &[pico_launcher::DEV_HOST.parse()?],
+            origin: Some(self.origin.clone()),
+            keep: 2,
+        };
+        let link = Site::open(&self.site)?
+            .add(&Image::draft(Source::load(&self.folder, None)?)?, &terms)?
+            .keyed_link;
+        client::ask(&self.setup, &Request::Update { link: link.to_string(), keep: false, trust: true })
+            .map(|_| link)
     }
 }

@@ -44,8 +44,12 @@ impl Files {
             match fs::metadata(entry.path()) {
                 // Editors' own files, and version control's.
                 _ if name.starts_with(['.', '#']) || name.ends_with('~') => {}
-                Ok(found) if found.is_file() => _ = self.0.insert(entry.path(), (found.modified().ok(), found.len())),
-                Ok(_) if depth < MAX_DEPTH && !IGNORED.contains(&&*name) => self.walk(&entry.path(), depth + 1),
+                Ok(found) if found.is_file() => {
+                    _ = self.0.insert(entry.path(), (found.modified().ok(), found.len()))
+                }
+                Ok(_) if depth < MAX_DEPTH && !IGNORED.contains(&&*name) => {
+                    self.walk(&entry.path(), depth + 1)
+                }
                 _ => {}
             }
         }

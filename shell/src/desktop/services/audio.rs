@@ -76,7 +76,9 @@ impl Speaker {
 /// Returns when the sound has stopped, the device has failed, or the app has gone.
 fn sound(speaker: &Weak<Mutex<State>>) -> Option<()> {
     let began = Instant::now();
-    let stream = [cpal::BufferSize::Fixed(PERIOD), cpal::BufferSize::Default].into_iter().find_map(|size| open(speaker, size));
+    let stream = [cpal::BufferSize::Fixed(PERIOD), cpal::BufferSize::Default]
+        .into_iter()
+        .find_map(|size| open(speaker, size));
     loop {
         let shared = speaker.upgrade()?;
         let mut state = shared.lock();
@@ -108,6 +110,7 @@ fn open(speaker: &Weak<Mutex<State>>, buffer_size: cpal::BufferSize) -> Option<c
         }
     };
     let config = cpal::StreamConfig { channels: 2, sample_rate: RATE, buffer_size };
-    let stream = cpal::default_host().default_output_device()?.build_output_stream(config, fill, fail, None).ok()?;
+    let stream =
+        cpal::default_host().default_output_device()?.build_output_stream(config, fill, fail, None).ok()?;
     stream.play().ok().map(|()| stream)
 }

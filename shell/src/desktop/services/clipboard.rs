@@ -14,7 +14,13 @@ const TIME_TO_COPY: Duration = Duration::from_secs(2);
 pub struct Clipboard(Option<(Vec<u8>, Instant)>);
 
 impl Clipboard {
-    pub fn serve(&mut self, tab: &Tab, outlet: &Outlet, exchange: Exchange, (request, tail): (Request, &[u8])) -> Result<(), Refusal> {
+    pub fn serve(
+        &mut self,
+        tab: &Tab,
+        outlet: &Outlet,
+        exchange: Exchange,
+        (request, tail): (Request, &[u8]),
+    ) -> Result<(), Refusal> {
         match request {
             Request::Read { offset } => {
                 let mut gestures = tab.screen.gestures();
@@ -23,8 +29,14 @@ impl Clipboard {
                 outlet.reply(exchange, &(text.len() as u32), &rest[..rest.len().min(MAX_TAIL)]);
             }
             Request::Write { offset, last } => {
-                let begun = if offset == 0 { tab.screen.gestures().take().then(|| (Vec::new(), Instant::now())) } else { self.0.take() };
-                let is_next = |(text, began): &(Vec<u8>, Instant)| text.len() == offset as usize && began.elapsed() <= TIME_TO_COPY;
+                let begun = if offset == 0 {
+                    tab.screen.gestures().take().then(|| (Vec::new(), Instant::now()))
+                } else {
+                    self.0.take()
+                };
+                let is_next = |(text, began): &(Vec<u8>, Instant)| {
+                    text.len() == offset as usize && began.elapsed() <= TIME_TO_COPY
+                };
                 let (mut text, began) = begun.filter(is_next).ok_or(Refusal::Denied)?;
                 text.extend_from_slice(tail);
                 match last {

@@ -72,7 +72,8 @@ impl Frames {
         let mut placed: Vec<(Rect, Arc<dyn App>)> = Vec::new();
         for frame in &mut self.all {
             let rect = frame.asked.clipped(whole);
-            let fits = rect.width.min(rect.height) >= MIN_FRAME * whole.scale / 100 && placed.iter().all(|(other, _)| other.overlap(rect).is_empty());
+            let fits = rect.width.min(rect.height) >= MIN_FRAME * whole.scale / 100
+                && placed.iter().all(|(other, _)| other.overlap(rect).is_empty());
             let rect = if fits { rect } else { Rect::default() };
             if std::mem::replace(&mut frame.shown, rect) != rect {
                 frame.app.0.state.lock().steady_from = Some(Instant::now() + SETTLING);

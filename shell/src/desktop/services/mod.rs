@@ -31,17 +31,29 @@ impl Services {
         Self { documents: Documents::default(), clipboard: Clipboard::default(), tab }
     }
 
-    fn tab(&self, outlet: &Outlet, exchange: Exchange, request: tab::Request, tail: &[u8]) -> Result<(), Refusal> {
-        let (tab, text) = (&self.tab, str::from_utf8(tail).ok().filter(|text| text.len() <= MAX_LINK).ok_or(Refusal::Malformed)?);
+    fn tab(
+        &self,
+        outlet: &Outlet,
+        exchange: Exchange,
+        request: tab::Request,
+        tail: &[u8],
+    ) -> Result<(), Refusal> {
+        let (tab, text) = (
+            &self.tab,
+            str::from_utf8(tail).ok().filter(|text| text.len() <= MAX_LINK).ok_or(Refusal::Malformed)?,
+        );
         let link = || text.parse::<Link>().map_err(|_| Refusal::Malformed);
         match request {
             tab::Request::Title => {
                 let mut state = tab.state.lock();
-                let own = state.label.as_ref().map(|label| label.title.clone()).filter(|_| text.trim().is_empty());
+                let own =
+                    state.label.as_ref().map(|label| label.title.clone()).filter(|_| text.trim().is_empty());
                 state.view.title = own.unwrap_or_else(|| text::one_line(text.trim(), 100));
             }
             tab::Request::Cursor(cursor) => tab.state.lock().view.cursor = cursor,
-            tab::Request::Caret(rect) => tab.state.lock().view.caret = Some(rect).filter(|rect| !rect.is_empty()),
+            tab::Request::Caret(rect) => {
+                tab.state.lock().view.caret = Some(rect).filter(|rect| !rect.is_empty())
+            }
             tab::Request::AcceptLinks => tab.state.lock().accepts_links = true,
             tab::Request::Link => {
                 let link = tab.state.lock().view.link.clone();
@@ -72,7 +84,11 @@ impl Services {
         link.record = view.link.parse::<Link>().map_err(|_| Refusal::Failed)?.record;
         let text = link.to_string();
         // With the key put back, it must still be a link that means the same.
-        view.link = text.parse::<Link>().is_ok_and(|again| again == link && link.name() == view.name).then_some(text).ok_or(Refusal::Denied)?;
+        view.link = text
+            .parse::<Link>()
+            .is_ok_and(|again| again == link && link.name() == view.name)
+            .then_some(text)
+            .ok_or(Refusal::Denied)?;
         Ok(())
     }
 
@@ -91,9 +107,15 @@ impl DesktopServices for Services {
     fn serve(&mut self, outlet: &Outlet, datagram: &Datagram<'_>) -> Result<(), Refusal> {
         let exchange = datagram.exchange;
         match exchange.port {
-            tab::PORT => datagram.decode().and_then(|(request, tail)| self.tab(outlet, exchange, request, tail)),
-            services::clipboard::PORT => self.clipboard.serve(&self.tab, outlet, exchange, datagram.decode()?),
-            services::documents::PORT => self.documents.serve(&self.tab, outlet, exchange, datagram.decode()?),
+            tab::PORT => {
+                datagram.decode().and_then(|(request, tail)| self.tab(outlet, exchange, request, tail))
+            }
+            services::clipboard::PORT => {
+                self.clipboard.serve(&self.tab, outlet, exchange, datagram.decode()?)
+            }
+            services::documents::PORT => {
+                self.documents.serve(&self.tab, outlet, exchange, datagram.decode()?)
+            }
             services::audio::PORT => {
                 let (services::audio::Request::Play, frames) = datagram.decode()?;
                 self.tab.screen.gestures().has_been_used.then_some(()).ok_or(Refusal::Denied)?;

@@ -47,9 +47,21 @@ impl Address {
         }
         let had_keyboard = ui.memory(|memory| memory.has_focus(id));
         self.take_arrows(ui);
-        ui.painter().rect(rect, 14, palette.field, (1.5, if had_keyboard { palette.accent } else { palette.field }), StrokeKind::Inside);
-        let field = TextEdit::singleline(&mut self.text).id(id).frame(Frame::NONE).vertical_align(egui::Align::Center);
-        let field = field.hint_text("Type a link, such as example.com/notes").char_limit(8192).desired_width(f32::INFINITY);
+        ui.painter().rect(
+            rect,
+            14,
+            palette.field,
+            (1.5, if had_keyboard { palette.accent } else { palette.field }),
+            StrokeKind::Inside,
+        );
+        let field = TextEdit::singleline(&mut self.text)
+            .id(id)
+            .frame(Frame::NONE)
+            .vertical_align(egui::Align::Center);
+        let field = field
+            .hint_text("Type a link, such as example.com/notes")
+            .char_limit(8192)
+            .desired_width(f32::INFINITY);
         let field = ui.place(rect.shrink2(vec2(14.0, 2.0)), field);
         ui.ctx().accesskit_node_builder(id, |node| node.set_label("Address"));
         let was_editing = std::mem::replace(&mut self.is_editing, ui.memory(|memory| memory.has_focus(id)));
@@ -63,14 +75,16 @@ impl Address {
             self.chosen = (self.has_suggestions() && !self.text.contains('.')).then_some(0);
             ui.ctx().request_repaint();
         }
-        let typed = (had_keyboard && ui.input(|input| input.key_pressed(Key::Enter)) && !self.text.trim().is_empty())
-            .then(|| self.chosen.map_or(self.text.clone(), |index| self.suggestions[index].link.clone()));
+        let typed =
+            (had_keyboard && ui.input(|input| input.key_pressed(Key::Enter)) && !self.text.trim().is_empty())
+                .then(|| self.chosen.map_or(self.text.clone(), |index| self.suggestions[index].link.clone()));
         let wanted = clicked.or(typed);
         // A press on a suggestion takes the keyboard away before it becomes a click.
         if wanted.is_some() || !self.is_editing && !ui.input(|input| input.pointer.any_down()) {
             (self.suggestions, self.chosen) = Default::default();
         }
-        let destination = if ui.input(|input| input.modifiers.alt) { Destination::Beside } else { Destination::Here };
+        let destination =
+            if ui.input(|input| input.modifiers.alt) { Destination::Beside } else { Destination::Here };
         wanted.map(|link| Action::Open(link, destination))
     }
 
@@ -79,7 +93,8 @@ impl Address {
         for (key, step) in [(Key::ArrowDown, 1), (Key::ArrowUp, count)] {
             if count > 0 && ui.input_mut(|input| input.consume_key(Modifiers::NONE, key)) {
                 // One place past the last stands for what was typed.
-                self.chosen = Some((self.chosen.unwrap_or(count) + step) % (count + 1)).filter(|&index| index < count);
+                self.chosen =
+                    Some((self.chosen.unwrap_or(count) + step) % (count + 1)).filter(|&index| index < count);
                 ui.ctx().request_repaint();
             }
         }
@@ -91,15 +106,25 @@ impl Address {
             ui.set_width(field.width() - 14.0);
             ui.spacing_mut().item_spacing.y = 0.0;
             let rows = self.suggestions.iter().enumerate();
-            rows.fold(None, |clicked, (index, place)| lists::row(ui, place, self.chosen == Some(index)).clicked().then(|| place.link.clone()).or(clicked))
+            rows.fold(None, |clicked, (index, place)| {
+                lists::row(ui, place, self.chosen == Some(index))
+                    .clicked()
+                    .then(|| place.link.clone())
+                    .or(clicked)
+            })
         };
-        let area = Area::new(Id::new("suggestions")).order(Order::Foreground).fixed_pos(field.left_bottom() + vec2(0.0, 3.0));
+        let area = Area::new(Id::new("suggestions"))
+            .order(Order::Foreground)
+            .fixed_pos(field.left_bottom() + vec2(0.0, 3.0));
         area.show(ui.ctx(), |ui| Frame::popup(ui.style()).show(ui, rows).inner).inner
     }
 
     fn select_all(&self, ui: &Ui, id: Id) {
         let mut state = TextEdit::load_state(ui.ctx(), id).unwrap_or_default();
-        state.cursor.set_char_range(Some(CCursorRange::two(CCursor::new(self.text.chars().count()), CCursor::new(0))));
+        state.cursor.set_char_range(Some(CCursorRange::two(
+            CCursor::new(self.text.chars().count()),
+            CCursor::new(0),
+        )));
         state.store(ui.ctx(), id);
     }
 }

@@ -15,12 +15,19 @@ pub struct Fonts(HashSet<u32>);
 impl Fonts {
     pub fn cover<'a>(&mut self, context: &Context, texts: impl Iterator<Item = &'a str>) {
         let is_missing = |letter: &char| {
-            !letter.is_ascii() && !self.0.contains(&block(*letter)) && !context.fonts_mut(|fonts| fonts.has_glyph(&FontId::default(), *letter))
+            !letter.is_ascii()
+                && !self.0.contains(&block(*letter))
+                && !context.fonts_mut(|fonts| fonts.has_glyph(&FontId::default(), *letter))
         };
-        let Some(letter) = texts.flat_map(str::chars).find(is_missing).filter(|_| self.0.len() < MAX_SEARCHES) else { return };
+        let Some(letter) =
+            texts.flat_map(str::chars).find(is_missing).filter(|_| self.0.len() < MAX_SEARCHES)
+        else {
+            return;
+        };
         self.0.insert(block(letter));
         if let Some((path, data)) = find(letter) {
-            let family = InsertFontFamily { family: FontFamily::Proportional, priority: FontPriority::Lowest };
+            let family =
+                InsertFontFamily { family: FontFamily::Proportional, priority: FontPriority::Lowest };
             context.add_font(FontInsert::new(&path, data, vec![family]));
         }
         context.request_repaint();
@@ -33,10 +40,16 @@ fn block(letter: char) -> u32 {
 
 fn find(letter: char) -> Option<(String, FontData)> {
     let pattern = format!("sans-serif:scalable=true:charset={:x}", u32::from(letter));
-    let answer = String::from_utf8(Command::new("fc-match").args(["--format=%{index} %{file}", &pattern]).output().ok()?.stdout).ok()?;
+    let answer = String::from_utf8(
+        Command::new("fc-match").args(["--format=%{index} %{file}", &pattern]).output().ok()?.stdout,
+    )
+    .ok()?;
     let (index, path) = answer.split_once(' ')?;
     let bytes = std::fs::read(path).ok()?;
     // egui panics on a file that isn't TrueType or OpenType.
     [b"\0\x01\0\0", b"OTTO", b"ttcf"].contains(&bytes.first_chunk()?).then_some(())?;
-    Some((path.into(), FontData { index: index.parse::<u32>().ok()? & 0xffff, ..FontData::from_owned(bytes) }))
+    Some((
+        path.into(),
+        FontData { index: index.parse::<u32>().ok()? & 0xffff, ..FontData::from_owned(bytes) },
+    ))
 }

@@ -15,16 +15,30 @@ pub fn show(ui: &Ui, scene: &Scene<'_>) -> Option<usize> {
         let embeds = |fact: &Fact| Fact { text: format!("Embeds {}", fact.text), ..fact.clone() };
         // A frame has the isolation of the app that it is in.
         let facts = pane.view.facts.iter().enumerate().filter(|(place, _)| index == 0 || *place != 1);
-        chips.extend(facts.map(|(place, fact)| (index, if index > 0 && place == 0 { embeds(fact) } else { fact.clone() })));
-        chips.extend(pane.view.notice.iter().map(|notice| (index, Fact { text: notice.clone(), brief: notice.clone(), warns: true })));
+        chips.extend(
+            facts.map(|(place, fact)| {
+                (index, if index > 0 && place == 0 { embeds(fact) } else { fact.clone() })
+            }),
+        );
+        chips.extend(
+            pane.view
+                .notice
+                .iter()
+                .map(|notice| (index, Fact { text: notice.clone(), brief: notice.clone(), warns: true })),
+        );
     }
     let (palette, row, font) = (Palette::of(ui), ui.max_rect(), FontId::proportional(13.5));
     let lay_out = |text: &str| ui.painter().layout_no_wrap(text.into(), font.clone(), Color32::PLACEHOLDER);
     let room = row.width() - chips.len() as f32 * (2.0 * PADDING + GAP);
     let (mut left, mut clicked) = (row.min.x + 2.0, None);
-    for (number, ((index, fact), text)) in chips.iter().zip(fit(&chips, room, &|text| lay_out(text).size().x)).enumerate() {
+    for (number, ((index, fact), text)) in
+        chips.iter().zip(fit(&chips, room, &|text| lay_out(text).size().x)).enumerate()
+    {
         let (galley, (fill, ink)) = (lay_out(&text), palette.chips[usize::from(fact.warns)]);
-        let rect = Rect::from_min_size(egui::pos2(left, row.min.y + 1.0), vec2(galley.size().x + 2.0 * PADDING, row.height() - 2.0));
+        let rect = Rect::from_min_size(
+            egui::pos2(left, row.min.y + 1.0),
+            vec2(galley.size().x + 2.0 * PADDING, row.height() - 2.0),
+        );
         let response = ui.interact(rect, ui.id().with(("label", number)), Sense::click());
         response.widget_info(|| WidgetInfo::labeled(WidgetType::Button, true, &fact.text));
         ui.painter().rect_filled(rect, 7, fill);
@@ -51,7 +65,11 @@ fn fit(chips: &[(usize, Fact)], room: f32, width: &dyn Fn(&str) -> f32) -> Vec<S
         }
     }
     while is_crowded(&texts) {
-        let Some(longest) = texts.iter_mut().filter(|text| text.chars().count() > 3).max_by_key(|text| text.len()) else { break };
+        let Some(longest) =
+            texts.iter_mut().filter(|text| text.chars().count() > 3).max_by_key(|text| text.len())
+        else {
+            break;
+        };
         *longest = std::iter::once('…').chain(longest.chars().skip(3)).collect();
     }
     texts
@@ -63,7 +81,9 @@ mod tests {
 
     #[test]
     fn a_crowded_label_keeps_every_chip_and_the_end_of_each_name() {
-        let fact = |brief: &str| (0, Fact { text: format!("{brief} · verified by DNSSEC"), brief: brief.into(), warns: false });
+        let fact = |brief: &str| {
+            (0, Fact { text: format!("{brief} · verified by DNSSEC"), brief: brief.into(), warns: false })
+        };
         let chips = [fact("bank.test.xxxxxxxxxxxxxxxxxxxx.evil.test/app"), fact("demo.test/reader")];
         let fitted = |room: f32| fit(&chips, room, &|text| text.chars().count() as f32);
         assert_eq!(fitted(200.0), [chips[0].1.text.clone(), chips[1].1.text.clone()]);

@@ -61,16 +61,25 @@ impl Controls {
         let mut action = None;
         if scene.panes.is_empty() {
             let is_history = matches!(tab.trail.here(), Stop::History);
-            action = pages::within(ui, row(HEIGHT, whole.max.y), |ui| self.lists.show(ui, &*scene.tabs.shell, is_history));
+            action = pages::within(ui, row(HEIGHT, whole.max.y), |ui| {
+                self.lists.show(ui, &*scene.tabs.shell, is_history)
+            });
         }
         for pane in scene.panes.iter().filter(|pane| !pane.has_canvas() && !pane.rect.is_empty()) {
-            action = pages::within(ui, pane.area(ui.pixels_per_point()), |ui| pages::show(ui, pane)).or(action);
+            action =
+                pages::within(ui, pane.area(ui.pixels_per_point()), |ui| pages::show(ui, pane)).or(action);
         }
-        ui.painter().rect_filled(row(0.0, HEIGHT), 0, palette.bar);
-        ui.painter().rect_filled(row(0.0, STRIP), 0, palette.strip);
-        ui.painter().rect_filled(row(HEIGHT - 1.0, HEIGHT), 0, palette.rule);
+        for (top, bottom, colour) in [
+            (0.0, STRIP, palette.strip),
+            (STRIP, HEIGHT - 1.0, palette.bar),
+            (HEIGHT - 1.0, HEIGHT, palette.rule),
+        ] {
+            fill(ui, row(top, bottom), colour);
+        }
         let mut part = |area: Rect| {
-            let builder = UiBuilder::new().id(egui::Id::new(area.min.y as u32)).max_rect(area.shrink2(egui::vec2(6.0, 0.0)));
+            let builder = UiBuilder::new()
+                .id(egui::Id::new(area.min.y as u32))
+                .max_rect(area.shrink2(egui::vec2(6.0, 0.0)));
             ui.new_child(builder.layout(Layout::left_to_right(Align::Center)))
         };
         action = strip::show(&part(row(0.0, STRIP)), scene.tabs).or(action);
@@ -83,7 +92,10 @@ impl Controls {
         }
         show_preedit(ui, scene);
         let titles = scene.panes.iter().map(|pane| pane.view.title.as_str());
-        self.fonts.cover(ui.ctx(), titles.chain([self.address.text(), &scene.input.preedit]).chain(self.lists.titles()));
+        self.fonts.cover(
+            ui.ctx(),
+            titles.chain([self.address.text(), &scene.input.preedit]).chain(self.lists.titles()),
+        );
         asked.map(Action::Panel).or(action)
     }
 
@@ -93,7 +105,9 @@ impl Controls {
         match action {
             Action::EditAddress => self.address.reset(true),
             Action::Panel(index) => {
-                let pane = panes.get(*index).filter(|pane| !pane.view.facts.is_empty() && open.is_none_or(|open| !open.is_about(pane)));
+                let pane = panes.get(*index).filter(|pane| {
+                    !pane.view.facts.is_empty() && open.is_none_or(|open| !open.is_about(pane))
+                });
                 self.panel = pane.map(Panel::open);
                 release_keyboard(context);
             }
@@ -113,6 +127,13 @@ impl Controls {
 
 pub fn release_keyboard(context: &Context) {
     context.memory_mut(|memory| memory.stop_text_input());
+}
+
+/// With hard edges, so that it neither blurs into an app's pixels nor lets them show through.
+fn fill(ui: &Ui, rect: Rect, colour: egui::Color32) {
+    let mut mesh = egui::Mesh::default();
+    mesh.add_colored_rect(egui::emath::GuiRounding::round_to_pixels(rect, ui.pixels_per_point()), colour);
+    ui.painter().add(mesh);
 }
 
 /// The shell shows what is being composed, so that every app has input methods without knowing of them.

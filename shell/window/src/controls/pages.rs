@@ -10,10 +10,10 @@ const WIDTH: f32 = 680.0;
 
 /// A column down the middle of an area.
 pub fn within(ui: &mut Ui, area: Rect, contents: impl FnOnce(&mut Ui) -> Option<Action>) -> Option<Action> {
-    // To the very edge, since no pixel of an app's may show around a page.
-    ui.painter_at(area).rect_filled(area.expand(2.0), 0, Palette::of(ui).page);
+    super::fill(ui, area, Palette::of(ui).page);
     let column = area.shrink2(vec2(((area.width() - WIDTH) / 2.0).max(12.0), 0.0));
-    let mut page = ui.new_child(UiBuilder::new().id_salt((area.min.x.to_bits(), area.min.y.to_bits())).max_rect(column));
+    let mut page =
+        ui.new_child(UiBuilder::new().id_salt((area.min.x.to_bits(), area.min.y.to_bits())).max_rect(column));
     page.set_clip_rect(area);
     let scrolled = |ui: &mut Ui| {
         ui.add_space(area.height() / 10.0);
@@ -38,7 +38,11 @@ pub fn show(ui: &mut Ui, pane: &Pane) -> Option<Action> {
         &Page::Loading(done, total) => {
             let mebibytes = |bytes: u64| bytes as f32 / (1 << 20) as f32;
             heading(ui, &format!("Opening {name}"));
-            ui.add(ProgressBar::new(done as f32 / total.max(1) as f32).desired_height(8.0).fill(Palette::of(ui).accent));
+            ui.add(
+                ProgressBar::new(done as f32 / total.max(1) as f32)
+                    .desired_height(8.0)
+                    .fill(Palette::of(ui).accent),
+            );
             waiting(ui, pane, &format!("Fetched {:.1} of {:.1} MiB.", mebibytes(done), mebibytes(total)));
         }
         Page::Blank => {
@@ -48,9 +52,12 @@ pub fn show(ui: &mut Ui, pane: &Pane) -> Option<Action> {
         Page::Text(text) => _ = ui.monospace(text),
         Page::Hung => {
             heading(ui, "The app is not responding");
-            ui.label(format!("{name} has taken no input and drawn nothing for some seconds. It may only be busy."));
+            ui.label(format!(
+                "{name} has taken no input and drawn nothing for some seconds. It may only be busy."
+            ));
             ui.label("Wait for it, or restart it. A restart keeps what it has saved.");
-            let [waits, restarts] = ui.horizontal(|ui| ["Wait", "Restart it"].map(|name| ui.button(name).clicked())).inner;
+            let [waits, restarts] =
+                ui.horizontal(|ui| ["Wait", "Restart it"].map(|name| ui.button(name).clicked())).inner;
             if waits {
                 pane.app.command(Command::Wait);
             }

@@ -3,7 +3,9 @@
 use crate::panes::Pane;
 use crate::tabs::Action;
 use crate::{App, Command, Details};
-use egui::{Area, Button, Checkbox, Frame, Grid, Id, Key, Label, Layout, Order, RichText, ScrollArea, Ui, pos2};
+use egui::{
+    Area, Button, Checkbox, Frame, Grid, Id, Key, Label, Layout, Order, RichText, ScrollArea, Ui, pos2,
+};
 use std::sync::{Arc, Weak};
 
 const WIDTH: f32 = 520.0;
@@ -28,7 +30,9 @@ impl Panel {
 
     /// Returns whether it stays open, and what the user asked for. A click on the label is the label's to act on.
     pub fn show(&mut self, ui: &Ui, panes: &[Pane], label_was_clicked: bool) -> (bool, Option<Action>) {
-        let Some(pane) = panes.iter().find(|pane| self.is_about(pane) && !pane.view.facts.is_empty()) else { return (false, None) };
+        let Some(pane) = panes.iter().find(|pane| self.is_about(pane) && !pane.view.facts.is_empty()) else {
+            return (false, None);
+        };
         let height = ui.max_rect().height() - super::HEIGHT - 44.0;
         let contents = |ui: &mut Ui| {
             ui.set_width(WIDTH);
@@ -38,10 +42,14 @@ impl Panel {
             }
             self.details(ui, &*pane.app, pane.view.details.as_ref()?)
         };
-        let scrolled = |ui: &mut Ui| ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, contents).inner;
+        let scrolled = |ui: &mut Ui| {
+            ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, contents).inner
+        };
         let area = Area::new(Id::new("panel")).order(Order::Foreground).fixed_pos(pos2(8.0, super::HEIGHT));
-        let shown = area.show(ui.ctx(), |ui| Frame::popup(ui.style()).inner_margin(16).show(ui, scrolled).inner);
-        let is_elsewhere = !std::mem::take(&mut self.is_new) && shown.response.clicked_elsewhere() && !label_was_clicked;
+        let shown =
+            area.show(ui.ctx(), |ui| Frame::popup(ui.style()).inner_margin(16).show(ui, scrolled).inner);
+        let is_elsewhere =
+            !std::mem::take(&mut self.is_new) && shown.response.clicked_elsewhere() && !label_was_clicked;
         let is_dismissed = is_elsewhere || ui.input(|input| input.key_pressed(Key::Escape));
         if is_dismissed {
             ui.ctx().request_repaint();
@@ -50,13 +58,18 @@ impl Panel {
     }
 
     fn details(&mut self, ui: &mut Ui, app: &dyn App, details: &Details) -> Option<Action> {
-        Grid::new("facts").num_columns(2).spacing([16.0, 6.0]).min_col_width(90.0).max_col_width(WIDTH - 106.0).show(ui, |ui| {
-            for (name, value) in &details.rows {
-                ui.weak(*name);
-                ui.add(Label::new(value).wrap());
-                ui.end_row();
-            }
-        });
+        Grid::new("facts")
+            .num_columns(2)
+            .spacing([16.0, 6.0])
+            .min_col_width(90.0)
+            .max_col_width(WIDTH - 106.0)
+            .show(ui, |ui| {
+                for (name, value) in &details.rows {
+                    ui.weak(*name);
+                    ui.add(Label::new(value).wrap());
+                    ui.end_row();
+                }
+            });
         ui.separator();
         ui.horizontal(|ui| {
             ui.weak("It may reach");
@@ -67,20 +80,27 @@ impl Panel {
             }
         });
         ui.separator();
-        ui.weak(if details.files.is_empty() { "It has none of your files" } else { "Files that you have granted it" });
+        ui.weak(if details.files.is_empty() {
+            "It has none of your files"
+        } else {
+            "Files that you have granted it"
+        });
         for (grant, path, writable) in &details.files {
             let row = |ui: &mut Ui| {
                 if ui.button("Revoke").clicked() {
                     app.command(Command::Revoke(*grant));
                 }
                 ui.weak(if *writable { "read and change" } else { "read" });
-                ui.with_layout(Layout::left_to_right(egui::Align::Center), |ui| ui.add(Label::new(path).wrap()));
+                ui.with_layout(Layout::left_to_right(egui::Align::Center), |ui| {
+                    ui.add(Label::new(path).wrap())
+                });
             };
             ui.horizontal(|ui| ui.with_layout(Layout::right_to_left(egui::Align::Center), row));
         }
         ui.separator();
         let (mut is_kept, mut is_in_menu) = (details.is_kept, details.is_in_menu);
-        let keep = ui.add_enabled(!(details.has_data && is_kept), Checkbox::new(&mut is_kept, "Keep offline"));
+        let keep =
+            ui.add_enabled(!(details.has_data && is_kept), Checkbox::new(&mut is_kept, "Keep offline"));
         if keep.on_disabled_hover_text("An app that has data is always kept.").changed() {
             app.command(Command::KeepOffline(is_kept));
         }
@@ -99,7 +119,10 @@ impl Panel {
         if self.is_removing {
             // Cancel goes first, so that the second click of a double click can't land on the other.
             self.is_removing = !ui.button("Cancel").clicked();
-            if ui.add(Button::new(RichText::new("Remove it and its data").color(ui.visuals().error_fg_color))).clicked() {
+            if ui
+                .add(Button::new(RichText::new("Remove it and its data").color(ui.visuals().error_fg_color)))
+                .clicked()
+            {
                 app.command(Command::Remove);
                 self.is_removing = false;
             }
@@ -107,7 +130,12 @@ impl Panel {
         }
         self.is_removing = ui.button("Remove…").clicked();
         match details.update {
-            Some(release) => return ui.button(format!("Restart to update to release {release}")).clicked().then_some(Action::Reload),
+            Some(release) => {
+                return ui
+                    .button(format!("Restart to update to release {release}"))
+                    .clicked()
+                    .then_some(Action::Reload);
+            }
             None if ui.button("Check for an update").clicked() => app.command(Command::CheckForUpdate),
             None => {}
         }

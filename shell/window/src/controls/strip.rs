@@ -5,7 +5,10 @@ use super::style::Palette;
 use crate::tabs::{Action, Stop, Tab, Tabs};
 use crate::{Command, View};
 use egui::accesskit::Role;
-use egui::{CornerRadius, Id, Rect, Sense, TextStyle, TextWrapMode, Ui, Vec2, WidgetInfo, WidgetText, WidgetType, pos2, vec2};
+use egui::{
+    CornerRadius, Id, Rect, Sense, TextStyle, TextWrapMode, Ui, Vec2, WidgetInfo, WidgetText, WidgetType,
+    pos2, vec2,
+};
 
 const MAX_WIDTH: f32 = 220.0;
 const BUTTON: f32 = 22.0;
@@ -14,7 +17,9 @@ pub fn show(ui: &Ui, tabs: &Tabs) -> Option<Action> {
     let row = ui.max_rect().with_min_y(ui.max_rect().min.y + 4.0);
     // Tabs shrink as they multiply, so that every one stays in reach.
     let width = ((row.width() - 36.0) / tabs.all.len() as f32).min(MAX_WIDTH).floor();
-    let slot = |index: usize| Rect::from_min_size(row.min + vec2(index as f32 * width, 0.0), vec2(width, row.height()));
+    let slot = |index: usize| {
+        Rect::from_min_size(row.min + vec2(index as f32 * width, 0.0), vec2(width, row.height()))
+    };
     let mut action = None;
     for (index, tab) in tabs.all.iter().enumerate() {
         let (is_current, id, view) = (index == tabs.current, Id::new(("tab", tab.id)), describe(tab));
@@ -25,15 +30,24 @@ pub fn show(ui: &Ui, tabs: &Tabs) -> Option<Action> {
             node.set_selected(is_current);
         });
         if is_current {
-            ui.painter().rect_filled(response.rect.with_max_y(row.max.y + 1.0), CornerRadius { nw: 9, ne: 9, sw: 0, se: 0 }, Palette::of(ui).bar);
+            ui.painter().rect_filled(
+                response.rect.with_max_y(row.max.y + 1.0),
+                CornerRadius { nw: 9, ne: 9, sw: 0, se: 0 },
+                Palette::of(ui).bar,
+            );
         } else if index + 1 != tabs.current {
-            ui.painter().vline(response.rect.max.x, row.y_range().shrink(8.0), (1.0, Palette::of(ui).hover()));
+            ui.painter().vline(
+                response.rect.max.x,
+                row.y_range().shrink(8.0),
+                (1.0, Palette::of(ui).hover()),
+            );
         }
         if !is_current || response.has_focus() {
             icons::highlight(ui, &response);
         }
         let pointer = response.interact_pointer_pos().filter(|_| response.dragged());
-        let dragged_to = pointer.map(|at| (1..tabs.all.len()).rfind(|&other| slot(other).min.x <= at.x).unwrap_or(0));
+        let dragged_to =
+            pointer.map(|at| (1..tabs.all.len()).rfind(|&other| slot(other).min.x <= at.x).unwrap_or(0));
         if contents(ui, response.rect, tab, &view, is_current) || response.middle_clicked() {
             action = Some(Action::Close(Some(index)));
         } else if (response.clicked() || response.dragged()) && !is_current {
@@ -43,8 +57,13 @@ pub fn show(ui: &Ui, tabs: &Tabs) -> Option<Action> {
         }
         response.on_hover_text(format!("{}\n{}", view.title, view.name).trim_end());
     }
-    let place = Rect::from_center_size(slot(tabs.all.len()).left_center() + vec2(18.0, -1.0), Vec2::splat(26.0));
-    if icons::button(ui, place, Id::new("new tab"), icons::PLUS, "New tab (Ctrl+T)").clicked() { Some(Action::NewTab) } else { action }
+    let place =
+        Rect::from_center_size(slot(tabs.all.len()).left_center() + vec2(18.0, -1.0), Vec2::splat(26.0));
+    if icons::button(ui, place, Id::new("new tab"), icons::PLUS, "New tab (Ctrl+T)").clicked() {
+        Some(Action::NewTab)
+    } else {
+        action
+    }
 }
 
 fn describe(tab: &Tab) -> View {
@@ -61,18 +80,29 @@ fn contents(ui: &Ui, rect: Rect, tab: &Tab, view: &View, is_current: bool) -> bo
         icons::button(ui, place, Id::new((tab.id, is_close)), figure, name).clicked()
     };
     let is_closed = (is_current || rect.width() > 100.0) && button(icons::CLOSE, "Close tab (Ctrl+W)", true);
-    if let Some((app, muted)) = tab.trail.app().zip(view.muted).filter(|_| is_current || rect.width() > 56.0) {
+    if let Some((app, muted)) = tab.trail.app().zip(view.muted).filter(|_| is_current || rect.width() > 56.0)
+    {
         let (figure, name) = if muted { (icons::SILENCE, "Unmute tab") } else { (icons::SOUND, "Mute tab") };
         if button(figure, name, false) {
             app.command(Command::Mute(!muted));
         }
     }
     if !view.name.is_empty() && left + 11.0 <= right {
-        icons::app(ui, Rect::from_min_size(pos2(left, rect.center().y - 8.0), Vec2::splat(16.0)), view.icon.as_ref(), &view.name);
+        icons::app(
+            ui,
+            Rect::from_min_size(pos2(left, rect.center().y - 8.0), Vec2::splat(16.0)),
+            view.icon.as_ref(),
+            &view.name,
+        );
         left += 24.0;
     }
     if right - left > 16.0 {
-        let galley = WidgetText::from(&view.title).into_galley(ui, Some(TextWrapMode::Truncate), right - left, TextStyle::Body);
+        let galley = WidgetText::from(&view.title).into_galley(
+            ui,
+            Some(TextWrapMode::Truncate),
+            right - left,
+            TextStyle::Body,
+        );
         ui.painter().galley(pos2(left, rect.center().y - galley.size().y / 2.0), galley, Palette::of(ui).ink);
     }
     is_closed

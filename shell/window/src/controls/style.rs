@@ -55,7 +55,8 @@ impl Palette {
 
 pub fn context() -> Context {
     let context = Context::default();
-    context.options_mut(|options| (options.zoom_with_keyboard, options.fallback_theme) = (false, Theme::Light));
+    context
+        .options_mut(|options| (options.zoom_with_keyboard, options.fallback_theme) = (false, Theme::Light));
     for (theme, palette) in [(Theme::Light, &LIGHT), (Theme::Dark, &DARK)] {
         context.style_mut_of(theme, |style| {
             // Nothing moves by itself, so that an idle window uses no CPU.
@@ -66,11 +67,18 @@ pub fn context() -> Context {
             let visuals = &mut style.visuals;
             (visuals.window_fill, visuals.window_stroke) = (palette.bar, Stroke::new(1.0, palette.rule));
             (visuals.weak_text_color, visuals.hyperlink_color) = (Some(palette.faint), palette.accent);
-            visuals.popup_shadow = Shadow { offset: [0, 3], blur: 10, spread: 0, color: Color32::from_black_alpha(50) };
+            visuals.popup_shadow =
+                Shadow { offset: [0, 3], blur: 10, spread: 0, color: Color32::from_black_alpha(50) };
             visuals.menu_corner_radius = CornerRadius::same(10);
             let widgets = &mut visuals.widgets;
-            for widget in [&mut widgets.noninteractive, &mut widgets.inactive, &mut widgets.hovered, &mut widgets.active] {
-                (widget.fg_stroke.color, widget.corner_radius, widget.expansion) = (palette.ink, CornerRadius::same(5), 0.0);
+            for widget in [
+                &mut widgets.noninteractive,
+                &mut widgets.inactive,
+                &mut widgets.hovered,
+                &mut widgets.active,
+            ] {
+                (widget.fg_stroke.color, widget.corner_radius, widget.expansion) =
+                    (palette.ink, CornerRadius::same(5), 0.0);
             }
         });
     }

@@ -27,14 +27,22 @@ pub fn show(ui: &mut Ui, scene: &Scene<'_>, address: &mut Address) -> Option<Act
     let centre = ui.cursor().left_center() + vec2(BUTTON / 2.0, 0.0);
     for edge in icons::STAR[0].windows(2).filter(|_| is_marked) {
         let corners = [(0.0, 0.0), edge[0], edge[1]].map(|corner| centre + Vec2::from(corner));
-        ui.painter().add(Shape::convex_polygon(corners.into(), Palette::of(ui).accent, (0.5, Palette::of(ui).accent)));
+        ui.painter().add(Shape::convex_polygon(
+            corners.into(),
+            Palette::of(ui).accent,
+            (0.5, Palette::of(ui).accent),
+        ));
     }
     let name = if is_marked { "Remove bookmark (Ctrl+D)" } else { "Bookmark (Ctrl+D)" };
     if button(ui, icons::STAR, name, view.is_some_and(|view| !view.name.is_empty())).clicked() {
         action = Some(Action::Bookmark);
     }
     let opener = button(ui, icons::MENU, "Menu", true);
-    Popup::menu(&opener).width(260.0).show(|ui| menu(ui, tabs.shell.theme())).and_then(|menu| menu.inner).or(action)
+    Popup::menu(&opener)
+        .width(260.0)
+        .show(|ui| menu(ui, tabs.shell.theme()))
+        .and_then(|menu| menu.inner)
+        .or(action)
 }
 
 fn button(ui: &mut Ui, figure: icons::Figure, name: &str, is_enabled: bool) -> Response {
@@ -60,8 +68,14 @@ fn menu(ui: &mut Ui, theme: Theme) -> Option<Action> {
     }
     ui.separator();
     ui.horizontal(|ui| {
-        for (name, choice) in [("Like the desktop", Theme::System), ("Light", Theme::Light), ("Dark", Theme::Dark)] {
-            action = ui.selectable_label(theme == choice, name).clicked().then_some(Action::Theme(choice)).or(action.take());
+        for (name, choice) in
+            [("Like the desktop", Theme::System), ("Light", Theme::Light), ("Dark", Theme::Dark)]
+        {
+            action = ui
+                .selectable_label(theme == choice, name)
+                .clicked()
+                .then_some(Action::Theme(choice))
+                .or(action.take());
         }
     });
     if action.is_some() {

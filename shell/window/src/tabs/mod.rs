@@ -93,7 +93,9 @@ impl Tabs {
             view.is_some_and(|view| view.name == name && matches!(view.page, Page::Ended { .. }))
         };
         let found = self.holder(&app).or_else(|| self.all.iter().position(is_spent));
-        self.all.iter_mut().for_each(|tab| tab.trail.let_go(|other, parked| parked.is_some() && Arc::ptr_eq(other, &app)));
+        self.all
+            .iter_mut()
+            .for_each(|tab| tab.trail.let_go(|other, parked| parked.is_some() && Arc::ptr_eq(other, &app)));
         app.command(Command::Park(false));
         let (stop, is_blank) = (Stop::App(app), self.all[self.current].trail.is_blank());
         match (found, destination) {
@@ -111,7 +113,8 @@ impl Tabs {
                 self.all[self.current].neighbours = [None; 2];
             }
             (None, _) => {
-                self.current = if destination == Destination::Beside { self.current + 1 } else { self.all.len() };
+                self.current =
+                    if destination == Destination::Beside { self.current + 1 } else { self.all.len() };
                 self.insert(self.current, Trail::new(stop));
             }
         }
@@ -142,7 +145,10 @@ impl Tabs {
             Action::Reload => self.restart(self.current),
             Action::Back => self.step(-1),
             Action::Forward => self.step(1),
-            Action::Bookmark => view.iter().filter(|view| !view.name.is_empty()).for_each(|view| self.shell.toggle_bookmark(&view.link, &view.title)),
+            Action::Bookmark => view
+                .iter()
+                .filter(|view| !view.name.is_empty())
+                .for_each(|view| self.shell.toggle_bookmark(&view.link, &view.title)),
             Action::History => {
                 if self.app().is_some() {
                     self.apply(Action::NewTab);
@@ -192,8 +198,8 @@ impl Tabs {
             if !self.revive(here) {
                 self.all[here].trail.step(-step);
                 if !self.revive(here) {
- self.all[here].trail.replace(Stop::Start);
- }
+                    self.all[here].trail.replace(Stop::Start);
+                }
             }
         }
     }
@@ -241,7 +247,8 @@ impl Tabs {
 
     fn discard(&mut self, index: usize) -> Trail {
         let trail = self.all.remove(index).trail;
-        self.current = (self.current - usize::from(index < self.current)).min(self.all.len().saturating_sub(1));
+        self.current =
+            (self.current - usize::from(index < self.current)).min(self.all.len().saturating_sub(1));
         trail
     }
 

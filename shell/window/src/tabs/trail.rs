@@ -54,7 +54,11 @@ impl Trail {
         if let Stop::Parked(app, _) = self.here().clone() {
             app.command(Command::Park(false));
             let view = app.view();
-            self.replace(if matches!(view.page, Page::Ended { .. }) { Stop::Link(view.link) } else { Stop::App(app) });
+            self.replace(if matches!(view.page, Page::Ended { .. }) {
+                Stop::Link(view.link)
+            } else {
+                Stop::App(app)
+            });
         }
     }
 
@@ -84,7 +88,8 @@ impl Trail {
     /// Ends the parked apps that are past a limit, and returns when the next will be.
     pub fn sweep(&mut self, now: Instant) -> Option<Instant> {
         let since = |stop: &Stop| if let Stop::Parked(_, since) = stop { Some(*since) } else { None };
-        let mut times: Vec<_> = self.stops.iter().filter_map(since).filter(|&since| now < since + PARKING).collect();
+        let mut times: Vec<_> =
+            self.stops.iter().filter_map(since).filter(|&since| now < since + PARKING).collect();
         times.sort();
         let oldest = times.get(times.len().saturating_sub(MAX_PARKED)).copied();
         self.let_go(|_, since| since.is_some_and(|since| oldest.is_none_or(|oldest| since < oldest)));

@@ -13,7 +13,7 @@ const RED: u32 = 0xe01b24;
 /// The label's two backgrounds, and its row.
 const VERIFIED: u32 = 0xd5f2dc;
 const WARNING: u32 = 0xffe8b0;
-const LABEL_ROW: usize = 74;
+const LABEL_ROW: usize = 73;
 
 fn shows_paint(picture: &Picture) -> bool {
     picture.at(1090, 110) == 0xececef && picture.at(1090, 750) == WHITE
@@ -49,7 +49,7 @@ fn a_link_typed_in_the_address_bar_opens_paint_and_the_pointer_draws_in_it() {
     let _bind = Bind::serve(&sandbox, &[(HOST, Signing::Sound, record)]);
     let mut window = sandbox.picodesk([""; 0]).env("DISPLAY", &screen.display).start();
     screen.focus_window();
-    screen.wait_for("the start page", |picture| picture.at(5, 400) != 0).keep("start");
+    screen.wait_for("the start page", |picture| picture.at(5, 400) != 0);
     screen.input(&["type", "pico://demo.test/paint\n"]);
     let blank = screen.wait_for("paint", shows_paint);
     assert_eq!(
@@ -76,17 +76,17 @@ fn a_link_typed_in_the_address_bar_opens_paint_and_the_pointer_draws_in_it() {
         "click",
         "1",
     ]);
-    screen.wait_for("the fill", |picture| picture.at(450, 400) == RED && picture.at(200, 400) == WHITE);
+    screen.wait_for("the fill", |picture| picture.at(500, 450) == RED && picture.at(200, 400) == WHITE);
     // A stroke that runs on over the label must not mark it.
     screen.input(&["key", "b"]);
     drag(&screen, &[(100, 300), (100, 5), (900, 5), (900, 300)]);
     let drawn = screen
-        .wait_for("the second stroke", |picture| picture.at(100, 200) == RED && picture.at(900, 290) == RED);
+        .wait_for("the second stroke", |picture| picture.at(100, 200) == RED && picture.at(900, 250) == RED);
     drawn.keep("paint");
-    assert!(drawn.pixels[66 * 1100..96 * 1100] == blank.pixels[66 * 1100..96 * 1100]);
+    assert!(drawn.pixels[70 * 1100..96 * 1100] == blank.pixels[70 * 1100..96 * 1100]);
     screen.input(&["key", "ctrl+z", "key", "ctrl+z"]);
     screen.wait_for("two steps undone", |picture| {
-        picture.at(450, 400) == WHITE && picture.at(100, 200) == WHITE && picture.at(450, 300) == INK
+        picture.at(500, 450) == WHITE && picture.at(100, 200) == WHITE && picture.at(450, 300) == INK
     });
 
     screen.input(&["key", "ctrl+w"]);
@@ -115,11 +115,7 @@ fn links_are_handed_to_the_running_window_which_shows_refusals_and_follows_a_res
 
     open(&probe).succeeded();
     open(&paint.replace("/paint", "/absent")).refused("no such app");
-    // Only that page has more than a heading.
-    let has_details = |picture: &Picture| (200..260).any(|y| picture.at(240, y) != picture.at(5, 400));
-    screen
-        .wait_for("the refusal", |picture| has_details(picture) && label_colours(picture).is_empty())
-        .keep("refusal");
+    screen.wait_for("the refusal", |picture| !shows_paint(picture) && label_colours(picture).is_empty());
     open(&paint).succeeded();
     screen.wait_for("paint's own tab again", shows_paint);
 
@@ -156,7 +152,7 @@ fn a_download_shows_its_progress_in_the_window() {
     });
     let _window = sandbox.picodesk(["open", &paint]).env("DISPLAY", &screen.display).start();
     let has_bar =
-        |picture: &Picture| (180..220).any(|y| picture.at(240, y) == 0x90d1ff && picture.at(800, y) == WHITE);
+        |picture: &Picture| (180..240).any(|y| picture.at(214, y) == 0x1c71d8 && picture.at(800, y) == WHITE);
     screen.wait_for("a progress bar", has_bar).keep("loading");
     drop(release);
     screen.wait_for("paint", shows_paint);

@@ -1,0 +1,107 @@
+//! Calls a test's socket, reports each event there, and uses the desktop's services as each line from it says.
+//!
+//! Its link ends in `?ADDRESS`.
+
+use pico_sdk::documents::{self, Document};
+use pico_sdk::poll::{self, Until};
+use pico_sdk::tab::{self, Cursor};
+use pico_sdk::{Canvas, Event, Frame, Rect, audio, clipboard, links, net};
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::fd::AsFd;
+use std::time::Duration;
+
+struct Puppet {
+    canvas: Canvas,
+    colour: u32,
+    frames: Vec<Frame>,
+}
+
+fn main() -> io::Result<()> {
+    let address = parse(links::path().rsplit('?').next().unwrap_or_default())?;
+    let (mut puppet, events) = (
+        Puppet { canvas: Canvas::open()?, colour: 0x12_3456, frames: Vec::new() },
+        pico_sdk::event_descriptor()?,
+    );
+    puppet.show(puppet.canvas.bounds())?;
+    let stream = net::connect_to(address, None)?;
+    let mut lines = BufReader::new(&stream).lines();
+    loop {
+        let has_line = poll::wait(&[stream.as_fd(), events.as_fd()].map(Until::Readable), None)?[0];
+        for Event { kind, code, x, y, modifiers } in pico_sdk::wait_for_events(Some(Duration::ZERO))? {
+            if kind == Event::RESIZE {
+                puppet.canvas = Canvas::open()?;
+                puppet.show(puppet.canvas.bounds())?;
+            }
+            (&stream).write_all(format!("event {kind} {code} {x} {y} {modifiers}\n").as_bytes())?;
+        }
+        if has_line {
+            let Some(line) = lines.next() else { return Ok(()) };
+            let answer = puppet.obey(&line?).unwrap_or_else(|error| format!("{:?}", error.kind()));
+            (&stream).write_all(format!("= {answer}\n").as_bytes())?;
+        }
+    }
+}
+
+impl Puppet {
+    fn show(&mut self, rect: Rect) -> io::Result<()> {
+        self.canvas.fill(self.canvas.bounds(), self.colour);
+        self.canvas.present(rect)
+    }
+
+    fn obey(&mut self, line: &str) -> io::Result<String> {
+        let (verb, rest) = line.split_once(' ').unwrap_or((line, ""));
+        let (first, second) = rest.split_once(' ').unwrap_or((rest, ""));
+        let describe = |Document { id, name, writable }: Document| format!("{id} {name} {writable}");
+        let chosen = |document: Option<Document>| document.map_or("cancelled".into(), describe);
+        let document = || parse(first).map(|id| Document { id, name: String::new(), writable: true });
+        match verb {
+            "size" => return Ok(format!("{:?}", self.canvas.size())),
+            "link" => return Ok(links::current()),
+            "surroundings" => return Ok(format!("{} {:?}", tab::prefers_dark(), tab::embedder())),
+            "paste" => {
+                return clipboard::read()
+                    .map(|text| format!("{} {}", text.len(), &text[..text.floor_char_boundary(40)]));
+            }
+            "choose" => return documents::open(&rest.split(' ').collect::<Vec<_>>()).map(chosen),
+            "save-as" => return documents::save_as(rest, &[]).map(chosen),
+            "recent" => {
+                return Ok(documents::recent()?.into_iter().map(describe).collect::<Vec<_>>().join(", "));
+            }
+            "read" => {
+                return document()?.read().map(|bytes| {
+                    format!("{} {}", bytes.len(), bytes.iter().map(|&byte| u64::from(byte)).sum::<u64>())
+                });
+            }
+            "write" => document()?.write("x".repeat(parse(second)?).as_bytes())?,
+            "copy" => clipboard::write(&second.repeat(parse(first)?))?,
+            "tone" => _ = audio::play(&vec![[parse(first)?; 2]; parse(second)?])?,
+            "fill" => {
+                self.colour = u32::from_str_radix(first, 16).map_err(io::Error::other)?;
+                self.show(if second.is_empty() { self.canvas.bounds() } else { rect(second)? })?;
+            }
+            "title" => tab::set_title(&rest.replace("\\n", "\n")),
+            "caret" => tab::set_caret(Some(rect(rest)?)),
+            "cursor" => tab::set_cursor(if rest == "hand" { Cursor::Hand } else { Cursor::Hidden }),
+            "accept" => links::accept()?,
+            "set" => links::set(rest)?,
+            "open" => links::open(rest)?,
+            "follow" => links::follow(rest)?,
+            "embed" => self.frames.push(Frame::open(second, rect(first)?)?),
+            "move" => self.frames[parse::<usize>(first)?].move_to(rect(second)?)?,
+            "dismiss" => self.frames.clear(),
+            "sleep" => std::thread::sleep(Duration::from_secs(parse(first)?)),
+            "store" => std::fs::write("/data/file", rest)?,
+            _ => panic!("it was told to {verb}"),
+        }
+        Ok("done".into())
+    }
+}
+
+fn parse<T: std::str::FromStr>(text: &str) -> io::Result<T> {
+    text.parse().map_err(|_| io::ErrorKind::InvalidData.into())
+}
+
+fn rect(text: &str) -> io::Result<Rect> {
+    let numbers = text.split(',').map(parse).collect::<io::Result<Vec<u32>>>()?;
+    Ok(Rect { x: numbers[0], y: numbers[1], width: numbers[2], height: numbers[3] })
+}

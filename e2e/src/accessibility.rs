@@ -1,0 +1,157 @@
+//! A session bus with a real accessibility bus, and the window's controls as a screen reader finds them there.
+
+use crate::process::{Run, Running, eventually};
+use std::path::Path;
+use std::process::Command;
+use zbus::blocking::{Connection, connection::Builder};
+use zbus::zvariant::{DynamicType, OwnedObjectPath, OwnedValue, Type};
+
+/// With no services to start, so that nothing of this machine's desktop takes part.
+const BUS: &str = "<busconfig><type>session</type><listen>unix:path=@</listen><policy context='default'>\
+                   <allow send_destination='*'/><allow receive_sender='*'/><allow own='*'/></policy></busconfig>";
+
+/// AT-SPI's numbers.
+pub const TAB: u32 = 37;
+const SELECTED: u32 = 23;
+const CHECKED: u32 = 4;
+
+type Node = (String, OwnedObjectPath);
+
+pub struct Reader {
+    pub session: String,
+    bus: Connection,
+    _servers: [Running; 2],
+}
+
+#[derive(Clone, Debug)]
+pub struct Control {
+    pub name: String,
+    pub role: u32,
+    /// Selected, or checked.
+    pub is_on: bool,
+    node: Node,
+}
+
+impl Reader {
+    /// Its sockets go in this folder.
+    pub fn start(folder: &Path) -> Self {
+        std::fs::write(folder.join("bus.xml"), BUS.replace('@', &format!("{}/bus", folder.display())))
+            .unwrap();
+        let daemon = Command::new("dbus-daemon")
+            .args(["--nofork", "--print-address", "--config-file"])
+            .arg(folder.join("bus.xml"))
+            .start();
+        let session = daemon.line();
+        let launcher = Command::new("/usr/libexec/at-spi-bus-launcher")
+            .args(["--launch-immediately", "--a11y=1", "--screen-reader=1"])
+            .env_clear()
+            .envs([
+                ("DBUS_SESSION_BUS_ADDRESS", &*session),
+                ("GSETTINGS_BACKEND", "memory"),
+                ("PATH", "/usr/bin:/bin"),
+            ])
+            .env("XDG_RUNTIME_DIR", folder)
+            .start();
+        let (main, place) = (
+            Builder::address(&*session).unwrap().build().unwrap(),
+            ("org.a11y.Bus".into(), "/org/a11y/bus".try_into().unwrap()),
+        );
+        let address: String =
+            eventually("the accessibility bus", || call(&main, &place, "org.a11y.Bus", "GetAddress", &()));
+        Self {
+            bus: Builder::address(&*address).unwrap().build().unwrap(),
+            session,
+            _servers: [launcher, daemon],
+        }
+    }
+
+    pub fn controls(&self) -> Vec<Control> {
+        let mut found = Vec::new();
+        self.walk(
+            &("org.a11y.atspi.Registry".into(), "/org/a11y/atspi/accessible/root".try_into().unwrap()),
+            &mut found,
+        );
+        found
+    }
+
+    /// Waits for the first whose name starts with this.
+    #[track_caller]
+    pub fn find(&self, name: &str) -> Control {
+        eventually(&format!("a control named {name:?}"), || {
+            self.controls().into_iter().find(|control| control.name.starts_with(name))
+        })
+    }
+
+    #[track_caller]
+    pub fn press(&self, name: &str) {
+        assert_eq!(self.ask::<bool>(&self.find(name).node, "Action", "DoAction", &(0,)), Some(true));
+    }
+
+    /// Its middle, in the window.
+    #[track_caller]
+    pub fn place(&self, name: &str) -> (i32, i32) {
+        let ((x, y, width, height),): ((i32, i32, i32, i32),) =
+            self.ask(&self.find(name).node, "Component", "GetExtents", &(1u32,)).unwrap();
+        (x + width / 2, y + height / 2)
+    }
+
+    /// Waits for a field to have this text.
+    #[track_caller]
+    pub fn expect_text(&self, name: &str, text: &str) {
+        let read = || self.ask::<String>(&self.find(name).node, "Text", "GetText", &(0, -1));
+        eventually(&format!("{text:?} in {name}, which had {:?}", read()), || {
+            read().filter(|found| found == text)
+        });
+    }
+
+    /// Waits for the tabs to have these titles, the present one with a `*` before it.
+    #[track_caller]
+    pub fn expect_tabs(&self, titles: &[&str]) {
+        let spell = |tab: Control| format!("{}{}", if tab.is_on { "*" } else { "" }, tab.name);
+        let tabs = || {
+            self.controls().into_iter().filter(|control| control.role == TAB).map(spell).collect::<Vec<_>>()
+        };
+        eventually(&format!("the tabs {titles:?}, which were {:?}", tabs()), || {
+            (tabs() == titles).then_some(())
+        });
+    }
+
+    /// A control may go while it is being read.
+    fn walk(&self, node: &Node, found: &mut Vec<Control>) -> Option<()> {
+        let name: OwnedValue = call(
+            &self.bus,
+            node,
+            "org.freedesktop.DBus.Properties",
+            "Get",
+            &("org.a11y.atspi.Accessible", "Name"),
+        )?;
+        let states: Vec<u32> = self.ask(node, "Accessible", "GetState", &())?;
+        let (role, is_on) =
+            (self.ask(node, "Accessible", "GetRole", &())?, states[0] & (1 << SELECTED | 1 << CHECKED) != 0);
+        found.push(Control { name: name.try_into().ok()?, role, is_on, node: node.clone() });
+        self.ask::<Vec<Node>>(node, "Accessible", "GetChildren", &())?
+            .iter()
+            .for_each(|child| _ = self.walk(child, found));
+        Some(())
+    }
+
+    fn ask<T: serde::de::DeserializeOwned + Type>(
+        &self,
+        node: &Node,
+        interface: &str,
+        method: &str,
+        body: &(impl serde::Serialize + DynamicType),
+    ) -> Option<T> {
+        call(&self.bus, node, &format!("org.a11y.atspi.{interface}"), method, body)
+    }
+}
+
+fn call<T: serde::de::DeserializeOwned + Type>(
+    bus: &Connection,
+    node: &Node,
+    interface: &str,
+    method: &str,
+    body: &(impl serde::Serialize + DynamicType),
+) -> Option<T> {
+    bus.call_method(Some(&*node.0), &node.1, Some(interface), method, body).ok()?.body().deserialize().ok()
+}

@@ -1,0 +1,69 @@
+//! The sample apps, packed once for every test, since the large ones take a while to compile.
+
+use crate::process::Run;
+use crate::sandbox::{HOST, Sandbox};
+use crate::{app, built, top};
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+
+/// Makes the sandbox's site one with these apps, and its key theirs. Its config must let `pack` run.
+pub fn publish(sandbox: &Sandbox, names: &[&str]) {
+    let shelf = built("release").with_file_name("samples");
+    fs::create_dir_all(&shelf).unwrap();
+    let (lock, key) = (File::create(shelf.join("lock")).unwrap(), shelf.join("key"));
+    lock.lock().unwrap();
+    if !key.exists() {
+        fs::copy(sandbox.path("key"), &key).unwrap();
+    }
+    drop(lock);
+    fs::copy(&key, sandbox.path("key")).unwrap();
+    fs::create_dir_all(sandbox.path("site")).unwrap();
+    for name in names {
+        let folder = shelf.join(name);
+        let lock = File::create(folder.with_extension("lock")).unwrap();
+        lock.lock().unwrap();
+        pack(sandbox, name, &folder);
+        Command::new("cp").arg("-r").arg(folder.join("site/.")).arg(sandbox.path("site")).run().succeeded();
+    }
+}
+
+/// It does nothing if the module, the guest and the packer's source are as they were.
+fn pack(sandbox: &Sandbox, name: &str, folder: &Path) {
+    let guest = ["boot", "runtime"]
+        .map(|program| built(&format!("guest/x86_64-unknown-linux-gnu/release/{program}")));
+    let (source, packer) =
+        (top().join("sample-apps").join(name), fs::read_dir(top().join("packaging/src")).unwrap());
+    let own =
+        ["pico.toml", "icon.png"].map(|file| source.join(file)).into_iter().filter(|file| file.exists());
+    let mut inputs: Vec<_> = guest
+        .into_iter()
+        .chain([app(name)])
+        .chain(packer.map(|entry| entry.unwrap().path()))
+        .chain(own.clone())
+        .collect();
+    inputs.sort_by_key(|path| path.file_name().map(ToOwned::to_owned));
+    let stamp: String =
+        inputs.iter().map(|path| blake3::hash(&fs::read(path).unwrap()).to_string()).collect();
+    if fs::read_to_string(folder.join("stamp")).is_ok_and(|old| old == stamp) {
+        return;
+    }
+    let _ = fs::remove_dir_all(folder);
+    fs::create_dir(folder).unwrap();
+    fs::write(folder.join("pico.toml"), format!("name = '{name}'")).unwrap();
+    own.chain([app(name)])
+        .for_each(|file| _ = fs::copy(&file, folder.join(file.file_name().unwrap())).unwrap());
+    let mut command = sandbox.picodesk([
+        "pack",
+        "--key",
+        "key",
+        "--host",
+        HOST,
+        "--isolation",
+        "process",
+        "--record-startup",
+        "--out",
+    ]);
+    command.arg(folder.join("site")).arg(folder).run().succeeded();
+    fs::write(folder.join("stamp"), stamp).unwrap();
+}

@@ -1,0 +1,185 @@
+//! A user's desktop, with sample apps published under a signed name.
+
+use crate::puppet::Puppet;
+use pico_e2e::accessibility::Reader;
+use pico_e2e::dns::{Bind, Signing};
+use pico_e2e::origin::Origin;
+use pico_e2e::process::{Run, Running, eventually};
+use pico_e2e::sandbox::{HOST, Sandbox};
+use pico_e2e::screen::{Picture, Xvfb};
+use std::net::TcpListener;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+use tempfile::TempDir;
+
+/// Stands in for the file dialog. It notes its arguments, and picks the file named in `choice`, or cancels.
+const ZENITY: &str = "#!/bin/sh\nprintf '%s\\n' \"$@\" >asked\nsleep 0.2\ncat choice 2>/dev/null\n";
+
+pub struct Desk {
+    pub window: Option<Running>,
+    pub reader: Reader,
+    pub screen: Xvfb,
+    pub origin: Option<Origin>,
+    pub listener: TcpListener,
+    /// For sockets, whose paths must be short and plain.
+    pub runtime: TempDir,
+    _bind: Bind,
+    sandbox: Sandbox,
+}
+
+impl std::ops::Deref for Desk {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+impl Desk {
+    /// With no window yet.
+    pub fn bare(apps: &[&str], size: &str) -> Self {
+        let (sandbox, runtime) = (Sandbox::default(), tempfile::tempdir().unwrap());
+        pico_e2e::samples::publish(&sandbox, apps);
+        let origin = Origin::serve(&sandbox);
+        let record = sandbox
+            .picodesk(["dns-record", "--key", "key", "--host", HOST, "--origin", &origin.url])
+            .run()
+            .text();
+        std::fs::set_permissions(sandbox.write("bin/zenity", ZENITY), std::fs::Permissions::from_mode(0o755))
+            .unwrap();
+        Self {
+            window: None,
+            reader: Reader::start(runtime.path()),
+            screen: Xvfb::with_size(&sandbox, size),
+            origin: Some(origin),
+            listener: TcpListener::bind("127.0.0.1:0").unwrap(),
+            runtime,
+            _bind: Bind::serve(&sandbox, &[(HOST, Signing::Sound, record)]),
+            sandbox,
+        }
+    }
+
+    pub fn new(apps: &[&str]) -> Self {
+        let mut desk = Self::bare(apps, Xvfb::WINDOW);
+        desk.start(&[]);
+        desk
+    }
+
+    /// Puts a command in this desktop's session.
+    pub fn join<'a>(&self, command: &'a mut Command) -> &'a mut Command {
+        command
+            .envs([
+                ("DISPLAY", &*self.screen.display),
+                ("DBUS_SESSION_BUS_ADDRESS", &self.reader.session),
+                ("LANG", "C.UTF-8"),
+            ])
+            .envs([("XDG_RUNTIME_DIR", self.runtime.path()), ("HOME", &self.path("user"))])
+            .env("PATH", format!("{}:/usr/bin:/bin", self.path("bin").display()))
+    }
+
+    pub fn start(&mut self, environment: &[(&str, &str)]) {
+        self.window = Some(self.join(&mut self.picodesk([""; 0])).envs(environment.iter().copied()).start());
+        self.screen.focus_window();
+        self.reader.expect_tabs(&["*New tab"]);
+    }
+
+    pub fn quit(&mut self) {
+        self.keys("ctrl+q");
+        assert_eq!(self.window.take().unwrap().finish(), Some(0));
+        self.settle();
+    }
+
+    /// As if a link were clicked elsewhere.
+    pub fn show(&self, path: &str) {
+        self.picodesk(["open", "--wait", &format!("pico://{HOST}/{path}")]).run().succeeded();
+    }
+
+    /// The link of a puppet that calls this desk.
+    pub fn puppet_link(&self, path: &str) -> String {
+        format!("pico://{HOST}/{path}?{}", self.listener.local_addr().unwrap())
+    }
+
+    pub fn puppet(&self, path: &str) -> Puppet {
+        self.picodesk(["open", "--wait", &self.puppet_link(path)]).run().succeeded();
+        Puppet::accept(&self.listener)
+    }
+
+    /// Publishes the puppet under another name, or its next release.
+    pub fn pack_puppet(&self, name: &str) {
+        self.pack(pico_e2e::app("puppet"), &self.origin.as_ref().unwrap().url, &["--name", name]);
+    }
+
+    /// Commands for `xdotool`.
+    pub fn input(&self, words: &str) {
+        self.screen.input(&words.split(' ').collect::<Vec<_>>());
+    }
+
+    pub fn keys(&self, keys: &str) {
+        self.input(&format!("key {keys}"));
+    }
+
+    pub fn type_text(&self, text: &str) {
+        self.screen.input(&["type", "--", text]);
+    }
+
+    pub fn click(&self, (x, y): (i32, i32)) {
+        self.input(&format!("mousemove {x} {y} click 1"));
+    }
+
+    /// What the user picks in the next file dialog.
+    pub fn choose(&self, file: &str) {
+        self.write("choice", format!("{}\n", self.path(file).display()));
+    }
+
+    #[track_caller]
+    pub fn expect_clipboard(&self, text: &str) {
+        let read = || {
+            String::from_utf8(
+                self.join(Command::new("xclip").args(["-o", "-selection", "clipboard"])).run().stdout,
+            )
+            .unwrap()
+        };
+        eventually(&format!("{:.80?} on the clipboard, which had {:.80?}", text, read()), || {
+            (read() == text).then_some(())
+        });
+    }
+
+    /// It is there for as long as the result is kept.
+    pub fn set_clipboard(&self, text: &str) -> Running {
+        let owner = self
+            .join(
+                Command::new("xclip")
+                    .args(["-quiet", "-selection", "clipboard"])
+                    .arg(self.write("clip", text)),
+            )
+            .start();
+        self.expect_clipboard(text);
+        owner
+    }
+
+    /// Waits for there to be one window, with this tab in front.
+    #[track_caller]
+    pub fn expect_title(&self, title: &str) {
+        let search = ["search", "--onlyvisible", "--name", "Picodesk$", "getwindowname", "%@"];
+        let read =
+            || String::from_utf8(self.join(Command::new("xdotool").args(search)).run().stdout).unwrap();
+        eventually(&format!("the title {title:?}, which was {:?}", read()), || {
+            (read() == format!("{title} - Picodesk\n")).then_some(())
+        });
+    }
+
+    #[track_caller]
+    pub fn expect_pixel(&self, (x, y): (usize, usize), colour: u32) -> Picture {
+        self.screen.wait_for(&format!("{colour:06x} at {x}, {y}"), |picture| picture.at(x, y) == colour)
+    }
+}
+
+impl Drop for Desk {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            self.screen
+                .picture()
+                .keep(&format!("failed-{}", std::thread::current().name().unwrap_or_default()));
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! The window, its services and the sample apps, on a real X server with a screen reader's view of the controls.
+#![allow(clippy::unwrap_used)]
+
+mod apps;
+mod authors;
+mod browsing;
+mod desk;
+mod displays;
+mod frames;
+mod input;
+mod installers;
+mod panel;
+mod puppet;
+mod services;
+mod window;
