@@ -3,7 +3,7 @@
 use crate::examples::encoded;
 use pico_services::display::{Rect, Size};
 use pico_services::files::{At, Entry, Errno, Outcome};
-use pico_services::{Reply, cache, display, files, links, session, storage};
+use pico_services::{Reply, cache, clipboard, display, documents, files, links, session, storage, tab};
 use serde::{Deserialize, Serialize};
 
 pub fn seeds() -> Vec<Vec<u8>> {
@@ -21,6 +21,9 @@ pub fn seeds() -> Vec<Vec<u8>> {
         encoded(&(8u8, [Entry { name: "é", inode: 1, kind: files::Kind::File }; 2])),
         encoded(&(9u8, storage::Request::Write { drops: 1, puts: 300, durable: true }, Some([4u8; 16]))),
         encoded(&(10u8, links::Request::Name([3; 16]))),
+        encoded(&(11u8, tab::Request::Move(1, Rect { x: 30, y: u32::MAX, width: u32::MAX, height: 9 }))),
+        encoded(&(12u8, clipboard::Request::Write { offset: 300, last: true })),
+        encoded(&(13u8, documents::Request::Choose { purpose: documents::Purpose::Save, name: "é", extensions: "a b" })),
     ]
 }
 
@@ -44,6 +47,9 @@ pub fn run(input: &[u8]) -> bool {
         }
         [9, message @ ..] => again::<storage::Message>(message).is_some(),
         [10, message @ ..] => again::<links::Request>(message).is_some(),
+        [11, message @ ..] => again::<tab::Request>(message).is_some(),
+        [12, message @ ..] => again::<clipboard::Request>(message).is_some(),
+        [13, message @ ..] => again::<documents::Request<'_>>(message).is_some(),
         _ => false,
     }
 }
