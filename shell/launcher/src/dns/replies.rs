@@ -14,6 +14,7 @@ use hickory_resolver::proto::op::{DnsRequest, DnsRequestOptions, DnsResponse, Me
 use hickory_resolver::proto::rr::{RData, Record, RecordType};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
+use tokio::task::JoinHandle;
 use tokio::time::{Instant, timeout_at};
 
 /// For all that one resolver is asked about one name.
@@ -28,6 +29,7 @@ pub struct Reply {
     no_such_name: bool,
 }
 
+type Early = Vec<(Query, JoinHandle<Result<Reply, NetError>>)>;
 type Log = Vec<(Query, Result<Reply, NetError>)>;
 
 #[derive(Clone)]
@@ -35,17 +37,31 @@ pub struct Replies {
     resolver: NameServerPool<TokioRuntimeProvider>,
     deadline: Instant,
     log: Arc<Mutex<Log>>,
+    /// Asked before they were needed. Until they are, they are not in the log, and so sway nothing.
+    early: Arc<Mutex<Early>>,
     withheld: Option<Query>,
 }
 
 impl Replies {
     pub fn new(resolver: NameServerPool<TokioRuntimeProvider>) -> Self {
-        Self { resolver, deadline: Instant::now() + TIMEOUT, log: Arc::default(), withheld: None }
+        Self {
+            resolver,
+            deadline: Instant::now() + TIMEOUT,
+            log: Arc::default(),
+            early: Arc::default(),
+            withheld: None,
+        }
     }
 
     /// The same, but that this query gets an empty reply.
     pub fn withholding(&self, query: &Query) -> Self {
         Self { withheld: Some(query.clone()), ..self.clone() }
+    }
+
+    /// Asks now what will likely be wanted, so that a chain of trust takes one round trip and not one for each link.
+    pub fn expect(&self, query: Query) {
+        let (replies, asked) = (self.clone(), query.clone());
+        self.early().push((query, tokio::spawn(async move { replies.ask(&asked).await })));
     }
 
     pub async fn get(&self, query: &Query) -> Result<Reply, NetError> {
@@ -54,7 +70,14 @@ impl Replies {
         } else if let Some(reply) = self.recall(query) {
             return reply;
         }
-        let reply = timeout_at(self.deadline, self.ask(query)).await.unwrap_or(Err(NetError::Timeout));
+        let early = self.early().extract_if(.., |(asked, _)| asked == query).next();
+        let reply = async {
+            match early {
+                Some((_, task)) => task.await.unwrap_or(Err(NetError::Timeout)),
+                None => self.ask(query).await,
+            }
+        };
+        let reply = timeout_at(self.deadline, reply).await.unwrap_or(Err(NetError::Timeout));
         self.log().push((query.clone(), reply.clone()));
         reply
     }
@@ -96,6 +119,10 @@ impl Replies {
             )),
             Err(error) => Err(error),
         }
+    }
+
+    fn early(&self) -> MutexGuard<'_, Early> {
+        self.early.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     fn log(&self) -> MutexGuard<'_, Log> {

@@ -15,6 +15,8 @@ use std::sync::Arc;
 
 /// As many as BIND follows.
 const MAX_ALIASES: usize = 11;
+/// How many zones below an anchor's are asked for their keys in advance: enough for `example.co.uk`.
+const EARLY_ZONES: usize = 3;
 
 pub struct Validation<'a> {
     replies: Replies,
@@ -28,6 +30,7 @@ impl<'a> Validation<'a> {
 
     /// The records at the end of a name's aliases.
     pub async fn follow(&self, mut name: Name, kind: RecordType) -> Result<Vec<RData>, NameError> {
+        self.expect_chain_to(&name);
         for _ in 0..=MAX_ALIASES {
             let query = Query::query(name.clone(), kind);
             let reply = self.replies.get(&query).await.map_err(unreachable)?;
@@ -49,6 +52,15 @@ impl<'a> Validation<'a> {
     pub async fn check_anchor(&self) -> Result<(), NameError> {
         let zone = self.anchors.first_zone();
         self.trusted_keys(&zone, &Query::query(zone.clone(), RecordType::DNSKEY)).await.map(drop)
+    }
+
+    fn expect_chain_to(&self, name: &Name) {
+        let Some(top) = self.anchors.zone_of(name).map(|zone| zone.iter().len()) else { return };
+        for labels in (top..name.iter().len()).take(1 + EARLY_ZONES) {
+            let kinds =
+                [RecordType::DNSKEY, RecordType::DS].into_iter().take(if labels == top { 1 } else { 2 });
+            kinds.for_each(|kind| self.replies.expect(Query::query(name.trim_to(labels), kind)));
+        }
     }
 
     /// One set of records, of the type asked for or an alias.
