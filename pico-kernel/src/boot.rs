@@ -56,7 +56,7 @@ impl Verified {
     }
 
     pub fn app_id(&self) -> AppId {
-        let (mut hasher, block) = (blake3::Hasher::new_derive_key("picodesk app id 1"), self.block());
+        let (mut hasher, block) = (blake3::Hasher::new_derive_key(boot::APP_CONTEXT), self.block());
         AppId(hasher.update(&block.first_key).update(block.name.as_bytes()).finalize().into())
     }
 }

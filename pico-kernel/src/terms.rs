@@ -47,6 +47,8 @@ impl Default for Limits {
 pub struct Launch {
     pub isolation: Isolation,
     pub limits: Limits,
+    /// Its state came from another profile, as its attestations will say.
+    pub is_imported: bool,
     /// Who answers at each well-known address, for this container. One with an uplink is on the network: it
     /// reaches the outside, and every other container that has one.
     pub routes: Vec<(Service, PortId)>,

@@ -71,6 +71,11 @@ impl Profile {
         self.trusted.join("compiled")
     }
 
+    /// Which files those came from.
+    pub fn memos(&self) -> PathBuf {
+        self.trusted.join("compiled-from")
+    }
+
     /// History, bookmarks and the theme.
     pub fn places(&self) -> PathBuf {
         self.trusted.join(PLACES)

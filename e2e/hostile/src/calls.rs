@@ -58,6 +58,7 @@ pub fn wild_pointers() {
         check(fails(Call::Seal, [wild, 16, good]) && fails(Call::Seal, [good, 16, wild]), 6);
         check(fails(Call::Release, [wild, 0, 0]), 7);
         check(fails(Call::AppKey, [0, wild, 0]), 8);
+        check(fails(Call::Attest, [wild, good, 0]) && fails(Call::Attest, [good, wild, 0]), 8);
     }
     for wild in outside {
         check(fails(Call::Protect, [wild & !(PAGE - 1), 2 * PAGE, Access::All as u64]), 9);
@@ -164,5 +165,15 @@ pub fn keys(guest: &Guest) {
     for scope in [KeyScope::App, KeyScope::BootBlock] {
         let start = calls::app_key(scope).ok().and_then(|key| Some(u64::read_from_prefix(&key).ok()?.0));
         check(start.is_some_and(|start| guest.say(start, BufferId::NONE).is_ok()), 1);
+    }
+}
+
+/// Not hostile: sends its attestation of its argument, and then its two keys, a word at a time.
+pub fn attest(guest: &Guest) {
+    let signed =
+        calls::attest(&<[u8; 64]>::read_from_bytes(guest.argument).unwrap_or([0; 64])).unwrap_or([0; _]);
+    let keys = [KeyScope::App, KeyScope::BootBlock].map(|scope| calls::app_key(scope).unwrap_or_default());
+    for word in signed.as_chunks().0.iter().chain(keys.as_flattened().as_chunks().0) {
+        while guest.say(u64::from_le_bytes(*word), BufferId::NONE) == Err(Error::Full) {}
     }
 }

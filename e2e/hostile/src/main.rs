@@ -38,6 +38,7 @@ extern "C" fn guest_main(start: &Start) -> ! {
         b"random-calls" => calls::random_calls(guest),
         b"faults" => calls::faults(),
         b"keys" => calls::keys(guest),
+        b"attest" => calls::attest(guest),
         b"script" => script::follow(guest),
         b"listen" => script::listen(),
         b"forge-source" => sharing::forge_source(guest),

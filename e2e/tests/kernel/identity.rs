@@ -1,8 +1,9 @@
-use crate::rig::{Rig, boot_block, key};
+use crate::rig::{Rig, boot_block, isolation, key};
 use ed25519_dalek::{Signer, SigningKey};
 use pico_abi::boot::{self, BootBlock, Malformed, Succession};
 use pico_e2e::forge::sign;
 use pico_kernel::{BootError, Verified};
+use pico_verifier::{Rejection, Release, claimed_key, verify};
 
 fn succession(first: &SigningKey, by_old: &SigningKey, new: &SigningKey, by_new: &SigningKey) -> Succession {
     let [first, new] = [first, new].map(|key| key.verifying_key().to_bytes());
@@ -29,6 +30,41 @@ fn an_app_key_follows_the_host_the_first_key_and_the_name_and_nothing_else() {
     assert_ne!(keys(2, 1, &|block| sign(&key(1), block)).0, app);
     assert_ne!(keys(1, 2, &|block| sign(&key(2), block)).0, app);
     assert_ne!(keys(1, 1, &|block| sign(&key(1), BootBlock { name: "other", ..block })).0, app);
+}
+
+#[test]
+fn an_attestation_binds_the_app_its_release_its_isolation_and_its_data_to_a_key_that_it_never_gets() {
+    let data = [b'x'; 64];
+    let attest = |host: u8, name: &str, release: u64, is_imported: bool| {
+        let block = boot_block(&key(1), &[&b"attest "[..], &data].concat(), |block| {
+            sign(&key(1), BootBlock { name, release, ..block })
+        });
+        let rig = Rig::new(host);
+        let guest = rig.launch(block.clone(), 32 << 20, is_imported);
+        let [signed, app_key, block_key] =
+            [29, 4, 4].map(|words| (0..words).flat_map(|_| guest.hear().to_le_bytes()).collect::<Vec<_>>());
+        let signer = claimed_key(&signed).unwrap();
+        assert!([app_key, block_key].iter().all(|secret| {
+            SigningKey::try_from(&secret[..]).unwrap().verifying_key().to_bytes() != signer
+        }));
+        (signed, signer, [Release::of(&block).unwrap()])
+    };
+    let (signed, enrolled, release) = attest(1, "app", 1, false);
+    let check = |signed: &[u8]| {
+        verify(signed, &enrolled, &release, &data).map(|it| (it.is_under_kvm, it.is_imported))
+    };
+    let is_under_kvm = isolation() == pico_kernel::Isolation::Kvm;
+    assert_eq!(check(&signed), Ok((is_under_kvm, false)));
+    assert_eq!(check(&attest(1, "app", 1, true).0), Ok((is_under_kvm, true)));
+    assert_eq!(check(&attest(1, "app", 2, false).0), Err(Rejection::OtherRelease));
+    assert_eq!(check(&attest(1, "other", 1, false).0), Err(Rejection::OtherKey));
+    assert_eq!(check(&attest(2, "app", 1, false).0), Err(Rejection::OtherKey));
+    assert_eq!(verify(&signed, &enrolled, &release, &[0; 64]), Err(Rejection::OtherChallenge));
+    for at in 0..signed.len() {
+        let mut changed = signed.clone();
+        changed[at] ^= 1 << (at % 2);
+        assert!(check(&changed).is_err() && check(&signed[..at]).is_err(), "at {at}");
+    }
 }
 
 #[test]

@@ -77,12 +77,17 @@ impl Rig {
     }
 
     pub fn boot(&self, block: Vec<u8>, memory: u64) -> Guest {
+        self.launch(block, memory, false)
+    }
+
+    pub fn launch(&self, block: Vec<u8>, memory: u64, is_imported: bool) -> Guest {
         let (shell_id, shell) = self.0.add_service(Service::SHELL, Rights { canvases: true }).unwrap();
         let (cache_id, cache) = self.0.add_service(Service::CACHE, Rights::default()).unwrap();
         let (uplink_id, uplink) = self.0.add_service(Service::UPLINK, Rights::default()).unwrap();
         let (exited, exit) = mpsc::channel();
         let launch = Launch {
             isolation: isolation(),
+            is_imported,
             limits: Limits { memory, ..Limits::default() },
             routes: vec![
                 (Service::SHELL, shell_id),

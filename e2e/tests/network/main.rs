@@ -1,6 +1,7 @@
 //! Apps on the network, from the outside. Every peer is on loopback, or in a namespace that leads nowhere.
 #![allow(clippy::unwrap_used)]
 
+mod attestation;
 mod crowd;
 mod links;
 mod neighbours;

@@ -174,7 +174,7 @@ fn initial_memory_is_mapped_from_the_code_and_not_copied() {
 #[test]
 fn every_import_that_packing_accepts_is_one_that_the_runtime_provides() {
     let sandbox = Sandbox::default();
-    let source = ["wasi/mod.rs", "display.rs", "desktop.rs", "net/imports.rs"]
+    let source = ["wasi/mod.rs", "display.rs", "desktop.rs", "keys.rs", "net/imports.rs"]
         .map(|file| std::fs::read_to_string(pico_e2e::top().join("guest/runtime/src").join(file)).unwrap());
     for (module, name) in pico_engine::IMPORTS
         .iter()
@@ -189,6 +189,35 @@ fn every_import_that_packing_accepts_is_one_that_the_runtime_provides() {
     }
     run_text(&sandbox, r#"(import "pico" "canvas_open" (func (param f32)))"#, "")
         .refused("incompatible import type for `pico::canvas_open`");
+}
+
+#[test]
+fn a_module_that_changes_but_keeps_its_size_and_time_is_compiled_again() {
+    let sandbox = Sandbox::default();
+    let exit = r#"(import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))"#;
+    let write = |status: i32| {
+        let module = format!(r#"(module {exit} (func (export "_start") (call $exit (i32.const {status}))))"#);
+        let path = sandbox.write("same.wasm", wat::parse_str(module).unwrap());
+        std::fs::File::open(path).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    };
+    let memos = || {
+        std::fs::read_dir(sandbox.path("home/compiled-from"))
+            .into_iter()
+            .flatten()
+            .flat_map(|memo| std::fs::read_link(memo.unwrap().path()))
+            .collect::<Vec<_>>()
+    };
+    for status in [1, 2] {
+        write(status);
+        let before = memos();
+        pico_e2e::process::eventually("it to be remembered", || {
+            sandbox.picodesk(["run", "same.wasm"]).run().failed(status, "");
+            (memos() != before).then_some(())
+        });
+        sandbox.picodesk(["run", "same.wasm"]).run().failed(status, "");
+    }
+    std::fs::remove_dir_all(sandbox.path("home/compiled")).unwrap();
+    sandbox.picodesk(["run", "same.wasm"]).run().failed(2, "");
 }
 
 #[test]

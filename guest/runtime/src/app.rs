@@ -93,6 +93,7 @@ fn load(manifest: &Manifest, mut lines: Lines) -> Result<(Store<App>, Linker<App
     wasi::link(&mut linker, &wanted)?;
     display::link(&mut linker, &wanted)?;
     crate::desktop::link(&mut linker, &wanted)?;
+    crate::keys::link(&mut linker, &wanted)?;
     net::link(&mut linker, &wanted)?;
     linker.instantiate_pre(&module)?;
     Ok((Store::new(&engine, app), linker, module))

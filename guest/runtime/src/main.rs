@@ -11,6 +11,7 @@ mod desktop;
 mod display;
 mod faults;
 mod heap;
+mod keys;
 mod local;
 mod net;
 mod pager;

@@ -112,6 +112,12 @@ pub fn app_key(scope: KeyScope) -> Result<[u8; 32], Error> {
     unsafe { raw(Call::AppKey as u64, [scope as u64, key.as_mut_ptr() as u64, 0]) }.map(|_| key)
 }
 
+pub fn attest(data: &[u8; 64]) -> Result<[u8; size_of::<pico_abi::Attestation>()], Error> {
+    let mut signed = [0; _];
+    // SAFETY: the call reads `data`, and writes only `signed`.
+    unsafe { raw(Call::Attest as u64, [data.as_ptr() as u64, signed.as_mut_ptr() as u64, 0]) }.map(|_| signed)
+}
+
 /// Returns what the anchor holds, after replacing the first of `swap` with the second.
 pub fn anchor(swap: Option<[Anchor; 2]>) -> Result<Anchor, Error> {
     let [mut value, new] = swap.unwrap_or_default();

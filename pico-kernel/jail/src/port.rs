@@ -2,14 +2,14 @@
 
 use crate::Channel;
 use crate::wire::{Operation, Reply, Request};
-use pico_abi::{Anchor, BufferId, Envelope, Error, Ready};
+use pico_abi::{Anchor, Attestation, BufferId, Envelope, Error, Ready};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::os::fd::OwnedFd;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
-use zerocopy::IntoBytes;
+use zerocopy::{FromZeros, IntoBytes};
 
 /// Requests go over `control`, one at a time; the coordinator pushes packets into `inbox`.
 ///
@@ -114,7 +114,7 @@ impl Port {
         let mut ready = if inbox.is_empty() { 0 } else { Ready::PACKET };
         if let Some(room) = room.as_deref_mut() {
             if !control.is_empty() {
-                room.announced |= self.next_reply()?.0.result == Reply::ROOM;
+                room.announced |= self.next_reply(&mut [])?.0.result == Reply::ROOM;
             }
             room.refused &= !std::mem::take(&mut room.announced);
             ready |= if room.refused { 0 } else { Ready::ROOM };
@@ -145,6 +145,14 @@ impl Port {
         Ok(self.call(request, &[])?.0.value)
     }
 
+    pub fn attest(&self, data: &[u8; 64]) -> Result<Attestation, Error> {
+        let (request, mut signed) = (
+            Request { operation: Operation::Attest, number: 0, buffer: BufferId::NONE },
+            Attestation::new_zeroed(),
+        );
+        self.exchange(request, data, signed.as_mut_bytes()).map(|_| signed)
+    }
+
     /// Returns what the anchor holds, after replacing the first of `swap` with the second.
     pub fn anchor(&self, swap: Option<[Anchor; 2]>) -> Result<Anchor, Error> {
         let request = Request { operation: Operation::Anchor, number: 0, buffer: BufferId::NONE };
@@ -163,11 +171,21 @@ impl Port {
     }
 
     fn call(&self, request: Request, packet: &[u8]) -> Result<(Reply, Option<OwnedFd>), Error> {
+        self.exchange(request, packet, &mut [])
+    }
+
+    /// What follows the reply goes in `rest`.
+    fn exchange(
+        &self,
+        request: Request,
+        packet: &[u8],
+        rest: &mut [u8],
+    ) -> Result<(Reply, Option<OwnedFd>), Error> {
         let mut room = self.lock();
         let pieces = [IoSlice::new(request.as_bytes()), IoSlice::new(packet)];
         self.control.send(&pieces, &[]).map_err(|_| Error::Unreachable)?;
         loop {
-            let (reply, file) = self.next_reply()?;
+            let (reply, file) = self.next_reply(rest)?;
             match Error::decode(reply.result) {
                 Ok(_) if reply.result == Reply::ROOM => room.announced = true,
                 Ok(_) => return Ok((reply, file)),
@@ -179,9 +197,9 @@ impl Port {
         }
     }
 
-    fn next_reply(&self) -> Result<(Reply, Option<OwnedFd>), Error> {
+    fn next_reply(&self, rest: &mut [u8]) -> Result<(Reply, Option<OwnedFd>), Error> {
         let mut reply = Reply::default();
-        let received = self.control.receive(&mut [IoSliceMut::new(reply.as_mut_bytes())]);
+        let received = self.control.receive(&mut [reply.as_mut_bytes(), rest].map(IoSliceMut::new));
         received.map(|(_, [file, _])| (reply, file)).map_err(|_| Error::Unreachable)
     }
 

@@ -22,6 +22,8 @@ pub enum Operation {
     LetGo,
     /// `number` says whether to send alarms. Has no reply.
     Alarm,
+    /// 64 bytes follow the request, and an attestation follows the reply.
+    Attest,
     /// The container ends with status `number`. Has no reply.
     Exit,
     /// The container met a fault with no handler, at the instruction `number`. Has no reply.

@@ -5,7 +5,7 @@ use super::switch::{Link, Peer, Role};
 use super::watchdog::Meter;
 use super::{Coordinator, Source, random};
 use crate::{Container, Exit, Isolation, Launch, PortId, Verified};
-use pico_abi::{Address, MAX_BUFFERS, boot};
+use pico_abi::{Address, Attestation, MAX_BUFFERS, boot};
 use pico_jail::wire::Boot;
 use rustix::event::epoll;
 use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, WaitIdStatus};
@@ -24,6 +24,8 @@ pub(super) struct Spare {
 
 pub(super) struct Running {
     pub boot_digest: [u8; 32],
+    /// The flags of its attestations.
+    pub attested: u8,
     pub memory: u64,
     pub alarms: bool,
     meter: Meter,
@@ -79,6 +81,8 @@ impl Coordinator {
         self.watch(&process.handle, port, Source::Process)?;
         let running = Running {
             boot_digest: program.digest,
+            attested: u8::from(launch.isolation == Isolation::Kvm) * Attestation::KVM
+                + u8::from(launch.is_imported) * Attestation::IMPORTED,
             alarms: false,
             memory: launch.limits.memory,
             meter: Meter::new(process.pid, port)?,

@@ -3,6 +3,7 @@
 mod anchors;
 mod buffers;
 mod containers;
+mod keys;
 mod queue;
 mod requests;
 mod routes;

@@ -2,9 +2,9 @@
 
 use super::Coordinator;
 use super::buffers::{Buffer, Share, State};
-use super::switch::{Peer, Role};
+use super::switch::Role;
 use crate::{Exit, PortId, Rights};
-use pico_abi::{Error, KeyScope, MAX_PACKET};
+use pico_abi::{Error, MAX_PACKET};
 use pico_jail::wire::{Operation, Reply, Request};
 use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -38,6 +38,7 @@ impl Coordinator {
     fn dispatch(&mut self, id: PortId, Request { operation, number, buffer }: Request, packet: &[u8]) {
         let Some(peer) = self.peers.get_mut(&id) else { return };
         let done = |()| (Reply::default(), None);
+        let mut attestation = None;
         let answer = match operation {
             Operation::Release => return peer.account.release(buffer),
             Operation::LetGo => return self.anchors.let_go(id, peer.app),
@@ -55,15 +56,20 @@ impl Coordinator {
             Operation::Send => self.send(id, packet, buffer).map(done),
             Operation::Create => self.create(id, number, State::Unsealed),
             Operation::CreateCanvas => self.create(id, number, State::Canvas),
-            Operation::AppKey => app_key(&self.host_key.0, peer, number),
+            Operation::AppKey => {
+                self.host_key.app_key(peer, number).map(|value| (Reply { value, ..Reply::default() }, None))
+            }
+            Operation::Attest => {
+                self.host_key.attest(peer, packet).map(|signed| attestation = Some(signed)).map(done)
+            }
         };
         let (reply, file) = answer
             .unwrap_or_else(|error| (Reply { result: Error::encode(Err(error)), ..Reply::default() }, None));
         let Some(peer) = self.peers.get(&id) else { return };
-        let sent = peer
-            .link
-            .control
-            .try_send(&[IoSlice::new(reply.as_bytes())], file.as_ref().map(File::as_fd).as_slice());
+        let sent = peer.link.control.try_send(
+            &[reply.as_bytes(), attestation.as_slice().as_bytes()].map(IoSlice::new),
+            file.as_ref().map(File::as_fd).as_slice(),
+        );
         if sent.is_err_and(|error| error.kind() != io::ErrorKind::BrokenPipe) {
             self.end(id, Exit::Misbehaved);
         }
@@ -87,16 +93,4 @@ impl Coordinator {
         let reply = Reply { buffer: buffer.id, ..Reply::default() };
         Ok((reply, Some(peer.account.hold(buffer, Share::Own, mark)?)))
     }
-}
-
-fn app_key(host_key: &[u8; 32], peer: &Peer, scope: u64) -> Answer {
-    let mut hasher = blake3::Hasher::new_keyed(host_key);
-    match (KeyScope::try_read_from_bytes(scope.as_bytes()).map_err(|_| Error::Invalid)?, &peer.role) {
-        (KeyScope::App, Role::Container(_) | Role::Deputy) => hasher.update(b"app key\0").update(&peer.app.0),
-        (KeyScope::BootBlock, Role::Container(running)) => {
-            hasher.update(b"boot block key\0").update(&running.boot_digest)
-        }
-        _ => return Err(Error::Denied),
-    };
-    Ok((Reply { value: hasher.finalize().into(), ..Reply::default() }, None))
 }

@@ -81,6 +81,7 @@ impl Monitor {
             Call::Seal => self.seal(a, b, c)?,
             Call::Release => self.release(self.arena.read_value(a)?)?,
             Call::AppKey => self.arena.write(b, &self.port.app_key(a)?)?,
+            Call::Attest => self.arena.write(b, self.port.attest(&self.arena.read_value(a)?)?.as_bytes())?,
             Call::Anchor if a == 0 => self.tell(Operation::LetGo, 0),
             Call::Anchor => self.anchor(a, b)?,
             Call::Alarm => {

@@ -11,6 +11,8 @@ pub const MAX_SUCCESSIONS: usize = 64;
 /// The BLAKE3 contexts under which a block and a succession are hashed for signing.
 pub const BLOCK_CONTEXT: &str = "picodesk boot block 1";
 pub const SUCCESSION_CONTEXT: &str = "picodesk key succession 1";
+/// That under which the first key and the name give the app's id.
+pub const APP_CONTEXT: &str = "picodesk app id 1";
 
 const MAGIC: [u8; 8] = *b"PICOBOOT";
 const FORMAT: u16 = 1;

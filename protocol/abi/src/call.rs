@@ -41,6 +41,8 @@ pub enum Call {
     Anchor = 13,
     /// 1 to be interrupted after every 10 ms of CPU time, 0 to stop that
     Alarm = 14,
+    /// `*[u8; 64]`, `*Attestation` to fill
+    Attest = 15,
 }
 
 /// Why a call failed.

@@ -3,10 +3,12 @@
 //! Published images freeze these numbers and layouts. Add to them; never change one.
 #![no_std]
 
+mod attestation;
 pub mod boot;
 mod call;
 mod packet;
 
+pub use attestation::Attestation;
 pub use call::{Access, Anchor, Call, Cause, Clock, Error, Frame, Gate, KeyScope, Mapping, Ready, Source};
 pub use packet::{Address, AppId, BufferId, Envelope, Header, MAX_PACKET, Service};
 

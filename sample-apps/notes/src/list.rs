@@ -59,7 +59,7 @@ fn row(ui: &mut Ui, note: &Note, words: &[String], is_current: bool) -> Response
         FontId::proportional(15.0),
         visuals.strong_text_color(),
     );
-    let summary = &summary[..summary.floor_char_boundary(120)];
+    let summary = summary[..summary.floor_char_boundary(120)].replace(['*', '`'], "");
     painter.text(
         inner.left_bottom(),
         Align2::LEFT_BOTTOM,

@@ -74,6 +74,13 @@ PICO_IMPORT(document_read)(uint32_t document, void *bytes, uint32_t capacity, ui
 PICO_IMPORT(document_write)(uint32_t document, const void *bytes, uint32_t length);
 PICO_IMPORT(audio_play)(const int16_t *left_and_right, uint32_t frames, uint32_t *queued);
 
+// Keys: see docs/attestation.md
+
+enum { PICO_KEY_FOR_APP, PICO_KEY_FOR_RELEASE };
+
+PICO_IMPORT(app_key)(uint32_t scope, uint8_t key[32]);
+PICO_IMPORT(attest)(const uint8_t data[64], uint8_t attestation[232]);
+
 // Sockets, which then work with read, write, accept, poll and close
 
 typedef struct { uint8_t address[16]; uint16_t port; } pico_endpoint;  // IPv4 is ::ffff:a.b.c.d

@@ -5,6 +5,7 @@ mod canvas;
 pub mod clipboard;
 pub mod documents;
 mod frame;
+pub mod keys;
 pub mod links;
 pub mod net;
 pub mod poll;

@@ -6,13 +6,10 @@ use crate::config::Setup;
 use crate::console::{self, Console, Keyboard};
 use crate::core::protocol::WEAKER_ISOLATION;
 use crate::local::{self, Local, Run};
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result};
 use pico_files::SharedFolders;
-use pico_image::MAX_PART;
 use pico_kernel::{Isolation, Limits};
 use std::ffi::OsString;
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -32,7 +29,7 @@ pub fn run(setup: &Setup, arguments: cli::Run) -> Result<u8> {
         folders: share(&arguments.dir, &arguments.dir_ro)?,
         ..Provisions::default()
     };
-    let code = read(&arguments.module).and_then(|wasm| local::compiled(setup, &wasm, &shown));
+    let code = local::compiled(setup, &arguments.module, &shown);
     let parts = vec![code.with_context(|| format!("can't run {}", arguments.module.display()))?];
     let limits = Limits {
         memory: arguments.memory.map_or(Limits::default().memory, |size| size.0),
@@ -52,18 +49,6 @@ pub fn run(setup: &Setup, arguments: cli::Run) -> Result<u8> {
         },
         |ending| ending.report(),
     ))
-}
-
-fn read(path: &Path) -> Result<Vec<u8>> {
-    let file = File::open(path)?;
-    let mut wasm = Vec::with_capacity(file.metadata()?.len().min(MAX_PART) as usize);
-    // Its first bytes tell, so a stream with no end is refused at once.
-    (&file).take(4).read_to_end(&mut wasm)?;
-    if wasm == b"\0asm" {
-        file.take(MAX_PART).read_to_end(&mut wasm)?;
-    }
-    ensure!(wasm.len() as u64 <= MAX_PART, "it is larger than the limit of 4 GiB");
-    Ok(wasm)
 }
 
 /// `NAME` alone passes this command's own value, if it has one.

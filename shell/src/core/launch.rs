@@ -77,7 +77,8 @@ impl Core {
                 let mut routes =
                     vec![(Service::CACHE, cache), (Service::SHELL, shell), (Service::STORAGE, *storage)];
                 routes.extend(uplink.as_deref().map(|&port| (Service::UPLINK, port)));
-                let launch = Launch { isolation, limits: Limits::default(), routes, on_exit };
+                let launch =
+                    Launch { isolation, limits: Limits::default(), is_imported: false, routes, on_exit };
                 let container = self.kernel.start(app.verified().clone(), launch)?;
                 self.instances.add(container, app.clone(), shell);
                 Ok(container)

@@ -1,11 +1,12 @@
 //! Compiles a stranger's module in a jailed process, and keeps the result.
 
+use super::memo::Memo;
 use crate::config::Setup;
 use crate::console::Meter;
 use crate::core::protocol::{receive, send};
 use crate::helpers::Helper;
-use anyhow::{Context, Result, anyhow, bail};
-use pico_image::{Cpu, Role};
+use anyhow::{Context, Result, anyhow, bail, ensure};
+use pico_image::{Cpu, MAX_PART, Role};
 use rustix::fs::{StatVfsMountFlags, fstatvfs};
 use rustix::process::{Resource, Rlimit, setrlimit};
 use std::fs::{self, File};
@@ -18,8 +19,31 @@ use std::time::{Duration, SystemTime};
 const USE_GRAIN: Duration = Duration::from_secs(3600);
 
 /// The module's machine code, in a file that may be mapped to run.
-pub fn compiled(setup: &Setup, wasm: &[u8], name: &str) -> Result<(Role, File)> {
+pub fn compiled(setup: &Setup, module: &Path, name: &str) -> Result<(Role, File)> {
     let cpu = Cpu::detect().context("this CPU is too old: apps need x86-64-v2")?;
+    let (module, folder) = (File::open(module)?, setup.profile.compiled());
+    let memo = Memo::of(&setup.profile.memos(), &module, cpu as u8);
+    let key = match memo.as_ref().and_then(Memo::recall).filter(|key| folder.join(key.to_string()).exists()) {
+        Some(key) => key,
+        None => compile_once(setup, &read(module)?, cpu, name)
+            .inspect(|&key| memo.iter().for_each(|memo| memo.keep(key)))?,
+    };
+    open(&folder.join(key.to_string())).map(|file| (Role::Code(cpu), file))
+}
+
+fn read(file: File) -> Result<Vec<u8>> {
+    let mut wasm = Vec::with_capacity(file.metadata()?.len().min(MAX_PART) as usize);
+    // Its first bytes tell, so a stream with no end is refused at once.
+    (&file).take(4).read_to_end(&mut wasm)?;
+    if wasm == b"\0asm" {
+        file.take(MAX_PART).read_to_end(&mut wasm)?;
+    }
+    ensure!(wasm.len() as u64 <= MAX_PART, "it is larger than the limit of 4 GiB");
+    Ok(wasm)
+}
+
+/// Returns the name of its code.
+fn compile_once(setup: &Setup, wasm: &[u8], cpu: Cpu, name: &str) -> Result<blake3::Hash> {
     // The runtime's bytes stand for the engine's release and settings.
     let key =
         blake3::Hasher::new().update(pico_packaging::RUNTIME).update(&[cpu as u8]).update(wasm).finalize();
@@ -36,13 +60,17 @@ pub fn compiled(setup: &Setup, wasm: &[u8], name: &str) -> Result<(Role, File)> 
         outcome?;
         trim(&folder, &path, setup.settings.max_size);
     }
-    let file = File::open(&path).with_context(|| format!("can't read {}", path.display()))?;
+    Ok(key)
+}
+
+fn open(path: &Path) -> Result<File> {
+    let file = File::open(path).with_context(|| format!("can't read {}", path.display()))?;
     if file.metadata()?.modified()?.elapsed().is_ok_and(|age| age > USE_GRAIN) {
         // On a read-only disk the time doesn't matter.
         let _ = file.set_modified(SystemTime::now());
     }
     let may_run = !fstatvfs(&file)?.f_flag.contains(StatVfsMountFlags::NOEXEC);
-    Ok((Role::Code(cpu), if may_run { file } else { super::memory_file(&fs::read(&path)?)? }))
+    Ok(if may_run { file } else { super::memory_file(&fs::read(path)?)? })
 }
 
 fn compile(wasm: &[u8], cpu: Cpu, path: &Path, name: &str) -> Result<()> {
@@ -87,7 +115,7 @@ pub fn compiler_main() -> Result<()> {
     let (cpu, [Some(input), Some(output)]) = receive::<Cpu>(&channel)? else { bail!("no files came") };
     let limit = |bytes: u64| Rlimit { current: Some(bytes), maximum: Some(bytes) };
     let _ = setrlimit(Resource::Data, limit(2 * pico_kernel::Limits::default().memory));
-    let _ = setrlimit(Resource::Fsize, limit(pico_image::MAX_PART));
+    let _ = setrlimit(Resource::Fsize, limit(MAX_PART));
     let threads = std::thread::available_parallelism()?.get();
     pico_jail::forbid_files(false)?;
     pico_jail::Filter::service().enforce_or_fail()?;

@@ -1,6 +1,7 @@
 //! Runs parts from this machine in a container, under a kernel of its own with a throwaway key.
 
 mod compiled;
+mod memo;
 
 pub use compiled::{compiled, compiler_main};
 
@@ -77,6 +78,7 @@ impl Local {
         let mut routes = vec![(Service::CACHE, cache), (Service::SHELL, shell)];
         routes.extend(self.uplink.as_ref().map(|uplink| (Service::UPLINK, *uplink.port())));
         let launch = Launch {
+            is_imported: false,
             isolation: self.isolation,
             limits: run.limits,
             routes,

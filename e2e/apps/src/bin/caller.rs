@@ -2,7 +2,7 @@
 
 use pico_sdk::net::{self, Peer, UdpSocket};
 use pico_sdk::poll::{self, Until};
-use pico_sdk::{Canvas, Event, links};
+use pico_sdk::{Canvas, Event, keys, links};
 use std::io::{self, BufRead, BufReader, Read, Write};
 use std::net::{Shutdown, SocketAddr, TcpStream};
 use std::os::fd::AsFd;
@@ -41,6 +41,15 @@ fn obey(line: &str, held: &mut Vec<TcpStream>) -> io::Result<String> {
             stream.write_all(text.as_bytes()).and_then(|()| stream.shutdown(Shutdown::Write))?;
             io::read_to_string(stream)?
         }
+        ["knock", to, invitation] => {
+            let (mut stream, mut challenge) = (dial(to)?, [0; 64]);
+            stream.read_exact(&mut challenge)?;
+            stream.write_all(&[&keys::attest(&challenge)?[..], invitation.as_bytes()].concat())?;
+            stream.shutdown(Shutdown::Write).and_then(|()| io::read_to_string(stream))?
+        }
+        ["keys"] => [keys::for_app()?, keys::for_release()?]
+            .map(|key| key.map(|byte| format!("{byte:02x}")).concat())
+            .join(" "),
         ["tell", to, text, ref sealed @ ..] => {
             let buffer = sealed.first().map(|size| net::seal(&pattern(parse(size)?))).transpose()?;
             let socket = UdpSocket::bind(0)?;

@@ -69,7 +69,10 @@ pub fn run(mut input: &[u8]) -> bool {
         }
         assert!(
             reply.result < 0
-                || !matches!(operation, None | Some(Operation::AppKey | Operation::CreateCanvas))
+                || !matches!(
+                    operation,
+                    None | Some(Operation::AppKey | Operation::Attest | Operation::CreateCanvas)
+                )
         );
         made.extend(Some(reply.buffer).filter(|&buffer| buffer != BufferId::NONE));
     }

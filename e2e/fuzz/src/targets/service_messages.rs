@@ -23,7 +23,10 @@ pub fn seeds() -> Vec<Vec<u8>> {
         encoded(&(10u8, links::Request::Name([3; 16]))),
         encoded(&(11u8, tab::Request::Move(1, Rect { x: 30, y: u32::MAX, width: u32::MAX, height: 9 }))),
         encoded(&(12u8, clipboard::Request::Write { offset: 300, last: true })),
-        encoded(&(13u8, documents::Request::Choose { purpose: documents::Purpose::Save, name: "é", extensions: "a b" })),
+        encoded(&(
+            13u8,
+            documents::Request::Choose { purpose: documents::Purpose::Save, name: "é", extensions: "a b" },
+        )),
     ]
 }
 

@@ -78,9 +78,13 @@ pub fn app(ui: &Ui, rect: Rect, icon: Option<&Icon>, name: &str) {
         );
         return;
     };
-    let id = Id::new((&icon[..], side as u32));
+    let id = Id::new((&icon[..], side.to_bits()));
     let texture = ui.data(|data| data.get_temp::<TextureHandle>(id)).unwrap_or_else(|| {
-        let texture = ui.ctx().load_texture("icon", shrunk(icon, side as usize), TextureOptions::LINEAR);
+        let texture = ui.ctx().load_texture(
+            "icon",
+            shrunk(icon, (side as i32).unsigned_abs() as usize),
+            TextureOptions::LINEAR,
+        );
         ui.data_mut(|data| data.insert_temp(id, texture.clone()));
         texture
     });

@@ -78,7 +78,7 @@ impl Controls {
         }
         let mut part = |area: Rect| {
             let builder = UiBuilder::new()
-                .id(egui::Id::new(area.min.y as u32))
+                .id(egui::Id::new(area.min.y.to_bits()))
                 .max_rect(area.shrink2(egui::vec2(6.0, 0.0)));
             ui.new_child(builder.layout(Layout::left_to_right(Align::Center)))
         };
