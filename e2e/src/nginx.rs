@@ -6,12 +6,18 @@ use std::path::{Path, PathBuf};
 
 pub struct Nginx {
     pub url: String,
+    pub port: u16,
     log: PathBuf,
     _server: Running,
 }
 
 impl Nginx {
     pub fn serve(sandbox: &Sandbox, site: &Path) -> Self {
+        Self::serve_with(sandbox, site, "", "")
+    }
+
+    /// With more words for `listen`, and more lines for `server`.
+    pub fn serve_with(sandbox: &Sandbox, site: &Path, options: &str, lines: &str) -> Self {
         let port = free_port();
         let scratch = ["client_body", "proxy", "fastcgi", "uwsgi", "scgi"]
             .map(|kind| format!("{kind}_temp_path scratch;"))
@@ -19,7 +25,7 @@ impl Nginx {
         let config = format!(
             "daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
              http {{ {scratch} log_format paths $uri; access_log access.log paths;
-                 server {{ listen 127.0.0.1:{port} ssl; ssl_certificate ../tls.pem; ssl_certificate_key ../tls.key; root {site:?}; }} }}"
+                 server {{ listen 127.0.0.1:{port} ssl {options}; {lines} ssl_certificate ../tls.pem; ssl_certificate_key ../tls.key; root {site:?}; }} }}"
         );
         let config = sandbox.write("nginx/nginx.conf", config);
         let running = server("nginx")
@@ -30,6 +36,7 @@ impl Nginx {
             .start();
         Self {
             url: format!("https://origin.test:{port}/"),
+            port,
             log: sandbox.path("nginx/access.log"),
             _server: running.listening_on(port),
         }

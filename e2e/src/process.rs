@@ -220,6 +220,19 @@ pub fn children(parent: i32) -> Vec<i32> {
     all().filter(|&pid| status(pid, "PPid") == Some(parent.to_string())).collect()
 }
 
+/// A process, and all that descend from it.
+pub fn family(pid: i32) -> Vec<i32> {
+    [pid].into_iter().chain(children(pid).into_iter().flat_map(family)).collect()
+}
+
+/// Its PSS, in KiB.
+pub fn proportional_size(pid: i32) -> u64 {
+    let text = std::fs::read_to_string(format!("/proc/{pid}/smaps_rollup")).unwrap_or_default();
+    text.lines()
+        .find_map(|line| line.strip_prefix("Pss:")?.trim_end_matches("kB").trim().parse().ok())
+        .unwrap_or(0)
+}
+
 pub fn all() -> impl Iterator<Item = i32> {
     std::fs::read_dir("/proc")
         .unwrap()

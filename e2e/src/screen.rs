@@ -3,8 +3,10 @@
 use crate::process::{PATIENCE, Run, Running, eventually};
 use crate::sandbox::Sandbox;
 use std::io::Cursor;
+use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 #[derive(PartialEq, Eq)]
 pub struct Picture {
@@ -104,6 +106,30 @@ impl Xvfb {
     #[track_caller]
     pub fn wait_for(&self, what: &str, holds: impl Fn(&Picture) -> bool) -> Picture {
         eventually(what, || Some(self.picture()).filter(&holds))
+    }
+
+    pub fn pixel(&self, at: (usize, usize)) -> u32 {
+        self.probe(at)()
+    }
+
+    /// Returns within about a tenth of a millisecond of the pixel's having this colour.
+    pub fn watch(&self, at: (usize, usize), colour: u32) {
+        let (read, start) = (self.probe(at), Instant::now());
+        while read() != colour {
+            assert!(start.elapsed() < PATIENCE, "gave up waiting for {colour:06x} at {at:?}");
+            std::thread::sleep(Duration::from_micros(50).max(start.elapsed() / 200));
+        }
+    }
+
+    fn probe(&self, (x, y): (usize, usize)) -> impl Fn() -> u32 + use<> {
+        let file = std::fs::File::open(&self.framebuffer).unwrap();
+        let word = move |offset: usize| {
+            let mut bytes = [0; 4];
+            file.read_exact_at(&mut bytes, offset as u64).map(|()| bytes).unwrap()
+        };
+        let field = |index: usize| u32::from_be_bytes(word(index * 4)) as usize;
+        let offset = field(0) + 12 * field(19) + 4 * (y * field(4) + x);
+        move || u32::from_le_bytes(word(offset)) & 0xff_ffff
     }
 
     /// The file is in XWD format: a big-endian header, a colour map, then the pixels.

@@ -55,7 +55,14 @@ pub const WINDOW_TESTS: Needs = &[
     ("desktop-file-utils", "desktop-file-validate"),
     ("lintian", "lintian"),
 ];
-pub const BENCH: Needs = &[("b3sum", "b3sum"), ("casync", "casync"), ("slirp4netns", "slirp4netns")];
+pub const BENCH: Needs = &[
+    ("b3sum", "b3sum"),
+    ("casync", "casync"),
+    ("slirp4netns", "slirp4netns"),
+    ("chromium", "chromium"),
+    ("brotli", "brotli"),
+    ("openssl", "openssl"),
+];
 
 pub fn install(groups: &[Needs]) -> Result {
     let is_there = |sign: &str| {

@@ -1,20 +1,26 @@
 //! The benchmark: Picodesk beside a peer, on the same work, in the same run. `docs/performance.md` has the method.
 #![allow(clippy::unwrap_used)]
 
+mod base;
 mod bytes;
+mod compute;
+mod input;
 mod network;
 mod storage;
 mod times;
 mod timing;
+mod web;
 
+use pico_e2e::process::{Run, server};
 use pico_e2e::sandbox::isolation;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+use std::process::{Command, Stdio};
 
 /// One comparison. Times are medians.
-#[derive(Serialize)]
+#[derive(Serialize, Deserialize)]
 pub struct Row {
     case: String,
-    unit: &'static str,
+    unit: String,
     ours: f64,
     peer: Option<(String, f64)>,
     /// The most that ours may be, as a multiple of the peer's.
@@ -24,8 +30,8 @@ pub struct Row {
 }
 
 impl Row {
-    fn new(case: &str, unit: &'static str, ours: f64) -> Self {
-        Self { case: case.into(), unit, ours, peer: None, target: None, spread: None }
+    fn new(case: &str, unit: &str, ours: f64) -> Self {
+        Self { case: case.into(), unit: unit.into(), ours, peer: None, target: None, spread: None }
     }
 
     fn against(self, peer: &str, figure: f64, target: Option<f64>) -> Self {
@@ -54,7 +60,25 @@ impl Row {
 
 type Group = (&'static str, fn() -> Vec<Row>);
 
-const GROUPS: [Group; 8] = [
+/// The argument that makes this program measure one group where it stands, and print the rows as JSON.
+const INSIDE: &str = "__inside";
+const INNER: [Group; 5] = [
+    ("hot", web::hot),
+    ("visit", web::first_visit),
+    ("start", web::start),
+    ("memory", web::memory),
+    ("kvm", base::count),
+];
+
+const GROUPS: [Group; 16] = [
+    ("hot", || walled_in("hot")),
+    ("visit", || walled_in("visit")),
+    ("start", || walled_in("start")),
+    ("memory", || walled_in("memory")),
+    ("input", input::rows),
+    ("compute", compute::rows),
+    ("base", base::trusted),
+    ("kvm", base::kvm),
     ("launch", times::launch),
     ("run", times::run),
     ("storage", storage::rows),
@@ -65,10 +89,26 @@ const GROUPS: [Group; 8] = [
     ("yosys", bytes::yosys),
 ];
 
+/// In namespaces of its own, with a network that leads nowhere.
+fn walled_in(group: &str) -> Vec<Row> {
+    let mut command = Command::new("unshare");
+    command
+        .args(["--map-root-user", "--mount", "--net"])
+        .arg(std::env::current_exe().unwrap())
+        .args([INSIDE, group]);
+    serde_json::from_slice(&command.stderr(Stdio::inherit()).output().unwrap().stdout).unwrap()
+}
+
 fn main() {
     let (json, chosen): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word == "--json");
     if chosen == [network::PEER] {
         return network::behind_slirp();
+    }
+    if let [inside, group] = &chosen[..]
+        && inside == INSIDE
+    {
+        server("ip").args(["link", "set", "lo", "up"]).run();
+        return println!("{}", serde_json::json!(INNER.iter().find(|inner| inner.0 == group).unwrap().1()));
     }
     if let Some(unknown) = chosen.iter().find(|name| GROUPS.iter().all(|group| group.0 != *name)) {
         eprintln!(

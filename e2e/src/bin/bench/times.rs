@@ -65,9 +65,9 @@ pub fn run() -> Vec<Row> {
             .for_each(|command| _ = command.arg(&wasm).args(["--dir", "empty::/", "--"]).args(argument));
         let [ours, stock] = interleave([(ours, expected.into()), (stock, expected.into())], || {});
         ours.row(&format!("`run` on {name}, compiled before")).against(
-            "stock Wasmtime on a compiled file",
-            stock.median(),
-            None,
+            "stock Wasmtime on a compiled file, plus 5 ms",
+            stock.median() + 5.0,
+            Some(1.0),
         )
     };
     cases.map(compare).into()

@@ -36,8 +36,16 @@ pub fn sample<const N: usize>(rounds: usize, mut measure: impl FnMut(usize) -> D
 }
 
 /// Times whole commands, each of which must print what it is paired with.
-pub fn interleave<const N: usize>(mut sides: [(Command, String); N], between: impl Fn()) -> [Timing; N] {
-    sample(ROUNDS, |side| {
+pub fn interleave<const N: usize>(sides: [(Command, String); N], between: impl Fn()) -> [Timing; N] {
+    interleave_for(ROUNDS, sides, between)
+}
+
+pub fn interleave_for<const N: usize>(
+    rounds: usize,
+    mut sides: [(Command, String); N],
+    between: impl Fn(),
+) -> [Timing; N] {
+    sample(rounds, |side| {
         let (command, expected) = &mut sides[side];
         between();
         let start = Instant::now();
