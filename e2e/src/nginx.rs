@@ -23,7 +23,7 @@ impl Nginx {
             .map(|kind| format!("{kind}_temp_path scratch;"))
             .concat();
         let config = format!(
-            "daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
+            "user root root; daemon off; master_process off; pid nginx.pid; error_log stderr; events {{}}
              http {{ {scratch} log_format paths $uri; access_log access.log paths;
                  server {{ listen 127.0.0.1:{port} ssl {options}; {lines} ssl_certificate ../tls.pem; ssl_certificate_key ../tls.key; root {site:?}; }} }}"
         );

@@ -50,7 +50,7 @@ pub fn click_link(desk: &Desk) {
         |picture: &Picture| picture.pixels.iter().skip(140 * picture.width).position(|&pixel| is_link(pixel));
     let picture = desk.screen.wait_for("a link", |picture| place(picture).is_some());
     let index = place(&picture).unwrap();
-    desk.click(((index % picture.width) as i32 + 2, (index / picture.width) as i32 + 143));
+    desk.click((index % picture.width + 2, index / picture.width + 143));
 }
 
 #[test]

@@ -122,7 +122,7 @@ impl Desk {
         self.screen.input(&["type", "--", text]);
     }
 
-    pub fn click(&self, (x, y): (i32, i32)) {
+    pub fn click<T: std::fmt::Display>(&self, (x, y): (T, T)) {
         self.input(&format!("mousemove {x} {y} click 1"));
     }
 

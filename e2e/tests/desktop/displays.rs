@@ -22,7 +22,7 @@ fn at_125_and_200_percent_an_app_gets_the_displays_own_pixels() {
             (picture.count(0xff0000), picture.at(0, top), picture.at(0, top - 1) == COLOUR),
             (1, COLOUR, false)
         );
-        desk.click((301, top as i32 + 55));
+        desk.click((301, top + 55));
         assert!(matches!(app.until(Event::POINTER_DOWN, 0u32)[..], [.., Event { x: 301, y: 55, .. }]));
         desk.show("notes");
         desk.reader.expect_tabs(&["puppet", "*Welcome to Notes"]);
@@ -74,7 +74,7 @@ fn under_weston_it_draws_takes_input_and_shares_the_clipboard_between_apps() {
         desk.click((500, 500));
         assert_eq!(
             app.until(Event::POINTER_DOWN, 0u32).last().map(|event| (event.x, event.y)),
-            Some((500, 500 - 96 * scale as i32))
+            Some((500, 500 - 96 * i32::try_from(scale).unwrap()))
         );
         app.does("copy 1 From Wayland");
         desk.show("notes");

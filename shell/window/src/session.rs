@@ -21,6 +21,8 @@ use winit::window::{Fullscreen, UserAttentionType};
 const UNSEEN_FRAME: Duration = Duration::from_secs(1);
 /// However often an app changes its title or its cursor, the controls follow no faster than this.
 const VIEW_INTERVAL: Duration = Duration::from_millis(2);
+/// An app that starts within this long is shown with no flash of a loading page, and has the cores to itself.
+const START_GRACE: Duration = Duration::from_millis(60);
 
 pub struct Session {
     /// Before the surface, since its clipboard must go before the window does.
@@ -43,6 +45,8 @@ pub struct Session {
     has_frame: bool,
     frame_at: Instant,
     refresh: Duration,
+    /// While the tab's app has shown nothing: when its loading page is due.
+    loading_at: Option<Instant>,
 }
 
 impl Session {
@@ -78,6 +82,7 @@ impl Session {
             frame_at: now,
             // A little fast, so that an app which paces itself at the display's rate is never held back.
             refresh: Duration::from_secs(950) / rate.unwrap_or(0).max(60_000),
+            loading_at: None,
         })
     }
 
@@ -162,7 +167,13 @@ impl Session {
             self.think();
         }
         self.has_frame |= pixels_changed;
-        if self.has_frame && self.frame_at <= now || self.surface.is_damaged() {
+        self.loading_at = self
+            .panes
+            .first()
+            .filter(|pane| matches!(pane.view.page, Page::Resolving | Page::Loading(..) | Page::Blank))
+            .map(|_| self.loading_at.unwrap_or(now + START_GRACE));
+        let held_until = self.loading_at.filter(|due| *due > now);
+        if held_until.is_none() && (self.has_frame && self.frame_at <= now || self.surface.is_damaged()) {
             self.has_frame = false;
             if self.surface.paint(self.egui.egui_ctx(), &self.panes)? {
                 // After a pause, two frames may come at once; after that, no more than the display shows.
@@ -175,7 +186,7 @@ impl Session {
             .into_iter()
             .chain(self.panes.iter().filter_map(|pane| pane.app.view_expires()))
             .min();
-        Ok([self.think_at, self.has_frame.then_some(self.frame_at), self.tabs.sweep(now)]
+        Ok([self.think_at, held_until.or(self.has_frame.then_some(self.frame_at)), self.tabs.sweep(now)]
             .into_iter()
             .flatten()
             .min())
