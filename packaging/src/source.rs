@@ -61,8 +61,8 @@ impl Source {
                 .then(|| title.into())
                 .context("the title is longer than the limit of 256 bytes")
         };
-        let title =
-            toml.title.as_ref().map_or_else(|| Ok(name.to_string()), |value| toml.at(value, title))?;
+        let title: Option<String> = toml.title.as_ref().map(|value| toml.at(value, title)).transpose()?;
+        let title = title.filter(|title| !title.trim().is_empty()).unwrap_or_else(|| name.to_string());
         let icon = |path: &str| {
             Some(read(&toml.path(path), MAX_ICON)?)
                 .filter(|icon| icon.starts_with(b"\x89PNG"))

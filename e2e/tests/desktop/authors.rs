@@ -101,6 +101,9 @@ fn pack_reads_a_pico_toml_from_windows_and_explains_a_bad_one_by_line() {
         (&*manifest.title, icon[3], &icon[(24 * 48 + 4) * 4..][..4]),
         ("Café <1>", 0, &[0x26, 0xa2, 0x69, 0xff][..])
     );
+    sandbox.write("app/Pico.toml", text.replace("Café <1>", " "));
+    sandbox.pack("app", "https://demo.test/", &[]);
+    assert_eq!(forge::manifest(&sandbox.path("site"), "app").title, "app");
 
     for (old, new, line, cause) in [
         ("App", "a b", 1, "needs another name"),
