@@ -35,11 +35,14 @@ static void remember_best(void) {
     kept = game.best;
 }
 
-static void count_frame(void) {
+// Time asleep is left out.
+static void count_frame(bool is_busy) {
     static int64_t since;
-    static int frames;
+    static int frames = -1;
     int64_t time = now();
-    if (++frames < STEPS_PER_SECOND) return;
+    if (!is_busy) frames = -1;
+    else if (++frames == 0) since = time;
+    if (frames < STEPS_PER_SECOND) return;
     char title[48];
     snprintf(title, sizeof title, "Bricks, %.1f frames a second", (double)frames * SECOND / (time - since));
     if (shows_rate) pico_title_set(title, strlen(title));
@@ -88,9 +91,9 @@ int main(void) {
     Phase phase = game.phase;
     for (int64_t due = now(); view_show(&game);) {
         if (phase != game.phase) pico_cursor_set((phase = game.phase) == PLAYING ? PICO_CURSOR_HIDDEN : PICO_CURSOR_ARROW);
-        count_frame();
         // With nothing moving or sounding, it sleeps.
         bool is_busy = sound_feed() || game.phase == PLAYING || goes_left || goes_right;
+        count_frame(is_busy);
         if (!take_input(is_busy ? due += STEP : PICO_FOREVER)) break;
         if (!is_busy || now() - due > MAX_LAG * STEP) due = now();
         game_move_bat(&game, game.bat + KEY_SPEED * (goes_right - goes_left));
