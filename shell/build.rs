@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// Each crate's folder here, and its name in a new project.
-const CRATES: [(&str, &str); 5] = [
+const CRATES: [(&str, &str); 6] = [
     ("protocol/abi", "abi"),
     ("protocol/services", "services"),
     ("sample-apps/sdk", "sdk"),
+    ("sample-apps/macros", "macros"),
     ("sample-apps/raster", "raster"),
     ("sample-apps/egui", "egui"),
 ];

@@ -11,7 +11,7 @@ use std::sync::Arc;
 #[derive(Clone)]
 pub struct Verified {
     bytes: Arc<[u8]>,
-    pub(crate) digest: [u8; 32],
+    digest: [u8; 32],
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -48,6 +48,11 @@ impl Verified {
 
     pub fn bytes(&self) -> &[u8] {
         &self.bytes
+    }
+
+    /// The hash that was signed.
+    pub fn digest(&self) -> [u8; 32] {
+        self.digest
     }
 
     pub fn block(&self) -> BootBlock<'_> {

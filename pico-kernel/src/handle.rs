@@ -79,7 +79,7 @@ impl Kernel {
         self.ask(move |coordinator| Ok(coordinator.anchors.is_held_by(container))).unwrap_or(false)
     }
 
-    /// Makes a port with an app's name, key and anchor, for the embedder to act on its data.
+    /// Makes a port with an app's name and anchor, for the embedder to act on its data.
     pub fn add_deputy(&self, app: AppId, routes: Vec<(Service, PortId)>) -> io::Result<(Container, Port)> {
         self.ask(move |coordinator| coordinator.add_deputy(app, routes))
     }

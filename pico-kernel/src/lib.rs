@@ -15,4 +15,4 @@ pub use boot::{BootError, Verified};
 pub use handle::{Kernel, Options};
 pub use monitor::{KvmUnavailable, allowed_system_calls, probe_kvm};
 pub use nursery::nursery_main;
-pub use terms::{Container, Exit, HostKey, Isolation, Launch, Limits, PortId, Rights};
+pub use terms::{AppKeys, Container, Exit, HostKey, Isolation, Launch, Limits, PortId, Rights};

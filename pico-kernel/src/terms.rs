@@ -14,7 +14,11 @@ pub enum Isolation {
 }
 
 /// The secret from which every app key derives.
+#[derive(Clone)]
 pub struct HostKey(pub [u8; 32]);
+
+/// What `app_key` gives for each scope: the app, then its boot block.
+pub type AppKeys = [[u8; 32]; 2];
 
 /// A container or a service on the switch. Never used twice.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -47,8 +51,9 @@ impl Default for Limits {
 pub struct Launch {
     pub isolation: Isolation,
     pub limits: Limits,
-    /// Its state came from another profile, as its attestations will say.
-    pub is_imported: bool,
+    /// Its state came from another profile, as its attestations will say. It gets these keys, and never its
+    /// own from this host.
+    pub imported: Option<AppKeys>,
     /// Who answers at each well-known address, for this container. One with an uplink is on the network: it
     /// reaches the outside, and every other container that has one.
     pub routes: Vec<(Service, PortId)>,

@@ -54,6 +54,9 @@ pub enum Command {
     /// Move this profile to another machine
     #[command(subcommand)]
     Profile(Profile),
+    /// Move one app, running or not, with its data
+    #[command(subcommand)]
+    Capsule(Capsule),
     /// Check this machine, or a deployment
     Doctor { link: Option<Link> },
     /// Make a new app's project, with a copy of the SDK
@@ -217,6 +220,24 @@ pub enum Apps {
     },
     /// Accept an older state of an app's data, as after restoring a backup
     Recover { link: Link },
+}
+
+#[derive(Subcommand)]
+pub enum Capsule {
+    /// Save an app's data, and its live state if it runs or is suspended, under a passphrase
+    Save {
+        link: Link,
+        #[arg(value_name = "OUT")]
+        file: PathBuf,
+        /// Store only what has changed since this capsule
+        #[arg(long, value_name = "CAPSULE")]
+        base: Option<PathBuf>,
+    },
+    /// Make a capsule this profile's copy of its app. Its bases must be in the same folder
+    Load {
+        #[arg(value_name = "IN")]
+        file: PathBuf,
+    },
 }
 
 #[derive(Subcommand)]

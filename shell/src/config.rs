@@ -12,6 +12,7 @@ use rustls::pki_types::{CertificateDer, pem::PemObject};
 use serde::Deserialize;
 use std::net::{IpAddr, SocketAddr};
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 /// Cloudflare's and Google's, by address, so that reaching them needs no DNS.
 const DEFAULT_DOH: [&str; 2] = ["https://1.1.1.1/dns-query", "https://8.8.8.8/dns-query"];
@@ -27,6 +28,7 @@ struct File {
     net: NetTable,
     cache: CacheTable,
     storage: StorageTable,
+    tabs: TabsTable,
 }
 
 #[derive(Default, Deserialize)]
@@ -62,6 +64,13 @@ struct StorageTable {
     quota: Option<ByteSize>,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct TabsTable {
+    /// In seconds.
+    suspend_after: Option<u32>,
+}
+
 #[derive(Clone, Debug)]
 pub struct Settings {
     pub dns: DnsSettings,
@@ -69,6 +78,8 @@ pub struct Settings {
     pub max_size: u64,
     pub max_memory: u64,
     pub quota: u64,
+    /// How long a tab is hidden before it is suspended, if it ever is.
+    pub suspend_after: Option<Duration>,
     extra_roots: Vec<Vec<u8>>,
 }
 
@@ -181,6 +192,8 @@ impl Settings {
             max_size: file.cache.max_size.map_or(4 << 30, |size| size.0),
             max_memory: file.cache.max_memory.map_or(1 << 30, |size| size.0),
             quota: file.storage.quota.map_or(1 << 30, |size| size.0),
+            suspend_after: Some(Duration::from_secs(file.tabs.suspend_after.unwrap_or(1800).into()))
+                .filter(|time| !time.is_zero()),
             extra_roots,
         };
         settings.resolver().map(|_| settings)

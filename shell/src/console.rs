@@ -150,6 +150,7 @@ impl Audience for Console {
                     "the app needs a part that isn't here yet, and will go on once it can be fetched\n{cause}"
                 ),
             ),
+            Notice::Afresh(reason) => say("note", &format!("the app starts afresh: {reason}")),
             Notice::DataBusy => say("note", "/data is busy: another instance of the app is using it"),
             _ => {}
         }

@@ -12,6 +12,7 @@ const CLOSED: u8 = 143;
 pub enum Ending {
     Exited(u8),
     Closed,
+    Suspended,
     /// The app's own doing. Each of these two has its cause, then any details on lines of their own.
     Crashed(String),
     Refused(String),
@@ -54,7 +55,7 @@ impl Ending {
     pub fn report(&self) -> u8 {
         let (status, cause) = match self {
             Self::Exited(status) => return *status,
-            Self::Closed => return CLOSED,
+            Self::Closed | Self::Suspended => return CLOSED,
             Self::Crashed(cause) => (TRAPPED, cause),
             Self::Refused(cause) => (REFUSED, cause),
         };

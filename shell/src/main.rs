@@ -2,6 +2,7 @@
 
 mod attendant;
 mod backstage;
+mod beds;
 mod cli;
 mod client;
 mod commands;

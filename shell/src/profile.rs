@@ -1,5 +1,6 @@
 //! Where a profile's files are, and its host key.
 
+use crate::beds::{self, Beds};
 use anyhow::{Context, Result, ensure};
 use pico_kernel::HostKey;
 use pico_launcher::KnownApps;
@@ -10,6 +11,8 @@ use std::path::{Path, PathBuf};
 
 pub const HOST_KEY: &str = "host.key";
 pub const PLACES: &str = "places.json";
+pub const TABS: &str = "tabs.json";
+pub const IMPORTED: &str = "imported";
 const KEY_PREFIX: &str = "picodesk-host-key-";
 const MEND: &str = "Restore it from a backup, or use `picodesk profile import`. To give the data up and start afresh, \
                     move the key away, with the folders `storage` and `anchors` beside it.";
@@ -79,6 +82,10 @@ impl Profile {
     /// History, bookmarks and the theme.
     pub fn places(&self) -> PathBuf {
         self.trusted.join(PLACES)
+    }
+
+    pub fn beds(&self) -> Beds {
+        Beds(self.trusted.join(beds::FOLDER))
     }
 
     /// Untrusted, but not the cache's: it can't be fetched again.

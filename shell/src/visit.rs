@@ -3,7 +3,7 @@
 use crate::attendant::{self, Audience, Farewell, Notice, Provisions};
 use crate::client;
 use crate::config::Setup;
-use crate::core::protocol::{self, Event, Milestone, Request};
+use crate::core::protocol::{self, Beginning, Event, Milestone, Request, Wake};
 use crate::ending::Ending;
 use anyhow::{Result, ensure};
 use parking_lot::Mutex;
@@ -14,9 +14,21 @@ use std::sync::Arc;
 
 /// Lets another thread end a visit, at any stage.
 #[derive(Default)]
-pub struct Visit(Mutex<(Option<Arc<Channel>>, bool)>);
+pub struct Visit(Mutex<(Option<Arc<Channel>>, bool)>, Wake);
+
+/// What may mend an attempt that failed before the app had read or shown anything.
+enum Remedy {
+    /// What the cache lacks of a remembered release may have left the origin; a newer one may be there.
+    NewerRelease,
+    /// Its snapshot can't be resumed. With the reason, if anything is lost by that.
+    NoSnapshot(Option<&'static str>),
+}
 
 impl Visit {
+    pub fn waking(wake: Wake) -> Self {
+        Self(Mutex::default(), wake)
+    }
+
     /// Returns when the app has ended. It gets what `provide` gives, with its name and link added.
     pub fn run(
         &self,
@@ -25,20 +37,28 @@ impl Visit {
         provide: &dyn Fn() -> Provisions,
         audience: &dyn Audience,
     ) -> Ending {
-        let attempt = |afresh: bool| {
+        let attempt = |afresh: bool, discards: bool| {
             let mut provisions = provide();
             provisions.introduce(link);
-            provisions.flags |= session::Setup::STORAGE;
-            let request = Request::Launch { link: link.to_string(), isolation: setup.isolation, afresh };
+            provisions.flags |= session::Setup::STORAGE | session::Setup::SNAPSHOTS;
+            let request = Request::Launch {
+                link: link.to_string(),
+                isolation: setup.isolation,
+                afresh,
+                wake: Wake { discards, ..self.1 },
+            };
             self.attempt(setup, &request, provisions, audience)
-                .unwrap_or_else(|error| (Ending::Refused(format!("{error:#}")), false))
+                .unwrap_or_else(|error| (Ending::Refused(format!("{error:#}")), None))
         };
-        let ending = match attempt(false) {
-            // What the cache lacks of a remembered release may have left the origin; a newer one may be there.
-            (first, true) => {
-                Some(attempt(true).0).filter(|second| !matches!(second, Ending::Refused(_))).unwrap_or(first)
+        let ending = match attempt(false, false) {
+            (first, Some(Remedy::NewerRelease)) => Some(attempt(true, false).0)
+                .filter(|second| !matches!(second, Ending::Refused(_)))
+                .unwrap_or(first),
+            (_, Some(Remedy::NoSnapshot(reason))) => {
+                reason.inspect(|&reason| audience.notice(Notice::Afresh(reason.into())));
+                attempt(false, true).0
             }
-            (ending, false) => ending,
+            (ending, None) => ending,
         };
         audience.notice(Notice::Ended);
         if self.0.lock().1 { Ending::Closed } else { ending }
@@ -47,17 +67,28 @@ impl Visit {
     pub fn cancel(&self) {
         let (channel, cancelled) = &mut *self.0.lock();
         *cancelled = true;
-        channel.as_ref().inspect(|channel| channel.shut_down());
+        if let Some(channel) = channel {
+            let _ = protocol::send(channel, &Milestone::Close, &[]);
+            channel.shut_down();
+        }
     }
 
-    /// Also returns whether a remembered release failed before it had read or shown anything.
+    /// `run` then returns `Suspended`. If the app can't be, it runs on, or with `or_close` ends.
+    pub fn suspend(&self, or_close: bool) {
+        let (channel, cancelled) = &mut *self.0.lock();
+        *cancelled |= or_close;
+        channel
+            .as_ref()
+            .inspect(|channel| _ = protocol::send(channel, &Milestone::Suspend { or_close }, &[]));
+    }
+
     fn attempt(
         &self,
         setup: &Setup,
         request: &Request,
-        provisions: Provisions,
+        mut provisions: Provisions,
         audience: &dyn Audience,
-    ) -> Result<(Ending, bool)> {
+    ) -> Result<(Ending, Option<Remedy>)> {
         let channel = Arc::new(client::connect(setup, request)?);
         let mut state = self.0.lock();
         ensure!(!state.1, "it was closed");
@@ -74,6 +105,11 @@ impl Visit {
                 anyhow::bail!("too many files are open")
             };
             audience.notice(Notice::Label(label.clone()));
+            match &label.beginning {
+                Beginning::Fresh => {}
+                Beginning::Lost(reason) => audience.notice(Notice::Afresh(reason.clone())),
+                Beginning::ShortCut | Beginning::Resumed => provisions.flags |= session::Setup::RESUME,
+            }
             let relay = Relay { audience, core: &channel };
             let (ended, farewell) = std::thread::scope(|scope| {
                 let attendant = scope
@@ -87,7 +123,24 @@ impl Visit {
             let lacks_image = matches!(ending, Ending::Refused(_))
                 && !matches!(farewell.last_words, Some((Report::BadData(_), _)));
             let may_be_stale = label.remembered_from.is_some() && !farewell.settled && lacks_image;
-            Ok((ending, may_be_stale))
+            let has_failed = !farewell.started && matches!(ending, Ending::Exited(_) | Ending::Crashed(_));
+            let reason = match farewell.last_words {
+                Some((Report::WrongData, _)) => "its stored data has changed since it was suspended",
+                Some((Report::WrongCpu, _)) => "it was suspended on a CPU with features that this one lacks",
+                _ => "its snapshot is damaged",
+            };
+            Ok(match (&label.beginning, ending) {
+                (Beginning::Resumed, ending) if has_failed => {
+                    (ending, Some(Remedy::NoSnapshot(Some(reason))))
+                }
+                (Beginning::ShortCut, ending) if has_failed => (ending, Some(Remedy::NoSnapshot(None))),
+                // A fresh start could change its data, and so spoil the snapshot.
+                (Beginning::Resumed, Ending::Refused(cause)) if !farewell.started => {
+                    let cause = cause.lines().next().unwrap_or_default();
+                    (Ending::Refused(format!("{cause}\nIts suspended state is kept, for another try.")), None)
+                }
+                (_, ending) => (ending, may_be_stale.then_some(Remedy::NewerRelease)),
+            })
         });
         self.0.lock().0 = None;
         outcome

@@ -39,7 +39,7 @@ impl Guest {
         let (service, shell) = KERNEL.add_service(Service::SHELL, Rights::default()).unwrap();
         let (exited, exit) = mpsc::channel();
         let launch = Launch {
-            is_imported: false,
+            imported: None,
             isolation: Isolation::Process,
             limits: Limits { memory: 64 << 20, ..Limits::default() },
             routes: vec![(Service::SHELL, service)],

@@ -1,4 +1,4 @@
-use crate::rig::{Rig, boot_block, isolation, key};
+use crate::rig::{IMPORTED_KEYS, Rig, boot_block, isolation, key};
 use ed25519_dalek::{Signer, SigningKey};
 use pico_abi::boot::{self, BootBlock, Malformed, Succession};
 use pico_e2e::forge::sign;
@@ -43,6 +43,7 @@ fn an_attestation_binds_the_app_its_release_its_isolation_and_its_data_to_a_key_
         let guest = rig.launch(block.clone(), 32 << 20, is_imported);
         let [signed, app_key, block_key] =
             [29, 4, 4].map(|words| (0..words).flat_map(|_| guest.hear().to_le_bytes()).collect::<Vec<_>>());
+        assert_eq!([&app_key[..], &block_key] == IMPORTED_KEYS, is_imported);
         let signer = claimed_key(&signed).unwrap();
         assert!([app_key, block_key].iter().all(|secret| {
             SigningKey::try_from(&secret[..]).unwrap().verifying_key().to_bytes() != signer

@@ -16,6 +16,7 @@ use std::time::Duration;
 const CODE: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/hostile.bin"));
 const LAYOUT: [u32; 3] = include!(concat!(env!("OUT_DIR"), "/hostile.rs"));
 const PATIENCE: Duration = Duration::from_secs(120);
+pub const IMPORTED_KEYS: pico_kernel::AppKeys = [[7; 32], [8; 32]];
 pub const CANVAS: Size = Size { width: 100, height: 50, scale: 100 };
 
 pub fn isolation() -> Isolation {
@@ -87,7 +88,7 @@ impl Rig {
         let (exited, exit) = mpsc::channel();
         let launch = Launch {
             isolation: isolation(),
-            is_imported,
+            imported: is_imported.then_some(IMPORTED_KEYS),
             limits: Limits { memory, ..Limits::default() },
             routes: vec![
                 (Service::SHELL, shell_id),

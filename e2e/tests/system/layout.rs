@@ -28,7 +28,16 @@ const ARROWS: &[(&str, &[&str])] = &[
         ],
     ),
     ("guest", &["protocol", "guest"]),
-    ("sample-apps", &["protocol/services", "sample-apps/sdk", "sample-apps/egui", "sample-apps/raster"]),
+    (
+        "sample-apps",
+        &[
+            "protocol/services",
+            "sample-apps/sdk",
+            "sample-apps/macros",
+            "sample-apps/egui",
+            "sample-apps/raster",
+        ],
+    ),
     ("e2e/apps", &["sample-apps/sdk"]),
     ("e2e/hostile", &["protocol", "guest/sys"]),
     ("e2e/fuzz", &["protocol", "pico-kernel", "guest/fs"]),

@@ -16,7 +16,7 @@ const STEP: u64 = 256 << 10;
 pub struct FileSystem<M> {
     pub medium: M,
     pub(crate) now: fn() -> u64,
-    opens: BTreeMap<Handle, u64>,
+    pub(crate) opens: BTreeMap<Handle, u64>,
     /// The last name that was listed, so that a long listing goes on from there.
     cursor: Option<(Handle, u64, String)>,
 }

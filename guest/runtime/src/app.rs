@@ -3,7 +3,10 @@
 use crate::display::Display;
 use crate::session::Session;
 use crate::wasi::Descriptors;
-use crate::{chores, data, display, faults, finish, leave, net, pager, platform, terminal, wasi};
+use crate::wasm_memory::Limiter;
+use crate::{
+    chores, data, display, faults, finish, leave, net, pager, platform, setup, snapshot, terminal, wasi,
+};
 use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::sync::Arc;
@@ -18,7 +21,6 @@ use wasmtime::{Engine, Error, Linker, Module, Result, Store, WasmBacktrace};
 const MAX_FRAMES: usize = 32;
 
 pub struct Lines {
-    pub pager: Line,
     /// For requests that are answered at once.
     pub general: Line,
     pub input: Line,
@@ -39,13 +41,19 @@ pub struct App {
     pub general: SharedLine,
     /// `None` if the terminal has the canvas.
     pub display: Option<Display>,
+    pub limiter: Limiter,
+    /// The import that has just returned did nothing but make way for a snapshot.
+    pub made_way: bool,
 }
 
-pub fn run(manifest: &Manifest, lines: Lines) -> ! {
-    let (mut store, linker, module) =
-        load(manifest, lines).unwrap_or_else(|error| finish(Report::Refused, format_args!("{error:#}")));
+pub type Loaded = (Store<App>, Linker<App>, Module);
+
+pub fn run(manifest: &Manifest, pager: Line, lines: Lines) -> ! {
+    let (mut store, linker, module) = load(manifest, pager, lines)
+        .unwrap_or_else(|error| finish(Report::Refused, format_args!("{error:#}")));
     store.data_mut().session.announce_start();
     pager::app_started();
+    snapshot::listen();
     let ran = linker
         .instantiate(&mut store, &module)
         .and_then(|instance| instance.get_typed_func::<(), ()>(&mut store, "_start")?.call(&mut store, ()));
@@ -58,14 +66,21 @@ pub fn run(manifest: &Manifest, lines: Lines) -> ! {
     }
 }
 
-fn load(manifest: &Manifest, mut lines: Lines) -> Result<(Store<App>, Linker<App>, Module)> {
-    let mut session = Session::open(&mut lines.general, lines.input, lines.output).map_err(Error::msg)?;
+fn load(manifest: &Manifest, mut pager: Line, mut lines: Lines) -> Result<Loaded> {
+    setup::fetch(&mut lines.general).map_err(Error::msg)?;
     let cpu = Cpu::detect().ok_or_else(|| Error::msg("this CPU is too old: apps need x86-64-v2"))?;
-    let cpu = if session.has(Setup::OLDER_CPU) { Cpu::V2 } else { cpu };
+    let cpu = if setup::has(Setup::OLDER_CPU) { Cpu::V2 } else { cpu };
+    snapshot::set_cpu(cpu);
+    if setup::has(Setup::RESUME) {
+        pager = snapshot::resume(pager, &manifest.head);
+    }
     faults::install()?;
-    let (code, listing) = pager::start(lines.pager, manifest, cpu, session.has(Setup::RECORD))
+    let (code, listing) = pager::start(pager, manifest, cpu, setup::has(Setup::RECORD))
         .map_err(|error| Error::new(error).context("the app's image can't be mapped"))?;
+    link(code, Listing::parse(listing).unwrap_or_default(), lines)
+}
 
+pub fn link(code: &'static [u8], listing: Listing<'static>, lines: Lines) -> Result<Loaded> {
     let mut config = pico_engine::config()?;
     config.with_custom_code_memory(Some(Arc::new(platform::CodeInPlace)));
     // SAFETY: the code was chosen for this CPU's level, so the CPU has whatever it asks for.
@@ -76,31 +91,35 @@ fn load(manifest: &Manifest, mut lines: Lines) -> Result<(Store<App>, Linker<App
     let module = unsafe { Module::deserialize_raw(&engine, code.into()) }?;
 
     let general = Rc::new(RefCell::new(lines.general));
-    let descriptors = Descriptors::new(&session, &general, Listing::parse(listing).unwrap_or_default());
+    let descriptors = Descriptors::new(&general, listing);
     // Each definition has a cost, and most apps use few.
     let wanted: Vec<&str> = module.imports().map(|import| import.name()).collect();
     let mut display = Some(Display::new(lines.display, lines.events));
     if let Some(display) =
-        display.take_if(|_| session.has(Setup::CANVAS_TERMINAL) && !wanted.contains(&"canvas_open"))
+        display.take_if(|_| setup::has(Setup::CANVAS_TERMINAL) && !wanted.contains(&"canvas_open"))
     {
-        terminal::open(display, session.has(Setup::WINDOW));
-        session.use_terminal();
+        terminal::open(display);
     }
     chores::set_wasm_code(code);
     data::set_lines(lines.storage);
-    let (app, mut linker) =
-        (App { memory: None, session, descriptors, general, display }, Linker::new(&engine));
+    let (session, limiter) = (Session::new(lines.input, lines.output), Limiter::default());
+    let app = App { memory: None, session, descriptors, general, display, limiter, made_way: false };
+    let (mut store, mut linker) = (Store::new(&engine, app), Linker::new(&engine));
+    store.limiter(|app| &mut app.limiter);
     wasi::link(&mut linker, &wanted)?;
     display::link(&mut linker, &wanted)?;
     crate::desktop::link(&mut linker, &wanted)?;
+    crate::tab::link(&mut linker, &wanted)?;
+    crate::children::link(&mut linker, &wanted)?;
+    snapshot::link(&mut linker, &wanted)?;
     crate::keys::link(&mut linker, &wanted)?;
     net::link(&mut linker, &wanted)?;
     linker.instantiate_pre(&module)?;
-    Ok((Store::new(&engine, app), linker, module))
+    Ok((store, linker, module))
 }
 
 /// The cause, then a line for each Wasm frame.
-fn describe(error: &Error) -> String {
+pub fn describe(error: &Error) -> String {
     let mut text = alloc::format!("{}", error.root_cause());
     let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
     for (depth, frame) in frames.iter().take(MAX_FRAMES).enumerate() {

@@ -1,8 +1,9 @@
-//! Work that falls due whatever the app is doing: committing `/data`, drawing the terminal, and moving connections.
+//! Work that falls due whatever the app is doing: committing `/data`, drawing the terminal, moving connections,
+//! minding children, and taking snapshots.
 //!
 //! It is done whenever the app waits. If the app only computes, an alarm finds a moment for it.
 
-use crate::{data, leave, net, terminal};
+use crate::{children, data, leave, net, snapshot, terminal};
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use pico_abi::{Clock, Ready};
 use pico_services::session::REFUSED;
@@ -14,6 +15,7 @@ const BURST: usize = 64;
 static WASM_CODE: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 /// An alarm came while the runtime itself was at work.
 static OVERDUE: AtomicBool = AtomicBool::new(false);
+static HAS_ALARMS: AtomicBool = AtomicBool::new(false);
 
 pub fn now() -> u64 {
     calls::clock(Clock::Monotonic)
@@ -29,10 +31,19 @@ pub fn set_wasm_code(code: &[u8]) {
     WASM_CODE[1].store(code.as_ptr_range().end as u64, Ordering::Relaxed);
 }
 
-/// Most apps never need alarms, so they start with the first thing that does.
+/// Some apps never need alarms, so they start with the first thing that does.
 pub fn start_alarms() {
-    // SAFETY: `on_alarm` acts only between instructions of Wasm code, when no state of the runtime's is in use.
-    unsafe { calls::alarm(true) };
+    if !HAS_ALARMS.swap(true, Ordering::Relaxed) {
+        // SAFETY: `on_alarm` acts only between instructions of Wasm code, when no state of the runtime's is in use.
+        unsafe { calls::alarm(true) };
+    }
+}
+
+/// A new container starts without alarms.
+pub fn rejoin() {
+    if HAS_ALARMS.swap(false, Ordering::Relaxed) {
+        start_alarms();
+    }
 }
 
 pub fn on_alarm(rip: u64) {
@@ -83,7 +94,8 @@ pub fn wait_for(line: &Line) {
 
 /// Returns when something will next be due.
 fn attend() -> u64 {
-    let next = data::attend().min(terminal::attend());
+    snapshot::attend();
+    let next = data::attend().min(terminal::attend()).min(children::attend());
     net::attend();
     if pico_sys::shell_has_gone() {
         leave(REFUSED);

@@ -1,39 +1,17 @@
-//! The `pico` imports for what only a window offers. `docs/imports.md` describes them.
+//! The `pico` imports for the clipboard, documents and sound. `docs/imports.md` describes them.
 
 use crate::app::App;
 use crate::services::{ask, limited};
 use crate::wasm_memory::{Memory, Result, define};
 use pico_abi::Service;
-use pico_services::display::Rect;
 use pico_services::documents::{self, Grant, Purpose};
 use pico_services::files::{Errno, MAX_NAME};
-use pico_services::links::MAX_LINK;
-use pico_services::{MAX_TAIL, audio, clipboard, tab};
+use pico_services::{MAX_TAIL, audio, clipboard};
 use serde::Serialize;
 use wasmtime::Linker;
 
 pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
     define!(linker, wanted, "pico", |app, memory| {
-        title_set(text: u32, length: u32) => {
-            let text = memory.text(text, length)?;
-            tell(app, tab::Request::Title, &text.as_bytes()[..text.floor_char_boundary(tab::MAX_TITLE)])
-        };
-        cursor_set(shape: u32) => tell(app, tab::Request::Cursor(shape), &[]);
-        caret_set(rect: u32) => tell(app, tab::Request::Caret(memory.get(rect, 0)?), &[]);
-        link_accept() => tell(app, tab::Request::AcceptLinks, &[]);
-        link_get(link: u32, capacity: u32, length: u32) => {
-            let ((), text) = ask(app, Service::SHELL, tab::PORT, &tab::Request::Link, &[])?;
-            memory.give(&text, link, capacity, length)
-        };
-        link_set(link: u32, length: u32) => tell(app, tab::Request::SetLink, limited(memory.text(link, length)?, MAX_LINK)?);
-        link_follow(link: u32, length: u32) => tell(app, tab::Request::Follow, limited(memory.text(link, length)?, MAX_LINK)?);
-        frame_open(link: u32, length: u32, rect: u32, out: u32) => {
-            let (link, rect) = (limited(memory.text(link, length)?, MAX_LINK)?, memory.get::<Rect>(rect, 0)?);
-            let frame: u32 = ask(app, Service::SHELL, tab::PORT, &tab::Request::Embed(rect), link)?.0;
-            memory.set(out, &frame)
-        };
-        frame_move(frame: u32, rect: u32) => tell(app, tab::Request::Move(frame, memory.get(rect, 0)?), &[]);
-        frame_close(frame: u32) => tell(app, tab::Request::Dismiss(frame), &[]);
         clipboard_read(text: u32, capacity: u32, length: u32) =>
             receive(app, memory, clipboard::PORT, |offset| clipboard::Request::Read { offset }, [text, capacity, length]);
         clipboard_write(text: u32, length: u32) => {
@@ -68,10 +46,6 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         };
     });
     Ok(())
-}
-
-fn tell(app: &App, request: tab::Request, tail: &[u8]) -> Result {
-    ask::<()>(app, Service::SHELL, tab::PORT, &request, tail).map(drop)
 }
 
 /// At least one, each with its offset and whether it is the last.

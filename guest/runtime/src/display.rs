@@ -1,21 +1,25 @@
 //! The `pico` imports: a canvas and its input. `docs/imports.md` describes them.
 
 use crate::app::App;
+use crate::canvas::{self, Canvas, bytes_in};
+use crate::local::Local;
 use crate::wasm_memory::{Memory, Result, define};
-use crate::{chores, space};
+use crate::{chores, snapshot};
 use alloc::collections::VecDeque;
-use pico_abi::{Access, Service, Source};
+use pico_abi::Service;
 use pico_services::display::{self, Event, Rect, Request, Size};
 use pico_services::files::Errno;
-use pico_sys::{Line, calls};
+use pico_sys::Line;
 use wasmtime::Linker;
 use zerocopy::{FromBytes, IntoBytes};
+
+/// Events from the runtime itself, which come before any more from the shell.
+static NEWS: Local<VecDeque<Event>> = Local::new(VecDeque::new());
 
 pub struct Display {
     line: Line,
     events: Line,
     pub unread: VecDeque<Event>,
-    canvas: Option<(u64, Size)>,
     /// The shell has no screen for this app.
     closed: bool,
 }
@@ -26,8 +30,10 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         canvas_present(pixels: u32, x: u32, y: u32, width: u32, height: u32) =>
             display(app)?.present_from(memory, pixels, Rect { x, y, width, height });
         event_wait(events: u32, capacity: u32, timeout: i64, count: u32) => {
-            let display = display(app)?;
-            chores::wait_until(chores::deadline(timeout), || display.poll() != Ok(false));
+            let display = app.display.as_mut().ok_or(Errno::NOTSUP)?;
+            let is_over = || display.poll() != Ok(false) || snapshot::is_wanted();
+            snapshot::held_off(|| chores::wait_until(chores::deadline(timeout), is_over));
+            app.made_way = display.poll() == Ok(false) && snapshot::is_wanted();
             display.poll()?;
             let taken = display.unread.len().min(capacity as usize);
             (0..).zip(display.unread.drain(..taken)).try_for_each(|(index, event)| memory.set_at(events, index, &event))?;
@@ -41,32 +47,25 @@ pub fn display(app: &mut App) -> Result<&mut Display> {
     app.display.as_mut().ok_or(Errno::NOTSUP)
 }
 
+pub fn announce(kind: u32) {
+    NEWS.with(|news| {
+        news.retain(|event| event.kind != kind);
+        news.push_back(Event { kind, ..Event::default() });
+    });
+}
+
 impl Display {
     pub fn new(line: Line, events: Line) -> Self {
-        Self { line, events, unread: VecDeque::new(), canvas: None, closed: false }
+        Self { line, events, unread: VecDeque::new(), closed: false }
     }
 
-    pub fn open(&mut self, tail: &[u8]) -> Result<Size> {
-        if let Some((address, size)) = self.canvas.take() {
-            // SAFETY: only `pixels` gives the canvas out, and that borrows this.
-            let _ = unsafe { space::unmap(address, bytes_in(size)) };
-        }
-        self.line.request(Service::SHELL, display::PORT, &Request::Canvas, tail);
-        let (size, _, envelope) = self.line.shell_answer::<Size>().map_err(|_| Errno::NOTSUP)?;
-        let mapped = space::reserve(bytes_in(size)).and_then(|address| {
-            // SAFETY: the range was just reserved. The kernel checks that the canvas is this long.
-            unsafe {
-                calls::map(address, bytes_in(size), Access::ReadWrite, (Source::Canvas, envelope.buffer, 0))
-            }
-            .map(|()| address)
-        });
-        calls::release(envelope.buffer);
-        self.canvas = Some((mapped.map_err(|_| Errno::NOMEM)?, size));
-        Ok(size)
+    pub fn open(&mut self, kind: &'static [u8]) -> Result<Size> {
+        // SAFETY: only `pixels` gives the canvas out, and that borrows this.
+        unsafe { canvas::open(&mut self.line, kind) }
     }
 
     pub fn pixels(&mut self) -> Result<(&mut [u32], Size)> {
-        let (address, size) = self.canvas.ok_or(Errno::BADF)?;
+        let Canvas { address, size, .. } = canvas::get()?;
         // SAFETY: the canvas is mapped there while this is borrowed, and the shell only reads it.
         Ok((
             unsafe { core::slice::from_raw_parts_mut(address as *mut u32, bytes_in(size) as usize / 4) },
@@ -85,6 +84,7 @@ impl Display {
 
     /// Whether there are events to read. If not, they are asked for.
     pub fn poll(&mut self) -> Result<bool> {
+        NEWS.with(|news| self.unread.append(news));
         while self.unread.is_empty() && !self.events.is_waiting() && !self.closed {
             if self.events.is_idle() {
                 self.events.request(Service::SHELL, display::PORT, &Request::Events, &[]);
@@ -106,12 +106,9 @@ impl Display {
         for row in rect.rows(size) {
             canvas[row.clone()].as_mut_bytes().copy_from_slice(&source[row.start * 4..row.end * 4]);
         }
+        canvas::note_source(source);
         self.present(rect);
         chores::wait_for(&self.line);
         self.line.shell_answer::<()>().map(drop).map_err(|_| Errno::IO)
     }
-}
-
-fn bytes_in(size: Size) -> u64 {
-    (u64::from(size.width) * u64::from(size.height)).saturating_mul(4)
 }

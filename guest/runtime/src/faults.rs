@@ -1,8 +1,9 @@
 //! The interrupt handler: a fault is a page to fetch, a Wasm trap, or the end; an alarm is time for chores.
 
 use crate::local::Local;
-use crate::{chores, pager, space};
-use core::sync::atomic::{AtomicBool, Ordering};
+use crate::regions::Kind;
+use crate::{chores, pager, snapshot, space};
+use core::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use pico_abi::{Cause, Error, Frame};
 use pico_services::session::Report;
 use pico_sys::calls;
@@ -14,11 +15,16 @@ pub type TrapHandler = extern "C" fn(ip: usize, fp: usize, has_address: bool, ad
 pub static TRAP_HANDLER: Local<Option<TrapHandler>> = Local::new(None);
 
 static HAS_XSAVE: AtomicBool = AtomicBool::new(false);
+static STACK_AT: AtomicU64 = AtomicU64::new(0);
 
+/// Call it again in each new container.
 pub fn install() -> Result<(), Error> {
     HAS_XSAVE.store(core::arch::x86_64::__cpuid(1).ecx & 1 << 27 != 0, Ordering::Relaxed);
-    // SAFETY: `entry` expects a frame, and the stack is fresh.
-    unsafe { calls::on_interrupt(entry, space::map_stack(STACK)?, STACK) }
+    if STACK_AT.load(Ordering::Relaxed) == 0 {
+        STACK_AT.store(space::map_stack(STACK, Kind::HandlerStack)?, Ordering::Relaxed);
+    }
+    // SAFETY: `entry` expects a frame, and the stack serves nothing else.
+    unsafe { calls::on_interrupt(entry, STACK_AT.load(Ordering::Relaxed), STACK) }
 }
 
 /// Saves the registers that Rust may change. Hashing uses AVX where the CPU has it, so those count too.
@@ -60,6 +66,9 @@ unsafe extern "C" fn entry() {
         "pop \\register",
         ".endr",
         "add rsp, 16",
+        // The frame may be from another isolation, by way of a snapshot.
+        "mov word ptr [rsp + 8], cs",
+        "mov word ptr [rsp + 32], ss",
         "iretq",
         xsave = sym HAS_XSAVE,
         handle = sym handle,
@@ -71,7 +80,7 @@ extern "C" fn handle(frame: &Frame, frame_pointer: usize) {
         return chores::on_alarm(frame.rip);
     }
     let is_memory = frame.cause == Cause::Memory as u64;
-    if is_memory && pager::page_in(frame.address) {
+    if is_memory && (snapshot::page_in(frame.address) || pager::page_in(frame.address)) {
         return;
     }
     if let Some(trap) = TRAP_HANDLER.with(|handler| *handler) {

@@ -5,6 +5,8 @@
 extern crate alloc;
 
 mod app;
+mod canvas;
+mod children;
 mod chores;
 mod data;
 mod desktop;
@@ -12,25 +14,31 @@ mod display;
 mod faults;
 mod heap;
 mod keys;
+mod layout;
 mod local;
 mod net;
 mod pager;
 mod platform;
+mod regions;
 mod services;
 mod session;
+mod setup;
 mod shared_folders;
+mod snapshot;
 mod space;
 mod storage_link;
+mod tab;
 mod terminal;
 mod wasi;
 mod wasm_memory;
 
 use core::fmt::Write;
 use local::Local;
-use pico_abi::{ARENA_START, Access, BOOT_AREA};
-use pico_image::{Head, Manifest};
+use pico_abi::{ARENA_START, Access, BOOT_AREA, Envelope};
+use pico_image::Manifest;
 use pico_services::session::{REFUSED, Report, TRAPPED};
 use pico_sys::{Hooks, Line, Start, calls, post_size};
+use regions::Kind;
 
 /// Wasm's share, and as much again for the runtime.
 const STACK: u64 = 2 * pico_engine::WASM_STACK as u64;
@@ -38,19 +46,13 @@ const STACK: u64 = 2 * pico_engine::WASM_STACK as u64;
 /// Kept apart, so that last words can be said whatever else is in use.
 static LAST_WORDS: Local<Option<Line>> = Local::new(None);
 
-unsafe extern "C" {
-    static __ehdr_start: u8;
-}
-
 /// Leaves the boot area's stack for one with a guard page, at an address that no app can guess.
 #[unsafe(no_mangle)]
 extern "C" fn guest_main(start: &Start) -> ! {
-    // SAFETY: the boot area is still mapped.
-    let Some(Ok((head, _))) = unsafe { start.boot_block() }.map(|block| Head::parse(block.manifest)) else {
-        calls::exit(REFUSED)
-    };
-    space::start_at(&raw const __ehdr_start as u64 + u64::from(head.layout.memory_size));
-    let Ok(stack) = space::map_stack(STACK) else { calls::exit(REFUSED) };
+    let data = layout::data();
+    space::start_at(data.end);
+    regions::note(data.start, data.end - data.start, Some(Kind::Eager));
+    let Ok(stack) = space::map_stack(STACK, Kind::Stack) else { calls::exit(REFUSED) };
     // SAFETY: the new stack is ours alone, and `run` never returns to the old one.
     unsafe {
         core::arch::asm!("mov rsp, {}", "call {}", in(reg) stack + STACK, sym run, in("rdi") start, options(noreturn))
@@ -58,29 +60,40 @@ extern "C" fn guest_main(start: &Start) -> ! {
 }
 
 extern "C" fn run(start: &Start) -> ! {
-    let Ok(post) = space::map(post_size(10), Access::ReadWrite) else { calls::exit(REFUSED) };
+    let Ok(post) = space::map(post_size(13)) else { calls::exit(REFUSED) };
     // SAFETY: the memory is fresh, and this is the runtime's only call.
-    let [last_words, pager, general, input, output, display, events, storage @ ..] = unsafe {
+    let [last_words, pager, general, input, output, display, events, wanted, work, lazy, storage @ ..] = unsafe {
         let lines = pico_sys::open_lines(post, start.address());
-        pico_sys::set_hooks(&Hooks { stray: net::on_packet, leave });
+        pico_sys::set_hooks(&Hooks { stray, leave });
         lines
     };
     LAST_WORDS.with(|line| *line = Some(last_words));
     net::start(start.address());
+    snapshot::set_lines(wanted, work, lazy);
+    children::set_address(start.address());
+    let (is_child, lines) =
+        (start.boot_length == 0, app::Lines { general, input, output, display, events, storage });
     // SAFETY: the manifest is copied out before the boot area goes, and nothing uses `start` after that.
     let manifest = unsafe {
         let manifest = start.boot_block().map(|block| Manifest::parse(block.manifest));
         let _ = calls::map_zeroes(ARENA_START, BOOT_AREA, Access::None);
         manifest
     };
-    let Some(Ok(manifest)) = manifest else {
-        finish(Report::Refused, format_args!("the app's manifest is damaged"))
-    };
-    app::run(&manifest, app::Lines { pager, general, input, output, display, events, storage })
+    match manifest {
+        _ if is_child => children::serve(pager, lines),
+        Some(Ok(manifest)) => app::run(&manifest, pager, lines),
+        _ => finish(Report::Refused, format_args!("the app's manifest is damaged")),
+    }
+}
+
+/// Returns whether the packet's buffer was kept.
+fn stray(packet: &[u8], envelope: &Envelope) -> bool {
+    children::on_packet(packet, envelope).unwrap_or_else(|| net::on_packet(packet, envelope))
 }
 
 /// Ends the app in good order.
 fn leave(status: u8) -> ! {
+    snapshot::decline();
     data::close();
     net::close();
     terminal::close(status);
@@ -108,6 +121,7 @@ fn finish(report: Report, cause: core::fmt::Arguments<'_>) -> ! {
     let mut text = Text([0; 8192], 0);
     // What doesn't fit is left out.
     let _ = text.write_fmt(cause);
+    children::last_words(&text.0[..text.1]);
     if let Some(mut line) = LAST_WORDS.with(Option::take) {
         line.report(report, &text.0[..text.1]);
     }

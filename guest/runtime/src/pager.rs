@@ -13,7 +13,7 @@ use pico_services::session::{self, Request};
 use pico_sys::{Extent, Fetcher, Line, calls};
 
 /// The most memories in one module that start as views of the code.
-const MAX_ALIASES: usize = 8;
+pub const MAX_ALIASES: usize = 8;
 
 static PAGER: Local<Option<Pager>> = Local::new(None);
 
@@ -22,10 +22,24 @@ struct Pager {
     recording: bool,
     code: Paged,
     files: Paged,
+    listing: Paged,
+    /// Fetched only for another container to map.
+    runtime: Paged,
     /// Where Wasmtime sees the code.
     view: u64,
-    /// Writable copies of parts of it, which are Wasm memories' first contents: where, and from which offset.
-    aliases: [(Range<u64>, u64); MAX_ALIASES],
+    aliases: Aliases,
+}
+
+/// Writable copies of parts of the code, which are Wasm memories' first contents: where, and from which offset.
+pub type Aliases = [(Range<u64>, u64); MAX_ALIASES];
+
+/// All of the code, as it is mapped at `view`.
+#[derive(Clone)]
+pub struct Code {
+    pub buffer: BufferId,
+    pub length: u64,
+    pub view: u64,
+    pub aliases: Aliases,
 }
 
 struct Paged {
@@ -64,12 +78,64 @@ pub fn start(
     if !has_startup && !code.fetch_whole(&mut fetcher) {
         return Err(Error::NoBuffer);
     }
-    let (view, length) = (space::reserve(code.id.length)?, code.id.length);
-    let mut pager = Pager { fetcher, recording, code, files, view, aliases: Default::default() };
+    let runtime = Paged::new(manifest.head.runtime)?;
+    install(fetcher, recording, [code, files, listing, runtime])
+}
+
+/// For a child, which is handed the whole code and has no files.
+pub fn start_with(line: Line, buffer: BufferId, length: u64) -> Result<&'static [u8], Error> {
+    let part = |length: u64| Paged::new(PartId { hash: [0; 32], length });
+    let code = Paged { extent: Extent { buffer, offset: 0, length }, ..part(length)? };
+    install(Fetcher::idle(line), false, [code, part(0)?, part(0)?, part(0)?]).map(|(code, _)| code)
+}
+
+fn install(
+    fetcher: Fetcher,
+    recording: bool,
+    [code, files, listing, runtime]: [Paged; 4],
+) -> Result<(&'static [u8], &'static [u8]), Error> {
+    let (view, length, names) =
+        (space::reserve(code.id.length)?, code.id.length, (listing.window, listing.id.length));
+    let mut pager =
+        Pager { fetcher, recording, code, files, listing, runtime, view, aliases: Default::default() };
     pager.show_whole_code()?;
     PAGER.with(|slot| *slot = Some(pager));
-    // SAFETY: the listing's window is never mapped again; the view reads as the code, by `page_in`.
-    Ok(unsafe { (bytes_at(view, length), bytes_at(listing.window, listing.id.length)) })
+    // SAFETY: the listing's window only ever holds the listing; the view reads as the code, by `page_in`.
+    Ok(unsafe { (bytes_at(view, length), bytes_at(names.0, names.1)) })
+}
+
+/// Fetches the rest of the code, if need be.
+pub fn code() -> Option<Code> {
+    let fetch = |pager: &mut Pager| {
+        let Pager { code, fetcher, .. } = pager;
+        if code.extent.length != code.id.length {
+            code.fetch_whole(fetcher).then_some(())?;
+            pager.show_whole_code().ok()?;
+        }
+        let Extent { buffer, length, .. } = pager.code.extent;
+        Some(Code { buffer, length, view: pager.view, aliases: pager.aliases.clone() })
+    };
+    with(fetch)?
+}
+
+/// The runtime's own part.
+pub fn runtime() -> Option<Extent> {
+    with(|Pager { runtime, fetcher, .. }| {
+        (runtime.extent.length > 0 || runtime.fetch_whole(fetcher)).then_some(runtime.extent)
+    })?
+}
+
+/// In a new container nothing of the image is mapped, and no buffer is held.
+pub fn rejoin() -> Option<()> {
+    with(|pager| {
+        for part in [&mut pager.code, &mut pager.files, &mut pager.listing, &mut pager.runtime] {
+            part.extent = Extent::default();
+            part.startup.clear();
+        }
+        pager.fetcher.started = false;
+        (pager.listing.id.length == 0 || pager.listing.fetch_whole(&mut pager.fetcher)).then_some(())
+    })??;
+    code().map(|_| app_started())
 }
 
 /// From now on, a part that can't be fetched is waited for.
@@ -104,16 +170,18 @@ pub fn can_alias(source: u64, length: u64) -> bool {
 pub unsafe fn alias(source: u64, target: u64, length: u64) -> Result<(), Error> {
     let make = |pager: &mut Pager| {
         let offset = source - pager.view;
-        if let Some(buffer) = pager.whole_code() {
-            // SAFETY: the caller's promise.
-            return unsafe {
-                calls::map(target, length, Access::ReadWrite, (Source::Buffer, buffer, offset))
-            };
-        }
-        *pager.aliases.iter_mut().find(|alias| alias.0.is_empty()).ok_or(Error::Limit)? =
-            (target..target + length, offset);
+        let place = pager.aliases.iter_mut().find(|alias| alias.0.is_empty());
+        let is_noted = place.map(|alias| *alias = (target..target + length, offset)).is_some();
         // SAFETY: the caller's promise.
-        unsafe { calls::map_zeroes(target, length, Access::None) }
+        unsafe {
+            match pager.whole_code() {
+                Some(buffer) => {
+                    calls::map(target, length, Access::ReadWrite, (Source::Buffer, buffer, offset))
+                }
+                None if is_noted => calls::map_zeroes(target, length, Access::None),
+                None => Err(Error::Limit),
+            }
+        }
     };
     with(make).unwrap_or(Err(Error::Invalid))
 }

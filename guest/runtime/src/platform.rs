@@ -2,7 +2,8 @@
 
 use crate::faults::{TRAP_HANDLER, TrapHandler};
 use crate::local::Local;
-use crate::{pager, space};
+use crate::regions::{self, Kind};
+use crate::{pager, snapshot, space};
 use core::ptr::null_mut;
 use pico_abi::{Access, Error, PAGE};
 use pico_sys::calls;
@@ -32,19 +33,34 @@ fn with_access(bits: u32, work: impl FnOnce(Access) -> Result<(), Error>) -> i32
     status(Access::try_read_from_bytes(u64::from(bits).as_bytes()).map_err(|_| Error::Invalid).and_then(work))
 }
 
+fn note(address: u64, size: u64, access: Access) {
+    regions::note(address, size, (access != Access::None).then_some(Kind::Lazy));
+}
+
+/// Faults in this range no longer ask for its pages.
+fn forget(address: u64, size: u64) {
+    pager::forget(address, size);
+    snapshot::forget(address, size);
+}
+
 fn status(result: Result<(), Error>) -> i32 {
     result.map_or_else(|error| error as i32, |()| 0)
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn wasmtime_mmap_new(size: u64, protection: u32, result: &mut u64) -> i32 {
-    with_access(protection, |access| space::map(size, access).map(|address| *result = address))
+    with_access(protection, |access| {
+        *result = space::map_scratch(size, access)?;
+        note(*result, size, access);
+        Ok(())
+    })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn wasmtime_mmap_remap(address: u64, size: u64, protection: u32) -> i32 {
-    pager::forget(address, size);
+    forget(address, size);
     with_access(protection, |access| {
+        note(address, size, access);
         // SAFETY: Wasmtime passes only ranges that it owns, here and below.
         if size == 0 { Ok(()) } else { unsafe { calls::map_zeroes(address, size, access) } }
     })
@@ -52,7 +68,7 @@ unsafe extern "C" fn wasmtime_mmap_remap(address: u64, size: u64, protection: u3
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn wasmtime_munmap(address: u64, size: u64) -> i32 {
-    pager::forget(address, size);
+    forget(address, size);
     // SAFETY: as above.
     status(unsafe { space::unmap(address, size) })
 }
@@ -60,6 +76,7 @@ unsafe extern "C" fn wasmtime_munmap(address: u64, size: u64) -> i32 {
 #[unsafe(no_mangle)]
 unsafe extern "C" fn wasmtime_mprotect(address: u64, size: u64, protection: u32) -> i32 {
     with_access(protection, |access| {
+        note(address, size, access);
         // SAFETY: as above.
         if size == 0 { Ok(()) } else { unsafe { calls::protect(address, size, access) } }
     })
@@ -85,6 +102,7 @@ extern "C" fn wasmtime_memory_image_new(source: u64, length: u64, result: &mut u
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn wasmtime_memory_image_map_at(image: u64, address: u64, length: u64) -> i32 {
+    note(address, length, Access::ReadWrite);
     // SAFETY: as above.
     status(unsafe { pager::alias(image, address, length) })
 }

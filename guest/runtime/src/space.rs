@@ -1,6 +1,7 @@
 //! Hands out ranges of the arena.
 
 use crate::local::Local;
+use crate::regions::{self, Kind};
 use pico_abi::{ARENA_SIZE, ARENA_START, Access, Error, PAGE};
 use pico_sys::calls;
 
@@ -31,7 +32,14 @@ pub fn reserve(length: u64) -> Result<u64, Error> {
     })
 }
 
-pub fn map(length: u64, access: Access) -> Result<u64, Error> {
+/// Memory of the runtime's own, which is part of every snapshot.
+pub fn map(length: u64) -> Result<u64, Error> {
+    map_scratch(length, Access::ReadWrite)
+        .inspect(|&address| regions::note(address, length, Some(Kind::Eager)))
+}
+
+/// Memory that no snapshot holds, unless it is noted as a region.
+pub fn map_scratch(length: u64, access: Access) -> Result<u64, Error> {
     let address = reserve(length)?;
     if access != Access::None && length > 0 {
         // SAFETY: the range was free.
@@ -41,9 +49,10 @@ pub fn map(length: u64, access: Access) -> Result<u64, Error> {
 }
 
 /// Memory with a guard below it.
-pub fn map_stack(length: u64) -> Result<u64, Error> {
+pub fn map_stack(length: u64, kind: Kind) -> Result<u64, Error> {
     const GUARD: u64 = 16 * PAGE;
     let bottom = reserve(GUARD + length)? + GUARD;
+    regions::note(bottom, length, Some(kind));
     // SAFETY: the range was free.
     unsafe { calls::map_zeroes(bottom, length, Access::ReadWrite) }.map(|()| bottom)
 }
@@ -53,6 +62,7 @@ pub fn map_stack(length: u64) -> Result<u64, Error> {
 pub unsafe fn unmap(address: u64, length: u64) -> Result<(), Error> {
     // SAFETY: the caller's promise.
     unsafe { calls::map_zeroes(address, length, Access::None) }?;
+    regions::note(address, length, None);
     let mut freed = (address, address + length.next_multiple_of(PAGE));
     FREE.with(|free| {
         for range in free.iter_mut().filter(|range| range.0 < range.1) {

@@ -53,6 +53,13 @@ impl Window {
     }
 }
 
+impl Drop for Window {
+    fn drop(&mut self) {
+        // SAFETY: the range is this window's own, and nothing borrows from it.
+        let _ = self.address.map(|address| unsafe { space::unmap(address, MAX_BYTES as u64) });
+    }
+}
+
 impl Link for StorageLink {
     fn send(&mut self, lane: Lane, request: Request, table: &[u8], blocks: &[u8]) {
         let (state, length) = (&mut self.lanes[lane as usize], windowed(request, table, blocks));

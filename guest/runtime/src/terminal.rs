@@ -2,7 +2,7 @@
 
 use crate::display::Display;
 use crate::local::Local;
-use crate::{chores, leave, report};
+use crate::{chores, leave, report, setup};
 use alloc::boxed::Box;
 use pico_abi::Ready;
 use pico_services::display::Event;
@@ -20,8 +20,6 @@ struct Screen {
     display: Display,
     /// Made when the program first prints or reads.
     terminal: Option<Box<Terminal>>,
-    /// Whether it takes the keyboard. If not, it only shows what goes to the shell's streams.
-    in_window: bool,
     /// When to draw first.
     not_before: u64,
     /// When the program began to wait for the shell's standard input.
@@ -29,10 +27,10 @@ struct Screen {
     finished: bool,
 }
 
-pub fn open(display: Display, in_window: bool) {
-    let screen =
-        Screen { display, terminal: None, in_window, not_before: 0, waiting_since: None, finished: false };
+pub fn open(display: Display) {
+    let screen = Screen { display, terminal: None, not_before: 0, waiting_since: None, finished: false };
     SCREEN.with(|slot| *slot = Some(screen));
+    setup::use_terminal();
     chores::start_alarms();
 }
 
@@ -69,12 +67,12 @@ pub fn close(status: u8) {
         let was_finished = core::mem::replace(&mut screen.finished, true);
         let terminal = screen.terminal.as_mut().filter(|_| !was_finished && !pico_sys::shell_has_gone())?;
         terminal.finish();
-        if screen.in_window {
+        if setup::in_window() {
             report(Report::Finished(status));
         }
         screen.not_before = 0;
         screen.draw();
-        screen.in_window.then_some(())
+        setup::in_window().then_some(())
     });
     if stays.flatten().is_some() {
         chores::wait_until(Ready::FOREVER, || false);
@@ -96,7 +94,7 @@ impl Screen {
         let now = chores::now();
         // Asking for events tells the shell that the app is idle, and so ready for its screenshot.
         let idle_from =
-            if self.in_window { Some(0) } else { self.waiting_since.map(|since| since + FIRST_FRAME) };
+            if setup::in_window() { Some(0) } else { self.waiting_since.map(|since| since + FIRST_FRAME) };
         while idle_from.is_some_and(|from| from <= now) && self.display.poll() == Ok(true) {
             let Some(event) = self.display.unread.pop_front() else { break };
             if event.kind == Event::RESIZE {

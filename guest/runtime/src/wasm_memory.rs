@@ -2,7 +2,7 @@
 
 use crate::app::App;
 use pico_services::files::Errno;
-use wasmtime::{Caller, Error};
+use wasmtime::{Caller, Error, Extern, ResourceLimiter};
 use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 pub type Result<T = ()> = core::result::Result<T, Errno>;
@@ -55,6 +55,20 @@ pub fn call(
     mut caller: Caller<'_, App>,
     import: &mut dyn FnMut(&mut App, &mut Memory<'_>) -> Result,
 ) -> wasmtime::Result<u32> {
+    loop {
+        if let Some(outcome) = attempt(&mut caller, import)? {
+            return Ok(outcome);
+        }
+        clear_free_memory(&mut caller)?;
+        crate::snapshot::attend();
+    }
+}
+
+/// `None` if the import made way for a snapshot.
+fn attempt(
+    mut caller: &mut Caller<'_, App>,
+    import: &mut dyn FnMut(&mut App, &mut Memory<'_>) -> Result,
+) -> wasmtime::Result<Option<u32>> {
     let memory = caller.data().memory.or_else(|| caller.get_export("memory")?.into_memory());
     let (bytes, app) = match memory {
         Some(memory) => memory.data_and_store_mut(&mut caller),
@@ -62,14 +76,52 @@ pub fn call(
     };
     app.memory = memory;
     let outcome = import(app, &mut Memory(bytes));
+    if core::mem::take(&mut app.made_way) {
+        return Ok(None);
+    }
     crate::chores::catch_up();
     match outcome {
-        Ok(()) => Ok(0),
+        Ok(()) => Ok(Some(0)),
         Err(Errno::FAULT) if memory.is_none() => {
             Err(Error::msg("the module exports no memory named `memory`"))
         }
         Err(Errno::FAULT) => Err(Error::msg("a pointer passed to an import is out of bounds")),
-        Err(Errno(number)) => Ok(number.into()),
+        Err(Errno(number)) => Ok(Some(number.into())),
+    }
+}
+
+/// Lets an app that knows how zero what its allocator has free, which it finds by taking all that there is.
+fn clear_free_memory(caller: &mut Caller<'_, App>) -> wasmtime::Result<()> {
+    let Some(clear) = caller.get_export("pico_clear_free_memory").and_then(Extern::into_func) else {
+        return Ok(());
+    };
+    let limiter = core::mem::replace(&mut caller.data_mut().limiter, Limiter::new(0));
+    let cleared = crate::snapshot::held_off(|| clear.call(&mut *caller, &[], &mut []));
+    caller.data_mut().limiter = limiter;
+    cleared
+}
+
+/// Says how far a Wasm memory may grow.
+#[derive(Default)]
+pub struct Limiter {
+    most: Option<u64>,
+    pub has_refused: bool,
+}
+
+impl Limiter {
+    pub fn new(most: u64) -> Self {
+        Self { most: Some(most), has_refused: false }
+    }
+}
+
+impl ResourceLimiter for Limiter {
+    fn memory_growing(&mut self, _: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.has_refused = self.most.is_some_and(|most| desired as u64 > most);
+        Ok(!self.has_refused)
+    }
+
+    fn table_growing(&mut self, _: usize, _: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        Ok(true)
     }
 }
 

@@ -1,20 +1,36 @@
 //! The kernel's calls, as Rust functions.
 
-use core::sync::atomic::{AtomicUsize, Ordering};
+use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use pico_abi::{
-    Access, Anchor, BufferId, Call, Clock, Envelope, Error, Gate, KeyScope, MAX_RANDOM, Mapping, PAGE, Source,
+    Access, Address, Anchor, BufferId, Call, Child, Clock, Envelope, Error, Gate, KeyScope, MAX_RANDOM,
+    Mapping, PAGE, Ready, Source,
 };
 
 /// Set by `_start`, before any Rust runs.
 pub(crate) static GATE: AtomicUsize = AtomicUsize::new(0);
+/// What is added to the kernel's monotonic clock, so that the guest's runs on unbroken across a snapshot.
+static SHIFT: AtomicU64 = AtomicU64::new(0);
+
+/// For a guest that finds itself in another container. `then` is what its monotonic clock last said.
+///
+/// # Safety
+/// `gate` must be this container's.
+pub unsafe fn rejoin(gate: Gate, then: u64) {
+    GATE.store(gate as usize, Ordering::Relaxed);
+    SHIFT.store(0, Ordering::Relaxed);
+    SHIFT.store(then.wrapping_sub(clock(Clock::Monotonic)), Ordering::Relaxed);
+}
 
 /// # Safety
 /// The call may read and write wherever its arguments point, and may replace mappings.
 pub unsafe fn raw(call: u64, [a, b, c]: [u64; 3]) -> Result<u64, Error> {
-    // SAFETY: `_start` stored the gate; the rest is the caller's promise.
-    Error::decode(unsafe {
-        core::mem::transmute::<usize, Gate>(GATE.load(Ordering::Relaxed))(call, a, b, c, 0)
-    })
+    // SAFETY: the caller's promise.
+    Error::decode(unsafe { gate()(call, a, b, c, 0) })
+}
+
+pub fn gate() -> Gate {
+    // SAFETY: `_start` stored it.
+    unsafe { core::mem::transmute::<usize, Gate>(GATE.load(Ordering::Relaxed)) }
 }
 
 /// Maps part of a buffer or a canvas. `length` is rounded up to whole pages, here and below.
@@ -55,6 +71,9 @@ pub unsafe fn on_interrupt(handler: unsafe extern "C" fn(), stack: u64, length: 
 }
 
 pub fn wait(events: u64, deadline: u64) -> u64 {
+    // One from before this kernel's clock began has passed.
+    let shift = SHIFT.load(Ordering::Relaxed).cast_signed();
+    let deadline = if deadline == Ready::FOREVER { deadline } else { deadline.saturating_sub_signed(shift) };
     // SAFETY: the call touches no memory.
     unsafe { raw(Call::Wait as u64, [events, deadline, 0]) }.unwrap_or_else(|_| exit(0))
 }
@@ -66,9 +85,15 @@ pub fn exit(status: u8) -> ! {
     }
 }
 
+/// Zero for a child that may not know the time.
 pub fn clock(clock: Clock) -> u64 {
+    try_clock(clock).unwrap_or(0)
+}
+
+pub fn try_clock(clock: Clock) -> Result<u64, Error> {
+    let shift = if matches!(clock, Clock::Monotonic) { SHIFT.load(Ordering::Relaxed) } else { 0 };
     // SAFETY: the call touches no memory.
-    unsafe { raw(Call::Clock as u64, [clock as u64, 0, 0]) }.unwrap_or(0)
+    unsafe { raw(Call::Clock as u64, [clock as u64, 0, 0]) }.map(|time| time.wrapping_add(shift))
 }
 
 pub fn random() -> Result<[u8; MAX_RANDOM], Error> {
@@ -136,4 +161,16 @@ pub fn let_go_of_anchor() {
 pub unsafe fn alarm(on: bool) {
     // SAFETY: the caller's promise.
     let _ = unsafe { raw(Call::Alarm as u64, [on.into(), 0, 0]) };
+}
+
+pub fn spawn(child: &Child) -> Result<Address, Error> {
+    let mut address = Address::default();
+    // SAFETY: the call reads `child`, and writes only `address`.
+    unsafe { raw(Call::Spawn as u64, [&raw const *child as u64, &raw mut address as u64, 0]) }
+        .map(|_| address)
+}
+
+pub fn kill(child: Address) {
+    // SAFETY: the call only reads `child`.
+    let _ = unsafe { raw(Call::Kill as u64, [&raw const child as u64, 0, 0]) };
 }

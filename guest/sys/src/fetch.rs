@@ -65,6 +65,11 @@ impl Fetcher {
         Self { line, started: false, mac_key, waiting: false }
     }
 
+    /// For a child, which has no key and no cache.
+    pub fn idle(line: Line) -> Self {
+        Self { line, started: false, mac_key: Some([0; 32]), waiting: false }
+    }
+
     /// Maps checked bytes that cover `range` at `window`. `None` if the cache advises doing without.
     /// Ends the app if the right bytes can't be had.
     ///

@@ -11,5 +11,18 @@ mod memory_functions;
 mod start;
 
 pub use fetch::{Extent, Fetcher};
-pub use line::{Answer, Hooks, Line, Lost, open_lines, post_size, pump, set_hooks, shell_has_gone};
+pub use line::{
+    Answer, Hooks, Line, Lost, open_lines, post_size, pump, send_patiently, set_hooks, shell_has_gone,
+};
+pub use line::{ask_again, move_lines, tidy_lines};
 pub use start::Start;
+
+pub fn is_zero(bytes: &[u8]) -> bool {
+    let (words, rest) = bytes.as_chunks::<16>();
+    words.iter().all(|word| u128::from_ne_bytes(*word) == 0) && rest.iter().all(|&byte| byte == 0)
+}
+
+/// Writes only where it must, so that a page which was never used still takes no memory.
+pub fn clear(bytes: &mut [u8]) {
+    bytes.chunks_mut(256).filter(|piece| !is_zero(piece)).for_each(|piece| piece.fill(0));
+}

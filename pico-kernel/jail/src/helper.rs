@@ -39,3 +39,12 @@ pub fn close_inherited() -> io::Result<()> {
     }
     Ok(())
 }
+
+/// For this process and all that it starts. A session that ends signals every process at once, and apps can be
+/// suspended only if the helpers outlast the window. They end when it has gone.
+pub fn ignore_termination() {
+    for signal in [libc::SIGTERM, libc::SIGHUP] {
+        // SAFETY: no handler is installed.
+        unsafe { libc::signal(signal, libc::SIG_IGN) };
+    }
+}

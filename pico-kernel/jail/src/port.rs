@@ -2,7 +2,7 @@
 
 use crate::Channel;
 use crate::wire::{Operation, Reply, Request};
-use pico_abi::{Anchor, Attestation, BufferId, Envelope, Error, Ready};
+use pico_abi::{Address, Anchor, Attestation, BufferId, Child, Envelope, Error, Ready};
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
@@ -159,10 +159,24 @@ impl Port {
         Ok(self.call(request, swap.as_slice().as_bytes())?.0.value)
     }
 
+    pub fn spawn(&self, child: &Child) -> Result<Address, Error> {
+        let request = Request { operation: Operation::Spawn, number: 0, buffer: BufferId::NONE };
+        let mut address = Address::default();
+        self.exchange(request, child.as_bytes(), address.as_mut_bytes()).map(|_| address)
+    }
+
+    pub fn kill(&self, child: Address) {
+        self.tell_with(Request { operation: Operation::Kill, number: 0, buffer: BufferId::NONE }, &child.0);
+    }
+
     /// Sends a request that has no reply.
     pub fn tell(&self, request: Request) {
+        self.tell_with(request, &[]);
+    }
+
+    fn tell_with(&self, request: Request, operands: &[u8]) {
         // With the coordinator gone there is nothing left to tell.
-        let _ = self.control.send(&[IoSlice::new(request.as_bytes())], &[]);
+        let _ = self.control.send(&[request.as_bytes(), operands].map(IoSlice::new), &[]);
     }
 
     fn create_as(&self, operation: Operation, length: u64) -> Result<Unsealed, Error> {

@@ -28,6 +28,10 @@ pub enum Operation {
     Exit,
     /// The container met a fault with no handler, at the instruction `number`. Has no reply.
     Fault,
+    /// The argument of `spawn` follows the request, and the child's address follows the reply.
+    Spawn,
+    /// A child's address follows the request. Has no reply.
+    Kill,
 }
 
 #[derive(Clone, Copy, Debug, TryFromBytes, IntoBytes, Immutable)]
@@ -60,4 +64,6 @@ pub struct Boot {
     pub address: Address,
     /// From the start of the block.
     pub entry: u64,
+    /// The mask of those that it may make.
+    pub calls: u64,
 }

@@ -34,7 +34,9 @@ impl Anchors {
     pub(super) fn ask(&mut self, id: PortId, peer: &Peer, operands: &[u8]) -> Result<(), Error> {
         let swap = (!operands.is_empty()).then(|| FromBytes::read_from_bytes(operands));
         let swap: Swap = swap.transpose().map_err(|_| Error::Invalid)?;
-        if !self.holders.contains_key(&peer.app) {
+        if peer.parent().is_some() {
+            return Err(Error::Denied);
+        } else if !self.holders.contains_key(&peer.app) {
             let folder = self.folder.as_ref().filter(|_| !peer.is_service()).ok_or(Error::Denied)?;
             let path = folder.join(blake3::Hash::from(peer.app.0).to_hex().as_str());
             self.hand_to(id, peer, path).map_err(|_| Error::Limit)?;

@@ -11,6 +11,7 @@ use std::cell::Cell;
 use std::fs::File;
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::FileExt;
 use std::rc::Rc;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -58,6 +59,15 @@ impl Buffer {
         fs::fcntl_add_seals(&self.file, SealFlags::WRITE | SealFlags::SEAL).map_err(|_| Error::Denied)?;
         self.state.set(State::Sealed);
         Ok(())
+    }
+
+    /// A copy of a sealed buffer that has no more than `most` bytes.
+    pub fn contents(&self, most: usize) -> Result<Vec<u8>, Error> {
+        if self.state.get() != State::Sealed || self.length > most as u64 {
+            return Err(Error::Invalid);
+        }
+        let mut bytes = vec![0; self.length as usize];
+        self.file.read_exact_at(&mut bytes, 0).map(|()| bytes).map_err(|_| Error::Invalid)
     }
 
     fn open_for(&self, mark: u64) -> io::Result<File> {

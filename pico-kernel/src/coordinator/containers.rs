@@ -4,8 +4,8 @@ use super::buffers::Account;
 use super::switch::{Link, Peer, Role};
 use super::watchdog::Meter;
 use super::{Coordinator, Source, random};
-use crate::{Container, Exit, Isolation, Launch, PortId, Verified};
-use pico_abi::{Address, Attestation, MAX_BUFFERS, boot};
+use crate::{AppKeys, Container, Exit, Isolation, Launch, Limits, PortId, Verified};
+use pico_abi::{Address, AppId, MAX_BUFFERS, boot};
 use pico_jail::wire::Boot;
 use rustix::event::epoll;
 use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, WaitIdStatus};
@@ -14,7 +14,7 @@ use std::os::fd::{AsFd, OwnedFd};
 use zerocopy::IntoBytes;
 
 /// The most containers that run at once.
-const MAX_CONTAINERS: usize = 1024;
+pub(super) const MAX_CONTAINERS: usize = 1024;
 
 /// A monitor that is jailed and waits for its one boot block.
 pub(super) struct Spare {
@@ -22,16 +22,28 @@ pub(super) struct Spare {
     process: Process,
 }
 
+/// Who a container is, and what it may do. A child has its parent's, but for the last two.
+#[derive(Clone, Copy)]
+pub(super) struct Identity {
+    pub app: AppId,
+    pub digest: [u8; 32],
+    pub isolation: Isolation,
+    pub imported: Option<AppKeys>,
+    pub calls: u64,
+    pub parent: Option<PortId>,
+}
+
 pub(super) struct Running {
-    pub boot_digest: [u8; 32],
-    /// The flags of its attestations.
-    pub attested: u8,
-    pub memory: u64,
+    pub identity: Identity,
+    pub limits: Limits,
+    /// Its memory, when that was last measured.
+    pub used: u64,
+    pub children: Vec<PortId>,
     pub alarms: bool,
     meter: Meter,
     process: Process,
     /// Why the coordinator ended it, if it did.
-    verdict: Option<Exit>,
+    pub verdict: Option<Exit>,
     on_exit: Box<dyn FnOnce(Exit) + Send>,
 }
 
@@ -62,14 +74,32 @@ impl Drop for Process {
 
 impl Coordinator {
     pub fn start(&mut self, program: &Verified, launch: Launch) -> io::Result<Container> {
+        let Launch { isolation, imported, .. } = launch;
+        let (app, digest) = (program.app_id(), program.digest());
+        let entry = boot::CODE_OFFSET as u64 + u64::from(program.block().entry);
+        self.boot(
+            program.bytes(),
+            entry,
+            Identity { app, digest, isolation, imported, calls: !0, parent: None },
+            launch,
+        )
+    }
+
+    pub(super) fn boot(
+        &mut self,
+        code: &[u8],
+        entry: u64,
+        identity: Identity,
+        launch: Launch,
+    ) -> io::Result<Container> {
         if self.tenants.len() >= MAX_CONTAINERS {
             return Err(io::Error::other(format!(
                 "{MAX_CONTAINERS} apps are running already, which is the limit"
             )));
         }
         let address = Address::container(u64::from_ne_bytes(random()?));
-        let boot = Boot { address, entry: boot::CODE_OFFSET as u64 + u64::from(program.block().entry) };
-        let pieces = [IoSlice::new(boot.as_bytes()), IoSlice::new(program.bytes())];
+        let boot = Boot { address, entry, calls: identity.calls };
+        let pieces = [boot.as_bytes(), code].map(IoSlice::new);
         let ready = if launch.isolation == self.spares_wanted.0 { self.spares.pop() } else { None };
         // A spare may have died while it waited.
         let Spare { link, process } =
@@ -80,11 +110,11 @@ impl Coordinator {
         let port = PortId(self.next_serial());
         self.watch(&process.handle, port, Source::Process)?;
         let running = Running {
-            boot_digest: program.digest,
-            attested: u8::from(launch.isolation == Isolation::Kvm) * Attestation::KVM
-                + u8::from(launch.is_imported) * Attestation::IMPORTED,
+            identity,
+            limits: launch.limits,
+            used: 0,
+            children: Vec::new(),
             alarms: false,
-            memory: launch.limits.memory,
             meter: Meter::new(process.pid, port)?,
             process,
             verdict: None,
@@ -92,7 +122,7 @@ impl Coordinator {
         };
         let account = Account::new(MAX_BUFFERS, launch.limits.buffer_bytes);
         let peer = Peer::new(address, link, account, Role::Container(Box::new(running)));
-        self.attach(port, Peer { app: program.app_id(), routes: launch.routes, ..peer })?;
+        self.attach(port, Peer { app: identity.app, routes: launch.routes, ..peer })?;
         Ok(Container { port, address })
     }
 
@@ -124,6 +154,7 @@ impl Coordinator {
         };
         while undecided(self) && self.serve(id, scratch) {}
         let Some(Role::Container(running)) = self.detach(id).map(|peer| peer.role) else { return };
+        running.children.iter().for_each(|&child| self.end(child, Exit::Killed));
         let _ = epoll::delete(&self.epoll, &running.process.handle);
         let status = running.process.wait();
         let observed = match status.and_then(|status| status.terminating_signal()) {
@@ -141,11 +172,14 @@ impl Coordinator {
             let Some(peer) = self.peers.get_mut(&id) else { continue };
             let sealed = peer.account.made_bytes();
             let Some(running) = peer.running() else { continue };
-            if running.meter.private_bytes() + sealed > running.memory {
+            running.used = running.meter.private_bytes() + sealed;
+            let head = running.identity.parent.unwrap_or(id);
+            if running.used > running.limits.memory {
                 self.end(id, Exit::OutOfMemory);
             } else if running.alarms {
                 running.process.signal(Signal::ALARM);
             }
+            self.limit_family(head);
         }
     }
 

@@ -2,6 +2,7 @@
 
 mod anchors;
 mod buffers;
+mod children;
 mod containers;
 mod keys;
 mod queue;

@@ -38,7 +38,7 @@ impl Coordinator {
     fn dispatch(&mut self, id: PortId, Request { operation, number, buffer }: Request, packet: &[u8]) {
         let Some(peer) = self.peers.get_mut(&id) else { return };
         let done = |()| (Reply::default(), None);
-        let mut attestation = None;
+        let mut rest = Vec::new();
         let answer = match operation {
             Operation::Release => return peer.account.release(buffer),
             Operation::LetGo => return self.anchors.let_go(id, peer.app),
@@ -50,6 +50,8 @@ impl Coordinator {
                 Ok(()) => return,
                 Err(error) => Err(error),
             },
+            Operation::Spawn => self.spawn(id, packet).map(|address| rest = address.0.into()).map(done),
+            Operation::Kill => return self.kill_child(id, packet),
             Operation::Exit => return self.end(id, Exit::Status(number as u8)),
             Operation::Fault => return self.end(id, Exit::Fault(number)),
             Operation::Seal => peer.account.get(buffer).and_then(|buffer| buffer.seal()).map(done),
@@ -60,14 +62,14 @@ impl Coordinator {
                 self.host_key.app_key(peer, number).map(|value| (Reply { value, ..Reply::default() }, None))
             }
             Operation::Attest => {
-                self.host_key.attest(peer, packet).map(|signed| attestation = Some(signed)).map(done)
+                self.host_key.attest(peer, packet).map(|signed| rest = signed.as_bytes().into()).map(done)
             }
         };
         let (reply, file) = answer
             .unwrap_or_else(|error| (Reply { result: Error::encode(Err(error)), ..Reply::default() }, None));
         let Some(peer) = self.peers.get(&id) else { return };
         let sent = peer.link.control.try_send(
-            &[reply.as_bytes(), attestation.as_slice().as_bytes()].map(IoSlice::new),
+            &[reply.as_bytes(), &rest].map(IoSlice::new),
             file.as_ref().map(File::as_fd).as_slice(),
         );
         if sent.is_err_and(|error| error.kind() != io::ErrorKind::BrokenPipe) {
@@ -81,7 +83,9 @@ impl Coordinator {
         match &peer.role {
             Role::Service(Rights { canvases: true }) => {}
             _ if state == State::Canvas => return Err(Error::Denied),
-            Role::Container(running) if peer.account.made_bytes().saturating_add(length) > running.memory => {
+            Role::Container(running)
+                if peer.account.made_bytes().saturating_add(length) > running.limits.memory =>
+            {
                 return Err(Error::Limit);
             }
             _ => {}

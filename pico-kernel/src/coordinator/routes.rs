@@ -20,7 +20,7 @@ impl Peer {
 }
 
 impl Coordinator {
-    /// A container reaches itself, its own services, and the network if it is on it. A service reaches only its own
+    /// A container reaches itself, its parent or children, its own services, and the network if it is on it. A service reaches only its own
     /// containers.
     pub(super) fn route(&mut self, from: PortId, header: &Header) -> Result<PortId, Error> {
         let (sender, uplink) = (self.peers.get(&from).ok_or(Error::Unreachable)?, Service::UPLINK.address());
@@ -33,7 +33,9 @@ impl Coordinator {
         }
         let to = *self.tenants.get(&destination).ok_or(Error::Unreachable)?;
         let receiver = self.peers.get(&to).ok_or(Error::Unreachable)?;
-        if sender.is_on_the_network() && receiver.is_on_the_network() {
+        if sender.parent() == Some(to) || receiver.parent() == Some(from) {
+            return Ok(to);
+        } else if sender.is_on_the_network() && receiver.is_on_the_network() {
             for (one, other) in [(from, to), (to, from)] {
                 self.peers.entry(one).and_modify(|peer| _ = peer.acquaintances.insert(other));
             }
@@ -64,8 +66,13 @@ impl Coordinator {
             );
         }
         for other in parted {
-            self.announce_gone(other, container);
-            self.announce_gone((container, address), other.0);
+            self.announce_gone(other, container, 0);
+            self.announce_gone((container, address), other.0, 0);
+        }
+        if service == Service::UPLINK {
+            self.children_on_the_network(container)
+                .into_iter()
+                .for_each(|child| self.set_route(child, service, port));
         }
     }
 }

@@ -118,15 +118,16 @@ impl Coordinator {
         let clients = self.peers.iter().filter(|(_, peer)| peer.is_routed_to(id)).map(|(&client, _)| client);
         let others = gone.routes.iter().map(|(_, service)| service).chain(&gone.acquaintances).copied();
         for other in clients.chain(others).collect::<Vec<_>>() {
-            self.announce_gone((id, gone.address), other);
+            self.announce_gone((id, gone.address), other, 0);
         }
+        self.bereave(id, &gone);
         Some(gone)
     }
 
-    pub(super) fn announce_gone(&mut self, (gone, address): (PortId, Address), to: PortId) {
+    pub(super) fn announce_gone(&mut self, (gone, address): (PortId, Address), to: PortId, flags: u64) {
         if let Some(peer) = self.peers.get_mut(&to) {
             let packet = Header::new(address, peer.address, Header::NO_NEXT_HEADER, 0).as_bytes().to_vec();
-            let envelope = Envelope { flags: Envelope::GONE, ..Envelope::default() };
+            let envelope = Envelope { flags: Envelope::GONE | flags, ..Envelope::default() };
             peer.acquaintances.remove(&gone);
             peer.queue.push(gone, Parcel { envelope, packet, file: None });
             self.flush(to);

@@ -21,6 +21,8 @@ struct Held {
 
 pub struct Monitor {
     pub port: Port,
+    /// The mask of those that the guest may make.
+    pub calls: u64,
     arena: Arena,
     handler: Option<Handler>,
     alarms: bool,
@@ -33,6 +35,7 @@ impl Monitor {
     pub fn new(port: Port, arena: Arena) -> Self {
         Self {
             port,
+            calls: 0,
             arena,
             handler: None,
             alarms: false,
@@ -69,6 +72,7 @@ impl Monitor {
 
     fn dispatch(&mut self, call: Call, [a, b, c, _]: [u64; 4]) -> Result<u64, Error> {
         match call {
+            _ if self.calls & call.bit() == 0 => return Err(Error::Denied),
             Call::Wait => return self.wait(a, b),
             Call::Clock => return Ok(now(parse(a)?)),
             Call::Receive => return self.receive(a, b, c),
@@ -82,6 +86,8 @@ impl Monitor {
             Call::Release => self.release(self.arena.read_value(a)?)?,
             Call::AppKey => self.arena.write(b, &self.port.app_key(a)?)?,
             Call::Attest => self.arena.write(b, self.port.attest(&self.arena.read_value(a)?)?.as_bytes())?,
+            Call::Spawn => self.arena.write(b, &self.port.spawn(&self.arena.read_value(a)?)?)?,
+            Call::Kill => self.port.kill(self.arena.read_value(a)?),
             Call::Anchor if a == 0 => self.tell(Operation::LetGo, 0),
             Call::Anchor => self.anchor(a, b)?,
             Call::Alarm => {

@@ -60,19 +60,20 @@ fn become_container(isolation: Isolation, port: Port, core: Option<Pid>) -> io::
     let monitor = Box::leak(Box::new(Monitor::new(port, arena)));
     pico_jail::forbid_files(false)?;
     filter::for_monitor(isolation).enforce_or_die()?;
-    let entry = receive_boot_block(&monitor.port)?;
+    let entry = receive_boot_block(monitor)?;
     match cpu {
         Some(cpu) => cpu.run(monitor, &entry),
         None => process::run(monitor, &entry),
     }
 }
 
-fn receive_boot_block(port: &Port) -> io::Result<Entry> {
+fn receive_boot_block(monitor: &mut Monitor) -> io::Result<Entry> {
     let mut boot = Boot::default();
     // SAFETY: the boot area is mapped and writable, and no guest runs yet.
     let block = unsafe { std::slice::from_raw_parts_mut(ARENA_START as *mut u8, boot::MAX_SIZE) };
-    let [_, inbox] = port.channels();
+    let [_, inbox] = monitor.port.channels();
     let (length, _) = inbox.receive(&mut [IoSliceMut::new(boot.as_mut_bytes()), IoSliceMut::new(block)])?;
+    monitor.calls = boot.calls;
     let [low, high]: [u64; 2] = zerocopy::transmute!(boot.address);
     let arguments = [length.saturating_sub(size_of::<Boot>()) as u64, low, high];
     // As after a `call`: one word below a 16-byte boundary.

@@ -43,6 +43,17 @@ pub enum Call {
     Alarm = 14,
     /// `*[u8; 64]`, `*Attestation` to fill
     Attest = 15,
+    /// `*Child`, `*Address` to fill
+    Spawn = 16,
+    /// `*Address` of a child
+    Kill = 17,
+}
+
+impl Call {
+    /// Its place in a mask.
+    pub const fn bit(self) -> u64 {
+        1 << self as u64
+    }
 }
 
 /// Why a call failed.

@@ -6,10 +6,12 @@
 mod attestation;
 pub mod boot;
 mod call;
+mod child;
 mod packet;
 
 pub use attestation::Attestation;
 pub use call::{Access, Anchor, Call, Cause, Clock, Error, Frame, Gate, KeyScope, Mapping, Ready, Source};
+pub use child::Child;
 pub use packet::{Address, AppId, BufferId, Envelope, Header, MAX_PACKET, Service};
 
 /// The newest interface version that a boot block may ask for.

@@ -55,6 +55,7 @@ impl Service {
     pub const STORAGE: Self = Self(3);
     /// It also stands for every address that is not [local](Address::is_local).
     pub const UPLINK: Self = Self(4);
+    pub const SNAPSHOTS: Self = Self(5);
 
     pub const fn address(self) -> Address {
         Address((0xfd70_6963_6f00_0000 << 64 | self.0 as u128).to_be_bytes())
@@ -113,6 +114,8 @@ impl Envelope {
     pub const CANVAS: u64 = 1;
     /// The packet is the kernel's notice that its source address has ended. It follows all that was sent.
     pub const GONE: u64 = 2;
+    /// With that notice, for a parent: the child went past a limit on memory.
+    pub const OUT_OF_MEMORY: u64 = 4;
 
     /// The buffer, if there is one and nobody can change it.
     pub fn sealed(&self) -> Option<BufferId> {

@@ -16,7 +16,8 @@ pub const IMPORTS: [(&str, &str); 2] = [
          udp_send udp_receive socket_peer socket_port buffer_seal app_find app_link link_open link_follow \
          link_accept link_get link_set title_set cursor_set caret_set frame_open frame_move frame_close \
          clipboard_read clipboard_write document_choose document_list document_read document_write audio_play \
-         app_key attest",
+         app_key attest startup_done resume_count child_prepare child_start child_wait child_cancel child_input \
+         child_output",
     ),
     (
         "wasi_snapshot_preview1",

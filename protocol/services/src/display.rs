@@ -120,6 +120,8 @@ impl Event {
     pub const THEME: u32 = 11;
     /// The user has opened another link to this app, which is now the tab's.
     pub const LINK: u32 = 12;
+    /// The app was suspended, and has resumed: perhaps on another machine. Its connections are reset.
+    pub const RESUME: u32 = 13;
 
     pub const SHIFT: u32 = 1;
     pub const CONTROL: u32 = 2;

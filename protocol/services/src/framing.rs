@@ -59,6 +59,9 @@ pub struct Exchange {
 }
 
 impl Exchange {
+    /// Where a packet has its id, in big-endian order.
+    pub const ID_OFFSET: usize = size_of::<Header>() + core::mem::offset_of!(Tag, id);
+
     /// The way back.
     pub fn reversed(self) -> Self {
         Self { from: self.to, to: self.from, ..self }

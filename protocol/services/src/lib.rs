@@ -6,6 +6,7 @@
 
 pub mod audio;
 pub mod cache;
+pub mod children;
 pub mod clipboard;
 pub mod display;
 pub mod documents;
@@ -14,6 +15,7 @@ mod framing;
 pub mod links;
 pub mod network;
 pub mod session;
+pub mod snapshots;
 pub mod storage;
 pub mod tab;
 

@@ -47,6 +47,9 @@ pub enum Report {
     Finished(u8),
     /// The app has opened a port, so those who look for it need wait no longer.
     Listening,
+    /// The app ends, since its snapshot doesn't match its stored data, or needs what this CPU lacks.
+    WrongData,
+    WrongCpu,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,4 +89,8 @@ impl Setup {
     pub const CANVAS_TERMINAL: u32 = 1 << 7;
     /// That terminal is the app's only input and output, and outlasts the program.
     pub const WINDOW: u32 = 1 << 8;
+    /// The snapshot service answers.
+    pub const SNAPSHOTS: u32 = 1 << 9;
+    /// It has a snapshot for this container to resume.
+    pub const RESUME: u32 = 1 << 10;
 }

@@ -4,7 +4,7 @@
 use pico_abi::{Address, Service};
 use pico_services::files::{self, At};
 use pico_services::{Datagram, Exchange, Refusal, Reply, audio, cache, clipboard, display, documents};
-use pico_services::{links, network, session, storage, tab};
+use pico_services::{links, network, session, snapshots, storage, tab};
 
 const EXCHANGE: Exchange =
     Exchange { from: Address::container(5), to: Service::SHELL.address(), port: 2, id: 0x0a0b_0c0d };
@@ -38,6 +38,8 @@ fn the_last_variant_of_each_message_keeps_its_number() {
     assert_eq!(message(&session::Report::BadData(session::BadData::Unavailable)), [5, 3]);
     assert_eq!(message(&session::Report::Finished(9)), [7, 9]);
     assert_eq!(message(&session::Report::Listening), [8]);
+    assert_eq!(message(&session::Report::WrongCpu), [10]);
+    assert_eq!(message(&snapshots::Request::Get(7)), [5, 7]);
     assert_eq!(message(&network::Request::LookUp), [0]);
     assert_eq!(message(&links::Request::Open), [2]);
     assert_eq!([size_of::<network::Endpoint>(), size_of::<network::Peer>()], [18, 50]);

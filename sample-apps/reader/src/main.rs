@@ -1,5 +1,6 @@
 //! Reader: PDF documents, one to a tab. The link `reader/ID?page=N` opens a file that the user has granted.
 
+mod engine;
 mod pages;
 mod pdf;
 
@@ -136,6 +137,7 @@ impl Reader {
                 Some(format!("{name} needs its password."))
             }
             Ok(Err(Failure::Damaged)) => Some(format!("{name} is not a PDF, or is damaged.")),
+            Ok(Err(Failure::Unreadable(reason))) => Some(format!("{name} can't be read: {reason}.")),
             Err(error) => Some(format!("{name} can't be read: {error}")),
         };
     }

@@ -150,33 +150,43 @@ impl Pages {
         let (corner, size) = ((corner * density).round(), (self.pdf.sizes[page] * scale * density).round());
         let outline = Rect::from_min_size(corner, size) / density;
         ui.painter().rect_stroke(outline, 0, (1.0, Color32::from_black_alpha(70)), egui::StrokeKind::Outside);
-        for top in (0..size.y as u32).step_by(TILE as usize) {
-            for left in (0..size.x as u32).step_by(TILE as usize) {
-                let start = vec2(left as f32, top as f32);
-                let part = (size - start).min(Vec2::splat(TILE as f32));
-                let place = Rect::from_min_size(corner + start, part) / density;
-                if !ui.is_rect_visible(place) {
-                    continue;
-                }
-                // With a pixel to spare, the renderer copies rows and doesn't sample them.
-                let padded = part + Vec2::splat(1.0);
-                let texture = old.remove(&(page, [left, top])).unwrap_or_else(|| {
-                    let image = self.pdf.render(
-                        page,
-                        scale * density,
-                        [left, top],
-                        [padded.x as u16, padded.y as u16],
-                    );
-                    ui.ctx().load_texture("page", image, TextureOptions::NEAREST)
-                });
+        let starts = |length: f32| (0..length as u32).step_by(TILE as usize);
+        let tiles = starts(size.y).flat_map(|top| starts(size.x).map(move |left| [left, top])).map(|at| {
+            let start = vec2(at[0] as f32, at[1] as f32);
+            let part = (size - start).min(Vec2::splat(TILE as f32));
+            (at, part, Rect::from_min_size(corner + start, part) / density)
+        });
+        let tiles: Vec<_> = tiles.filter(|&(.., place)| ui.is_rect_visible(place)).collect();
+        // With a pixel to spare, the renderer copies rows and doesn't sample them.
+        let padded = |part: Vec2| part + Vec2::splat(1.0);
+        let missing = tiles.iter().filter(|&&(at, ..)| !old.contains_key(&(page, at)));
+        let missing: Vec<_> =
+            missing.map(|&(at, part, _)| (at, [padded(part).x as u16, padded(part).y as u16])).collect();
+        for (&(at, _), image) in missing.iter().zip(self.pdf.render(page, scale * density, &missing)) {
+            old.insert((page, at), ui.ctx().load_texture("page", image, TextureOptions::NEAREST));
+        }
+        for (at, part, place) in tiles {
+            if let Some(texture) = old.remove(&(page, at)) {
                 ui.painter().image(
                     texture.id(),
                     place,
-                    Rect::from_min_size(pos2(0.0, 0.0), part / padded),
+                    Rect::from_min_size(pos2(0.0, 0.0), part / padded(part)),
                     Color32::WHITE,
                 );
-                self.tiles.insert((page, [left, top]), texture);
+                self.tiles.insert((page, at), texture);
             }
+        }
+        if let Some(reason) = self.pdf.failures.get(&page) {
+            let (text, place) =
+                (format!("This page can't be shown: {reason}."), outline.intersect(ui.clip_rect()).center());
+            let font = egui::TextStyle::Body.resolve(ui.style());
+            ui.painter().text(
+                place,
+                egui::Align2::CENTER_CENTER,
+                text,
+                font,
+                ui.visuals().strong_text_color(),
+            );
         }
     }
 }

@@ -1,66 +1,80 @@
-//! A PDF's pages, as pixels.
+//! A PDF's pages, as pixels. The document may have taken over the child that read it, so each result is checked.
 
-use egui::{Color32, ColorImage, Vec2, vec2};
-use hayro::hayro_interpret::InterpreterSettings;
-use hayro::hayro_interpret::util::TransformExt;
-use hayro::hayro_syntax::{self, LoadPdfError};
-use hayro::kurbo::Affine;
-use hayro::vello_cpu::color::palette::css::WHITE;
-use hayro::vello_cpu::{Pixmap, RasterizerSettings, RenderContext, Resources, TargetInit};
-use hayro::{RenderCache, RenderSettings};
+use crate::engine::{self, Part};
+use egui::{ColorImage, Vec2, vec2};
+use pico_sdk::child::Error;
+use std::collections::HashMap;
 
 /// The longest side that a PDF may give a page, in points.
 const MAX_SIDE: f32 = 14_400.0;
+const MAX_PAGES: usize = 200_000;
 
 pub enum Failure {
     NeedsPassword,
     Damaged,
+    Unreadable(&'static str),
 }
 
 pub struct Pdf {
-    /// It lasts as long as the app: another document gets another tab.
-    parsed: &'static hayro_syntax::Pdf,
-    cache: RenderCache<'static>,
+    bytes: Vec<u8>,
+    password: String,
     /// In points.
     pub sizes: Vec<Vec2>,
+    /// The pages that can't be drawn, each with the reason. They aren't tried again.
+    pub failures: HashMap<usize, &'static str>,
 }
 
 impl Pdf {
     pub fn parse(bytes: Vec<u8>, password: &str) -> Result<Self, Failure> {
-        let parsed = hayro_syntax::Pdf::new_with_password(bytes, password).map_err(|error| match error {
-            LoadPdfError::Decryption(_) => Failure::NeedsPassword,
-            LoadPdfError::Invalid => Failure::Damaged,
-        })?;
+        let sizes = patiently(|| engine::measure(&bytes, password).wait()).map_err(Failure::Unreadable)?;
         let size = |(width, height): (f32, f32)| {
             vec2(width, height).max(Vec2::splat(1.0)).min(Vec2::splat(MAX_SIDE))
         };
-        let sizes: Vec<_> = parsed.pages().iter().map(|page| size(page.render_dimensions())).collect();
-        if sizes.is_empty() {
+        let sizes = sizes.ok_or(Failure::NeedsPassword)?;
+        if !(1..=MAX_PAGES).contains(&sizes.len()) {
             return Err(Failure::Damaged);
         }
-        Ok(Self { parsed: Box::leak(Box::new(parsed)), cache: RenderCache::new(), sizes })
+        Ok(Self {
+            bytes,
+            password: password.into(),
+            sizes: sizes.into_iter().map(size).collect(),
+            failures: HashMap::new(),
+        })
     }
 
-    /// A part of a page, at `scale` pixels to the point.
-    pub fn render(
-        &self,
-        page: usize,
-        scale: f32,
-        [left, top]: [u32; 2],
-        [width, height]: [u16; 2],
-    ) -> ColorImage {
-        let (page, mut context) = (&self.parsed.pages()[page], RenderContext::new(width, height));
-        let transform = Affine::translate((-f64::from(left), -f64::from(top)))
-            * Affine::scale(scale.into())
-            * page.initial_transform(true).to_kurbo();
-        let settings = (InterpreterSettings::default(), RenderSettings::default());
-        hayro::render_into(page, &self.cache, &settings.0, &settings.1, &mut context, transform);
-        context.flush();
-        let mut pixmap = Pixmap::new(width, height);
-        let on_paper =
-            RasterizerSettings { target_init: TargetInit::Clear(WHITE), ..RasterizerSettings::default() };
-        context.render_with(&mut pixmap, &mut Resources::default(), on_paper);
-        let pixels = pixmap.data().iter().map(|pixel| Color32::from_rgb(pixel.r, pixel.g, pixel.b));
-        ColorImage::new([width.into(), height.into()], pixels.collect())
+    /// Parts of a page, at `scale` pixels to the point; or none, if that fails.
+    pub fn render(&mut self, page: usize, scale: f32, parts: &[Part]) -> Vec<ColorImage> {
+        if parts.is_empty() || self.failures.contains_key(&page) {
+            return Vec::new();
+        }
+        let images =
+            patiently(|| engine::render(&self.bytes, &self.password, page, scale, parts.into()).wait());
+        let images = images.and_then(|images| {
+            let images = images.filter(|images| images.len() == parts.len()).ok_or(DAMAGED)?;
+            let checked = parts.iter().zip(images).map(|((_, size), pixels)| {
+                let size = size.map(usize::from);
+                (pixels.len() == size[0] * size[1] * 3)
+                    .then(|| ColorImage::from_rgb(size, &pixels))
+                    .ok_or(DAMAGED)
+            });
+            checked.collect()
+        });
+        images.map_err(|reason| self.failures.insert(page, reason)).unwrap_or_default()
+    }
+}
+
+const DAMAGED: &str = "it is damaged";
+
+/// Calls again if the reader was suspended meanwhile.
+fn patiently<T>(call: impl Fn() -> Result<T, Error>) -> Result<T, &'static str> {
+    loop {
+        return match call() {
+            Ok(result) => Ok(result),
+            Err(Error::Interrupted) => continue,
+            Err(Error::Crashed(_)) => Err(DAMAGED),
+            Err(Error::OutOfTime) => Err("it takes too long"),
+            Err(Error::OutOfMemory) => Err("it needs too much memory"),
+            Err(Error::Unavailable(_)) => Err("too many apps are running"),
+        };
     }
 }

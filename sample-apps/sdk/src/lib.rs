@@ -2,10 +2,12 @@
 
 pub mod audio;
 mod canvas;
+pub mod child;
 pub mod clipboard;
 pub mod documents;
 mod frame;
 pub mod keys;
+pub mod life;
 pub mod links;
 pub mod net;
 pub mod poll;
@@ -13,6 +15,7 @@ pub mod tab;
 
 pub use canvas::{Canvas, event_descriptor, wait_for_events};
 pub use frame::Frame;
+pub use pico_macros::child;
 pub use pico_services::display::{Event, Rect, Size, key};
 
 use std::io;

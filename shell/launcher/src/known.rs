@@ -56,6 +56,17 @@ impl App {
         })
     }
 
+    /// Another release of the same app. It is not for remembering: only its signature has been checked.
+    pub fn with_boot(&self, boot: Vec<u8>) -> Result<Self> {
+        let other = Self { boot: Verified::verify(boot)?, ..self.clone() };
+        ensure!(
+            other.id() == self.id(),
+            "it is another publisher's app than the {} that this profile knows",
+            self.link().name()
+        );
+        Ok(other)
+    }
+
     pub fn verified(&self) -> &Verified {
         &self.boot
     }

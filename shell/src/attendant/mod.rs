@@ -63,6 +63,8 @@ pub enum Notice {
     DataBusy,
     /// The program has exited with this status, and its terminal stays.
     Finished(u8),
+    /// Why the app starts afresh, though it had been suspended.
+    Afresh(String),
     Ended,
 }
 
@@ -199,7 +201,7 @@ impl Attendant<'_> {
                 self.audience.notice(Notice::Listening);
                 self.settle();
             }
-            Report::Refused | Report::Trapped | Report::BadData(_) => {
+            Report::Refused | Report::Trapped | Report::BadData(_) | Report::WrongData | Report::WrongCpu => {
                 self.farewell.last_words = Some((report, words.into()))
             }
             Report::Waiting | Report::DataBusy

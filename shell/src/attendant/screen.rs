@@ -69,6 +69,13 @@ impl Screen {
         }
     }
 
+    /// Lets go of all that was a container's, so that another can take its place.
+    pub fn vacate(&self) {
+        let mut state = self.0.lock();
+        *state =
+            State { size: state.size, gestures: std::mem::take(&mut state.gestures), ..State::default() };
+    }
+
     pub fn gestures(&self) -> MappedMutexGuard<'_, Gestures> {
         MutexGuard::map(self.0.lock(), |state| &mut state.gestures)
     }

@@ -5,6 +5,7 @@ use crate::backstage::Backstage;
 use crate::cli::Open;
 use crate::config::Setup;
 use crate::console::{Console, Keyboard};
+use crate::core::protocol::Wake;
 use crate::ending::Ending;
 use crate::visit::Visit;
 use anyhow::{Context, Result};
@@ -41,8 +42,9 @@ impl Audience for Headless {
 }
 
 pub fn open(setup: &Setup, open: &Open) -> Result<u8> {
-    let (screen, visit, (frames, drawn)) =
-        (Arc::new(Screen::new(open.size)), Visit::default(), mpsc::sync_channel(1));
+    // Arguments ask for something new.
+    let visit = Visit::waking(Wake { takes_loaded: open.arguments.is_empty(), ..Wake::default() });
+    let (screen, (frames, drawn)) = (Arc::new(Screen::new(open.size)), mpsc::sync_channel(1));
     let audience = Headless { console: Console::new()?, frames };
     let provide = || Provisions {
         arguments: open.arguments.clone(),
@@ -54,7 +56,10 @@ pub fn open(setup: &Setup, open: &Open) -> Result<u8> {
     };
     let ending = std::thread::scope(|scope| {
         let (screen, visit) = (&screen, &visit);
-        scope.spawn(move || watch(screen, &drawn, open.screenshot.is_some()).inspect(|()| visit.cancel()));
+        // An app that came from a capsule goes back to sleep, so that looking at it loses nothing.
+        scope.spawn(move || {
+            watch(screen, &drawn, open.screenshot.is_some()).inspect(|()| visit.suspend(true))
+        });
         let audience = audience;
         visit.run(setup, &open.link, &provide, &audience)
     });

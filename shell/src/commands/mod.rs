@@ -2,6 +2,7 @@
 
 mod apps;
 mod cache;
+mod capsule;
 mod data;
 mod dev;
 mod direct;
@@ -56,6 +57,9 @@ pub fn run(cli: Cli) -> Result<u8> {
         Some(Command::Apps(command)) => apps::run(&setup()?, manner, command),
         Some(Command::Cache(command)) => cache::run(&setup()?, manner, command),
         Some(Command::Profile(command)) => profile::run(manner, command, cli.passphrase_file.as_deref()),
+        Some(Command::Capsule(command)) => {
+            capsule::run(&setup()?, manner, command, cli.passphrase_file.as_deref())
+        }
         Some(Command::Doctor { link }) => doctor::run(&setup()?, manner, link.as_ref()),
         Some(Command::New { folder, template }) => new::run(&folder, template),
         Some(Command::Dev { folder, headless, arguments }) => {

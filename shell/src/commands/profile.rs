@@ -1,8 +1,8 @@
 //! `profile export` and `import`: a tar archive, in the age format.
 
 use super::Manner;
-use crate::profile::{HOST_KEY, PLACES, Profile};
-use crate::{cli, config, console};
+use crate::profile::{HOST_KEY, IMPORTED, PLACES, Profile, TABS};
+use crate::{beds, cli, config, console};
 use anyhow::{Context, Result, anyhow, bail, ensure};
 use serde_json::json;
 use std::ffi::OsString;
@@ -14,9 +14,21 @@ use std::time::{Duration, Instant};
 
 /// The archive's first file has this name, and holds the format's number. `profile/` and `config/` follow.
 const MARK: &str = "picodesk-profile";
-const FORMAT: u32 = 1;
+const FORMAT: u32 = 2;
 /// All of a profile that can't be made again. The host key is last, so that a profile that is half moved lacks it.
-const PARTS: [&str; 8] = ["apps", "former", "permissions", "grants", PLACES, "anchors", "storage", HOST_KEY];
+const PARTS: [&str; 11] = [
+    "apps",
+    "former",
+    "permissions",
+    "grants",
+    PLACES,
+    TABS,
+    beds::FOLDER,
+    IMPORTED,
+    "anchors",
+    "storage",
+    HOST_KEY,
+];
 /// The logarithm of scrypt's cost: 256 MiB, and about a second. Up to 4 GiB is accepted.
 const WORK: (u8, u8) = (18, 22);
 /// A core may stay this long after its last client.

@@ -24,13 +24,17 @@ impl Core {
         link: &Link,
         milestones: &Receiver<Milestone>,
     ) -> Result<()> {
-        let owner = self.owners(link, self.launcher.known.get(link)?).into_iter().next();
-        let (address, port) =
-            self.deputy(owner.with_context(|| format!("{} {UNKNOWN}", link.name()))?.id())?;
-        protocol::send(client, &Event::Deputy(address.0), &port.channels().map(AsFd::as_fd))?;
+        let owner = self.owner(link)?;
+        let (key, (address, port)) = (self.keyring.get(&owner)?.0[0], self.deputy(owner.id())?);
+        protocol::send(client, &Event::Deputy(address.0, key), &port.channels().map(AsFd::as_fd))?;
         drop(port);
         milestones.iter().for_each(drop);
         Ok(())
+    }
+
+    pub(super) fn owner(&self, link: &Link) -> Result<App> {
+        let owners = self.owners(link, self.launcher.known.get(link)?);
+        owners.into_iter().next().with_context(|| format!("{} {UNKNOWN}", link.name()))
     }
 
     pub(super) fn data_size(&self, app: AppId) -> Option<u64> {
@@ -57,6 +61,8 @@ impl Core {
             // Under another host, the same app still has a use for it all.
             if known.with_id(app.id()).iter().all(|namesake| namesake.link().name() == name) {
                 self.erase(app).with_context(|| format!("can't erase the data of {name}"))?;
+                self.discard_all(app.id());
+                self.keyring.forget(app.id())?;
                 known.forget_permissions(app.id())?;
                 self.cache.ask(Command::Forget(app.id().0), &|_| {})?;
             }
@@ -67,7 +73,7 @@ impl Core {
         Ok(Event::Done)
     }
 
-    fn erase(&self, app: &App) -> Result<()> {
+    pub(super) fn erase(&self, app: &App) -> Result<()> {
         // With its anchor lost, an app may still have blocks.
         if !self.launcher.known.has_data(app.id()) && !pico_storage::holds_data(&self.storage_folder) {
             return Ok(());
@@ -87,7 +93,7 @@ impl Core {
     }
 
     fn deputy(&self, app: AppId) -> Result<(Address, Port)> {
-        self.instances.wait_for_those_closing(app);
+        self.instances.wait_for_those_closing(app, None);
         let storage = self.storage.port();
         let (deputy, port) = self.kernel.add_deputy(app, vec![(Service::STORAGE, *storage)])?;
         Ok((deputy.address, port))

@@ -1,5 +1,6 @@
 //! The containers that run: finding them, and closing them.
 
+use super::keeper::Keeper;
 use parking_lot::{Condvar, Mutex};
 use pico_abi::{Address, AppId};
 use pico_kernel::{Kernel, PortId};
@@ -25,6 +26,11 @@ pub struct Instance {
     /// The port of the window or command that shows it.
     pub shell: PortId,
     pub closing: bool,
+    /// The release that runs, which is `app` unless a snapshot has kept another.
+    release: Arc<App>,
+    keeper: Arc<Keeper>,
+    bed: Option<u64>,
+    is_suspending: bool,
     /// From when other apps may find it.
     findable: Option<Instant>,
     finished: bool,
@@ -54,12 +60,23 @@ pub enum Search<'a> {
 pub struct Claim<'a>(&'a Instances, String);
 
 impl Instances {
-    pub fn add(&self, container: pico_kernel::Container, app: Arc<App>, shell: PortId) {
+    pub fn add(
+        &self,
+        container: pico_kernel::Container,
+        [app, release]: [Arc<App>; 2],
+        shell: PortId,
+        keeper: Arc<Keeper>,
+        bed: Option<u64>,
+    ) {
         let instance = Instance {
             app,
             address: container.address,
             shell,
             closing: false,
+            release,
+            keeper,
+            bed,
+            is_suspending: false,
             findable: None,
             finished: false,
         };
@@ -83,6 +100,24 @@ impl Instances {
 
     pub fn has_finished(&self, container: PortId) {
         self.state.lock().running.entry(container).and_modify(|instance| instance.finished = true);
+    }
+
+    /// Returns false if it is closing, and so is not to be suspended.
+    pub fn set_suspending(&self, container: PortId, is_suspending: bool) -> bool {
+        let mut state = self.state.lock();
+        self.changed.notify_all();
+        state.running.get_mut(&container).is_some_and(|instance| {
+            instance.is_suspending = is_suspending;
+            !instance.closing
+        })
+    }
+
+    /// Of the app's instances that have more to do, each with its release.
+    pub fn keepers(&self, app: AppId) -> Vec<(PortId, Arc<Keeper>, Arc<App>)> {
+        let state = self.state.lock();
+        let running =
+            state.running.iter().filter(|(_, instance)| instance.app.id() == app && !instance.finished);
+        running.map(|(&port, instance)| (port, instance.keeper.clone(), instance.release.clone())).collect()
     }
 
     /// Waits a moment before it says `NotYet`.
@@ -138,9 +173,11 @@ impl Instances {
         !doomed.is_empty()
     }
 
-    /// So that the next to use an app's data doesn't find it busy.
-    pub fn wait_for_those_closing(&self, app: AppId) {
-        let is_closing = |instance: &Instance| instance.closing && instance.app.id() == app;
+    /// So that the next to use an app's data doesn't find it busy, and the next in a bed finds its snapshot.
+    pub fn wait_for_those_closing(&self, app: AppId, bed: Option<u64>) {
+        let is_closing = |it: &Instance| {
+            (it.closing || it.is_suspending || bed.is_some() && it.bed == bed) && it.app.id() == app
+        };
         self.changed.wait_while(&mut self.state.lock(), |state| state.running.values().any(is_closing));
     }
 

@@ -1,8 +1,11 @@
-//! From a link to a running container, and the refresh that follows.
+//! From a link to a running container, and on to its end.
 
 use super::Core;
-use super::protocol::{self, Event, Label, Milestone};
+use super::keeper::{Keeper, Taking};
+use super::protocol::{self, Beginning, Event, Label, Milestone, Wake};
 use super::requests::{image, tell};
+use super::snapshots::Awakening;
+use crate::beds::Slot;
 use crate::ending::Ending;
 use crate::isolation::Choice;
 use anyhow::{Context, Result};
@@ -11,23 +14,26 @@ use pico_control::cache::Command;
 use pico_image::Manifest;
 use pico_jail::Channel;
 use pico_kernel::{Exit, Isolation, Launch, Limits, PortId, Rights};
-use pico_launcher::{App, Consent, Provenance, PublisherChanged};
+use pico_launcher::{App, Consent, Provenance};
 use pico_names::Link;
 use std::os::fd::AsFd;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::thread::Scope;
-use std::time::Duration;
-
-/// Background work keeps out of the way of an app's first moments.
-const BREATHER: Duration = Duration::from_millis(100);
-const RETRY: Duration = Duration::from_secs(10);
 
 struct Running {
     app: Arc<App>,
+    /// It is `app`, unless a snapshot has kept another.
+    release: Arc<App>,
     port: PortId,
     was_remembered: bool,
+    keeper: Arc<Keeper>,
+    key: [u8; 32],
+    /// The snapshot that it resumes, which is spent once it has started; and where its next goes.
+    source: Option<Slot>,
+    bed: Option<Slot>,
+    is_suspended: AtomicBool,
     /// Set when it is ended for want of parts that its origin no longer has.
     withdrawn: AtomicBool,
 }
@@ -38,64 +44,99 @@ impl Core {
         &'static self,
         client: &Arc<Channel>,
         link: &Link,
-        isolation: Choice,
-        afresh: bool,
+        (isolation, afresh, wake): (Choice, bool, Wake),
         milestones: &Receiver<Milestone>,
     ) -> Result<()> {
         let isolation = isolation.resolve()?;
         let remembered = self.launcher.remembered(link)?.filter(|_| !afresh);
         let was_remembered = remembered.is_some();
         let app = Arc::new(remembered.map_or_else(|| self.resolve(link, Consent::NotGiven, true), Ok)?);
-        let manifest = Manifest::parse(app.verified().block().manifest)
-            .with_context(|| format!("can't use the manifest of {}", link.name()))?;
+        self.instances.wait_for_those_closing(app.id(), wake.bed);
+        let Awakening { source, lost } = self.awaken(&app, &self.keyring.get(&app)?.0[0], wake)?;
+        let (slot, source) = source.unzip();
+        let release = source.as_ref().map_or_else(|| app.clone(), |source| Arc::new(source.release.clone()));
+        let (keys, imported) = self.keyring.get(&release)?;
+        let beginning = match slot {
+            None => lost.map_or(Beginning::Fresh, Beginning::Lost),
+            Some(Slot::Start) => Beginning::ShortCut,
+            Some(_) => Beginning::Resumed,
+        };
         let label = Label {
-            name: link.name(),
-            link: app.link().to_string(),
-            app: app.id().0,
-            release: app.release(),
-            keys: app.verified().block().keys().collect(),
-            icon: manifest.icon,
-            title: crate::text::one_line(&manifest.title, 100),
-            unverified_key: (app.provenance == Provenance::Link).then(|| app.key().fingerprint()),
-            remembered_from: was_remembered.then(|| app.verified_at.as_second()),
-            rival: app.rival.clone(),
             kvm: isolation == Isolation::Kvm,
+            imported,
+            beginning,
+            ..label(link, &app, &release, was_remembered)?
         };
 
-        self.instances.wait_for_those_closing(app.id());
+        let keeper = Keeper::new(&self.kernel)?;
         let (shell, port) = self.kernel.add_service(Service::SHELL, Rights { canvases: true })?;
         let (exited, exit) = mpsc::channel();
         let on_exit = Box::new(move |exit| _ = exited.send(exit));
         let watcher = client.clone();
         let (admission, container) = self.cache.admit(
-            image(&app),
+            image(&release),
             Box::new(move |progress| tell(&watcher, &Event::Progress(progress))),
             |cache| {
                 let _routing = self.uplinks.routing.lock();
                 let network = self.launcher.known.network(app.id())?;
                 let (storage, uplink) = (self.storage.port(), self.uplinks.port(network));
-                let mut routes =
-                    vec![(Service::CACHE, cache), (Service::SHELL, shell), (Service::STORAGE, *storage)];
+                let mut routes = vec![
+                    (Service::CACHE, cache),
+                    (Service::SHELL, shell),
+                    (Service::STORAGE, *storage),
+                    (Service::SNAPSHOTS, keeper.id),
+                ];
                 routes.extend(uplink.as_deref().map(|&port| (Service::UPLINK, port)));
-                let launch =
-                    Launch { isolation, limits: Limits::default(), is_imported: false, routes, on_exit };
-                let container = self.kernel.start(app.verified().clone(), launch)?;
-                self.instances.add(container, app.clone(), shell);
+                let launch = Launch {
+                    isolation,
+                    limits: Limits::default(),
+                    imported: imported.then_some(keys),
+                    routes,
+                    on_exit,
+                };
+                let container = self.kernel.start(release.verified().clone(), launch)?;
+                self.instances.add(
+                    container,
+                    [app.clone(), release.clone()],
+                    shell,
+                    keeper.clone(),
+                    wake.bed,
+                );
                 Ok(container)
             },
         )?;
         let told =
             protocol::send(client, &Event::Running(Box::new(label)), &port.channels().map(AsFd::as_fd));
-        drop(port);
+        // With these ends open here too, a tab's app outlasts its window, to be suspended.
+        let _port = wake.bed.and(Some(port));
 
-        let running =
-            Running { app, port: container.port, was_remembered, withdrawn: AtomicBool::new(false) };
+        let running = Running {
+            app,
+            release,
+            port: container.port,
+            was_remembered,
+            keeper,
+            key: keys[0],
+            source: slot.filter(|&slot| slot != Slot::Start),
+            bed: wake.bed.map(Slot::Tab).or(slot.filter(|&slot| slot == Slot::Loaded)),
+            is_suspended: AtomicBool::new(false),
+            withdrawn: AtomicBool::new(false),
+        };
         std::thread::scope(|scope| {
-            let running = &running;
-            scope
-                .spawn(move || exit.recv().map(|exit| tell(client, &Event::Ended(self.bury(running, exit)))));
-            if told.is_ok() {
-                self.follow(scope, running, client, milestones);
+            let (running, source) = (&running, source.as_deref());
+            scope.spawn(move || {
+                let offered = |mut taking: Taking| {
+                    scope.spawn(move || {
+                        let draft = self.draft(&mut taking, &running.release, &running.key)?;
+                        drop(taking);
+                        self.keep(draft, &running.release, Slot::Start)
+                    });
+                };
+                running.keeper.serve(&self.kernel, source, &offered);
+                exit.recv().map(|exit| tell(client, &Event::Ended(self.bury(running, exit))))
+            });
+            if told.is_ok() && self.follow(scope, running, client, milestones) && wake.bed.is_some() {
+                self.suspend(running);
             }
             self.instances.close(&self.kernel, |port, _| port == container.port);
         });
@@ -107,26 +148,28 @@ impl Core {
         Ok(())
     }
 
-    /// Acts on an app's milestones, until its client has gone.
+    /// Acts on an app's milestones, until its client has gone. Returns whether it has started, and is not to be closed.
     fn follow<'scope>(
         &'static self,
         scope: &'scope Scope<'scope, '_>,
         running: &'scope Running,
         client: &Channel,
         milestones: &Receiver<Milestone>,
-    ) {
-        let Running { app, port, was_remembered, withdrawn } = running;
+    ) -> bool {
+        let Running { app, release, port, was_remembered, withdrawn, .. } = running;
         let mut watch = Some(move || {
-            if self.is_withdrawn(app, *port) {
+            if self.is_withdrawn(release, *port) {
                 withdrawn.store(true, Ordering::SeqCst);
                 self.kernel.kill(*port);
             }
         });
-        let mut refresh = None;
+        let (mut refresh, mut is_live) = (None, false);
         for milestone in milestones {
             match milestone {
                 Milestone::Started => {
+                    is_live = true;
                     self.instances.has_started(*port, false);
+                    running.source.inspect(|&slot| self.discard(app.id(), slot));
                     // Only a release that has really started is remembered. If that fails, it is found afresh next time.
                     if *was_remembered || self.remember(app, Consent::NotGiven).is_ok() {
                         refresh = Some(app.clone());
@@ -137,13 +180,26 @@ impl Core {
                 Milestone::Settled => self.refresh_soon(refresh.take(), *was_remembered),
                 Milestone::Stuck => _ = watch.take().map(|watch| scope.spawn(watch)),
                 Milestone::Over => tell(client, &Event::Done),
+                Milestone::Close => {
+                    is_live = false;
+                    break;
+                }
+                Milestone::Suspend { or_close } => {
+                    if !(is_live && self.suspend(running)) && or_close {
+                        self.instances.close(&self.kernel, |other, _| other == *port);
+                    }
+                }
             }
         }
         self.refresh_soon(refresh, *was_remembered);
+        is_live
     }
 
     fn bury(&self, running: &Running, exit: Exit) -> Ending {
-        if self.instances.remove(running.port).is_some_and(|instance| instance.closing) {
+        let is_closing = self.instances.remove(running.port).is_some_and(|instance| instance.closing);
+        if running.is_suspended.load(Ordering::SeqCst) {
+            return Ending::Suspended;
+        } else if is_closing {
             return Ending::Closed;
         } else if !running.withdrawn.load(Ordering::SeqCst) {
             return exit.into();
@@ -155,63 +211,41 @@ impl Core {
         ))
     }
 
-    /// Keeps trying to fetch the rest of a running release. Returns true if the origin has moved on without it.
-    fn is_withdrawn(&self, app: &App, container: PortId) -> bool {
-        loop {
-            // Asked first: if this answers and the release still can't be had, the network isn't to blame.
-            let newer = self
-                .resolve(&app.link(), Consent::NotGiven, false)
-                .ok()
-                .filter(|newest| newest.release() > app.release());
-            if self.complete(app, false, &|_| {}).is_ok() {
-                return false;
-            } else if let Some(newer) = newer.filter(|newer| self.complete(newer, false, &|_| {}).is_ok()) {
-                return self.remember(&newer, Consent::NotGiven).is_ok();
-            }
-            if self.instances.ends_within(container, RETRY) {
-                return false;
-            }
-        }
-    }
-
-    fn refresh_soon(&'static self, app: Option<Arc<App>>, look_for_newer: bool) {
-        let Some((app, work)) = app.map(|app| (app, self.lifetime.work())) else { return };
-        std::thread::spawn(move || {
-            std::thread::sleep(BREATHER);
-            self.refresh(&app, look_for_newer);
-            drop(work);
-        });
-    }
-
-    /// Fetches a new release for the next launch, or else the rest of this one. If it fails, nothing changes.
-    fn refresh(&self, app: &App, look_for_newer: bool) {
-        let link = app.link();
-        if !self.refreshing.lock().insert(link.name()) {
-            return;
-        }
-        let (mut app, newest) =
-            (app.clone(), look_for_newer.then(|| self.resolve(&link, Consent::NotGiven, false)));
-        if let Some(changed) =
-            newest.as_ref().and_then(|newest| newest.as_ref().err()?.downcast_ref::<PublisherChanged>())
-        {
-            app.rival = Some(changed.new.clone());
-            self.remember_if_known(&app);
-        }
-        for release in newest.iter().flatten().chain([&app]) {
-            if self.complete(release, false, &|_| {}).is_ok() && self.remember_if_known(release) {
-                break;
-            }
-        }
-        self.refreshing.lock().remove(&link.name());
-    }
-
-    /// The user may have removed the app, or trusted another publisher, meanwhile. Returns false if it fails.
-    fn remember_if_known(&self, app: &App) -> bool {
-        let known = self.launcher.known.get(&app.link()).ok().flatten();
-        let is_due = |known: App| {
-            known.id() == app.id()
-                || (known.provenance, app.provenance) == (Provenance::Link, Provenance::Dnssec)
+    /// Returns whether the app has gone, leaving a snapshot.
+    fn suspend(&self, running: &Running) -> bool {
+        let Running { release, port, keeper, key, bed, .. } = running;
+        let store = |slot: Slot| {
+            let mut taking = keeper.want()?;
+            self.keep(self.draft(&mut taking, release, key)?, release, slot)?;
+            running.is_suspended.store(true, Ordering::SeqCst);
+            taking.goes_on = false;
+            anyhow::Ok(())
         };
-        !known.is_some_and(is_due) || self.remember(app, Consent::NotGiven).is_ok()
+        let is_stored =
+            self.instances.set_suspending(*port, true) && bed.is_some_and(|slot| store(slot).is_ok());
+        if is_stored {
+            // Its data must not change now, whatever its runtime makes of the reply.
+            self.kernel.kill(*port);
+        }
+        self.instances.set_suspending(*port, is_stored);
+        is_stored
     }
+}
+
+fn label(link: &Link, app: &App, release: &App, was_remembered: bool) -> Result<Label> {
+    let manifest = Manifest::parse(release.verified().block().manifest)
+        .with_context(|| format!("can't use the manifest of {}", link.name()))?;
+    Ok(Label {
+        name: link.name(),
+        link: app.link().to_string(),
+        app: app.id().0,
+        release: release.release(),
+        keys: app.verified().block().keys().collect(),
+        icon: manifest.icon,
+        title: crate::text::one_line(&manifest.title, 100),
+        unverified_key: (app.provenance == Provenance::Link).then(|| app.key().fingerprint()),
+        remembered_from: was_remembered.then(|| app.verified_at.as_second()),
+        rival: app.rival.clone(),
+        ..Label::default()
+    })
 }

@@ -1,15 +1,22 @@
 //! The core: one process for each profile, with the kernel, the launcher and the host key.
 
 mod cache;
+mod capsules;
 mod data;
 mod instances;
+mod keeper;
+mod keyring;
 mod launch;
 mod lifetime;
 mod network;
 pub mod protocol;
+mod refresh;
 mod requests;
+mod snapshots;
+mod source;
 mod uplink;
 
+use crate::beds::Beds;
 use crate::config::Setup;
 use crate::helpers::Helper;
 use crate::isolation::Choice;
@@ -18,16 +25,18 @@ use anyhow::{Context, Result};
 use cache::CacheLink;
 use clap::ValueEnum;
 use instances::Instances;
+use keyring::Keyring;
 use lifetime::Lifetime;
 use network::Uplinks;
 use parking_lot::Mutex;
-use pico_abi::Service;
+use pico_abi::{AppId, Service};
 use pico_jail::Channel;
 use pico_kernel::{Isolation, Kernel, Options};
 use pico_launcher::Launcher;
-use protocol::{Event, Hello};
+use protocol::{Event, Hello, Request, Wake};
 use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
-use std::collections::HashSet;
+use source::Source;
+use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::Write;
 use std::os::fd::{AsFd, OwnedFd};
@@ -46,6 +55,12 @@ struct Core {
     cache: Arc<CacheLink>,
     storage: Arc<OnDemand>,
     storage_folder: PathBuf,
+    /// The most that an app stores, in its data or in one snapshot.
+    quota: u64,
+    keyring: Keyring,
+    beds: Beds,
+    /// The snapshots of apps' start-up that running containers came from.
+    starts: Mutex<HashMap<AppId, Weak<Source>>>,
     uplinks: Uplinks,
     lifetime: Lifetime,
     instances: Instances,
@@ -61,6 +76,7 @@ struct Core {
 pub fn main() -> Result<()> {
     // Not `adopt_channel`'s death with the parent: other clients may need this process after the first has gone.
     pico_jail::close_inherited()?;
+    pico_jail::ignore_termination();
     let first = Channel::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     let (core, listener, _lock) = match start() {
@@ -108,9 +124,10 @@ fn start() -> Result<Option<(Core, OwnedFd, File)>> {
     std::env::set_current_dir("/")?;
 
     let spares = (isolation.resolve().unwrap_or(Isolation::Process), SPARES);
+    let host_key = profile.host_key()?;
     let kernel = Arc::new(Kernel::new(Options {
         nursery: Helper::Nursery.command(),
-        host_key: profile.host_key()?,
+        host_key: host_key.clone(),
         spares,
     })?);
     kernel.keep_anchors_in(profile.known_apps().anchors());
@@ -118,6 +135,7 @@ fn start() -> Result<Option<(Core, OwnedFd, File)>> {
         folder: profile.storage().into_os_string().into_vec(),
         quota: settings.quota,
     };
+    profile.beds().sweep();
     let core = Core {
         storage: OnDemand::start(
             kernel.clone(),
@@ -126,6 +144,10 @@ fn start() -> Result<Option<(Core, OwnedFd, File)>> {
             pico_control::encode(&storage),
         )?,
         storage_folder: profile.storage(),
+        quota: settings.quota,
+        keyring: Keyring { host_key, folder: profile.folder().join(crate::profile::IMPORTED) },
+        beds: profile.beds(),
+        starts: Mutex::default(),
         uplinks: Uplinks::start(&kernel, &settings.uplink)?,
         digest: settings.digest(),
         launcher: Launcher { dns: settings.resolver()?, known: profile.known_apps() },
@@ -162,12 +184,15 @@ impl Core {
                 return protocol::send(&client, &Event::Failed(message), &[]).ok();
             };
             protocol::send(&client, &Event::Welcome(same_settings), &[]).ok()?;
+            // A tab is suspended after its window has gone, however long that takes.
+            let stays = matches!(request, Request::Launch { wake: Wake { bed: Some(_), .. }, .. })
+                .then(|| self.lifetime.client());
             let (client, (forward, milestones), work) =
                 (Arc::new(client), mpsc::channel(), self.lifetime.work());
             let served = client.clone();
             std::thread::spawn(move || {
                 self.serve(&served, request, &milestones);
-                drop(work);
+                drop((work, stays));
             });
             while let Ok((milestone, _)) = protocol::receive(&client) {
                 let _ = forward.send(milestone);

@@ -2,6 +2,7 @@
 
 use crate::ending::Ending;
 use crate::isolation::Choice;
+use pico_capsules::Keys;
 use pico_control::cache::{Answer, Command, Holding, Progress};
 use pico_jail::{Channel, Descriptors};
 use pico_launcher::Network;
@@ -30,6 +31,7 @@ pub enum Request {
         link: String,
         isolation: Choice,
         afresh: bool,
+        wake: Wake,
     },
     Close(String),
     /// Asks to be the profile's window. The answer is `Done`, then a `Guest` for each handover.
@@ -59,6 +61,43 @@ pub enum Request {
         asker: [u8; 16],
         address: [u8; 16],
     },
+    /// Discards the snapshots of all other tabs.
+    KeepTabs(Vec<u64>),
+    /// The answer is `Done` or `NotRunning`.
+    IsRunning(String),
+    /// The answer is a `Stock`, then a `Deputy`.
+    Export(String),
+    /// Fetches all of the app's release that has this boot block.
+    FetchRelease(String, Vec<u8>),
+    /// Replaces all that the app has. The answer is a `Deputy`. `boot` is that of a snapshot which the client will add.
+    Import {
+        link: String,
+        boot: Option<Vec<u8>>,
+        keys: Keys,
+    },
+}
+
+/// Which snapshot a launch may resume, beside that of the app's start-up.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct Wake {
+    /// A tab's number. The app is suspended under it if the client goes without a word.
+    pub bed: Option<u64>,
+    /// Failing that, one that a capsule has brought.
+    pub takes_loaded: bool,
+    /// The first that is found is discarded instead.
+    pub discards: bool,
+}
+
+/// What there is of an app to put in a capsule. Its snapshot, if any, comes with this.
+#[derive(Serialize, Deserialize)]
+pub struct Stock {
+    pub link: String,
+    pub boot: Vec<u8>,
+    pub keys: Keys,
+    /// The snapshot is of a running app, which may hold the anchor.
+    pub is_paused: bool,
+    /// Why a running app gave none.
+    pub lacks: Option<String>,
 }
 
 /// What a launching client says later.
@@ -73,6 +112,12 @@ pub enum Milestone {
     Stuck,
     /// Answered with `Done`, so that the next command finds all that the others have changed.
     Over,
+    /// The app is to end, and not be suspended.
+    Close,
+    /// If that fails, it is closed or else runs on.
+    Suspend {
+        or_close: bool,
+    },
 }
 
 #[derive(Serialize, Deserialize)]
@@ -93,8 +138,9 @@ pub enum Event {
     Updated(Option<u64>, u64),
     /// With the size of the app's data, unless the store can't say.
     Holding(Holding, Option<u64>),
-    /// The deputy's address. The two channels of its port come with this.
-    Deputy([u8; 16]),
+    /// The deputy's address, and the app's key. The two channels of its port come with this.
+    Deputy([u8; 16], [u8; 32]),
+    Stock(Box<Stock>),
     Cache(Answer),
     Network(Network),
     /// It is for this client to start the app that it looks for. `Found` follows once that listens.
@@ -123,15 +169,33 @@ pub struct Label {
     /// The fingerprint of an unrelated key that has since taken the name.
     pub rival: Option<String>,
     pub kvm: bool,
+    /// Its data and its keys came from a capsule.
+    pub imported: bool,
+    pub beginning: Beginning,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Beginning {
+    #[default]
+    Fresh,
+    /// From the end of its start-up.
+    ShortCut,
+    /// From where it was suspended, here or in a capsule.
+    Resumed,
+    /// Fresh, though it had been suspended, for this reason.
+    Lost(String),
 }
 
 pub const WEAKER_ISOLATION: &str = "process isolation, which is weaker than KVM";
+pub const IMPORTED: &str = "imported from a capsule: its state is not its publisher's word";
 
 impl Label {
     pub fn weaknesses(&self) -> Vec<String> {
         let name =
             self.unverified_key.iter().map(|key| format!("key {key}: the name {} is unverified", self.name));
-        name.chain((!self.kvm).then(|| WEAKER_ISOLATION.into())).collect()
+        name.chain((!self.kvm).then(|| WEAKER_ISOLATION.into()))
+            .chain(self.imported.then(|| IMPORTED.into()))
+            .collect()
     }
 }
 

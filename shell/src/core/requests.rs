@@ -25,8 +25,10 @@ impl Core {
     ) {
         let answer = || {
             Ok(Some(match request {
-                Request::Launch { link, isolation, afresh } => {
-                    return self.launch(client, &link.parse()?, isolation, afresh, milestones).map(|()| None);
+                Request::Launch { link, isolation, afresh, wake } => {
+                    return self
+                        .launch(client, &link.parse()?, (isolation, afresh, wake), milestones)
+                        .map(|()| None);
                 }
                 Request::BeWindow => return Ok(self.be_window(client, milestones)),
                 Request::FindWindow => return self.find_window(client),
@@ -54,6 +56,20 @@ impl Core {
                     return self.find(client, Address(asker), &link.parse()?, milestones);
                 }
                 Request::Name { asker, address } => self.name(Address(asker), Address(address)),
+                Request::KeepTabs(tabs) => self.keep_tabs(&tabs),
+                Request::IsRunning(link)
+                    if self.instances.of(self.owner(&link.parse()?)?.id()).is_empty() =>
+                {
+                    Event::NotRunning
+                }
+                Request::IsRunning(_) => Event::Done,
+                Request::Export(link) => {
+                    return self.export(client, &link.parse()?, milestones).map(|()| None);
+                }
+                Request::FetchRelease(link, boot) => self.fetch_release(client, &link.parse()?, boot)?,
+                Request::Import { link, boot, keys } => {
+                    return self.import(client, (&link.parse()?, boot, keys), milestones).map(|()| None);
+                }
                 Request::Cache(command) => Event::Cache(self.cache.ask(command, &|_| {})?),
             }))
         };

@@ -11,7 +11,7 @@ use crate::config::Setup;
 use crate::core::protocol::{Event, Request};
 use crate::ending::describe_data;
 use anyhow::{Result, anyhow, bail};
-use pico_abi::{Address, KeyScope};
+use pico_abi::Address;
 use pico_fs::data::Fault;
 use pico_jail::{Channel, Port};
 use pico_names::Link;
@@ -25,12 +25,15 @@ pub struct Deputy {
 
 impl Deputy {
     pub fn of(setup: &Setup, app: &Link) -> Result<Self> {
-        let connection = client::connect(setup, &Request::Deputy(app.to_string()))?;
-        let (Event::Deputy(address), [Some(control), Some(inbox)]) = client::next(&connection)? else {
+        Self::receive(client::connect(setup, &Request::Deputy(app.to_string()))?)
+    }
+
+    /// For a request that the core answers with a deputy.
+    pub fn receive(connection: Channel) -> Result<Self> {
+        let (Event::Deputy(address, key), [Some(control), Some(inbox)]) = client::next(&connection)? else {
             bail!("too many files are open")
         };
         let port = Port::new(control.into(), inbox.into());
-        let key = port.app_key(KeyScope::App as u64)?;
         Ok(Self { link: Box::new(PortLink::new(Address(address), port)), key, connection })
     }
 }

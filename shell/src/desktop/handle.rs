@@ -28,6 +28,14 @@ impl Handle {
 }
 
 impl App for Handle {
+    fn id(&self) -> u64 {
+        self.0.id
+    }
+
+    fn tend(&self, is_in_front: bool, now: Instant) -> Option<Instant> {
+        self.0.tend(is_in_front, now)
+    }
+
     fn view(&self) -> View {
         let mut view = self.0.state.lock().view.clone();
         if self.hangs_at().is_some_and(|then| then <= Instant::now()) {

@@ -37,7 +37,8 @@ pub fn facts(label: &Label) -> Vec<Fact> {
     let rival = label.rival.as_ref().map(|_| {
         fact("Its publisher has changed: this is the release from before".into(), "Publisher changed", true)
     });
-    [identity, isolation].into_iter().chain(rival).collect()
+    let imported = label.imported.then(|| fact("Imported from a capsule".into(), "Imported", true));
+    [identity, isolation].into_iter().chain(imported).chain(rival).collect()
 }
 
 pub fn last_page(ending: &Ending, name: &str, printed: &str) -> Page {
@@ -56,7 +57,7 @@ pub fn last_page(ending: &Ending, name: &str, printed: &str) -> Page {
         Ending::Exited(status) => {
             page(&format!("The app has finished, with status {status}"), "", "", printed)
         }
-        Ending::Closed => page("The app was closed", "", "", ""),
+        Ending::Closed | Ending::Suspended => page("The app was closed", "", "", ""),
         Ending::Crashed(cause) => {
             let (cause, frames) = split(cause);
             let advice = "What it had saved is kept, and nothing else was harmed. If it happens again, tell its publisher.";

@@ -5,7 +5,9 @@ mod handle;
 mod label;
 pub mod menu;
 mod places;
+mod roster;
 mod services;
+mod sleep;
 mod tab;
 mod window;
 
@@ -16,11 +18,13 @@ use crate::core::protocol::{self, Event, Request};
 use crate::ending::Ending;
 use crate::isolation::Choice;
 use anyhow::{Context, Result, ensure};
+use parking_lot::Mutex;
 use pico_jail::Channel;
 use pico_window::{Desktop, Destination, Remote};
 use serde::{Deserialize, Serialize};
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
+use std::sync::Arc;
 use std::time::Duration;
 use window::{Asker, Window};
 
@@ -99,10 +103,14 @@ pub fn run(
     let window = Window::new(setup, desktop.remote(), console);
     link.inspect(|link| window.remote.place(window.resolve(link, Asker::User), Destination::Alone));
     started(desktop.remote());
-    let host = window.clone();
-    std::thread::spawn(move || receive_guests(&host, seat));
+    let (host, seat) = (window.clone(), Arc::new(Mutex::new(Some(Arc::new(seat)))));
+    let held = seat.clone();
+    std::thread::spawn(move || receive_guests(&host, &held));
     let outcome = desktop.run(Box::new(window.clone()));
-    window.shared.places.save();
+    // The next window reads these, and may open while this one's tabs are still being suspended.
+    window.save();
+    seat.lock().take().inspect(|seat| seat.shut_down());
+    window.wait_for_tabs();
     outcome.map(|()| true)
 }
 
@@ -116,18 +124,23 @@ fn start_detached(setup: &Setup) -> Result<std::process::Child> {
 }
 
 /// If the core is killed, this takes its seat again with the next one.
-fn receive_guests(window: &Window, mut seat: Channel) -> Result<()> {
-    loop {
-        match client::next(&seat) {
+fn receive_guests(window: &Window, seat: &Mutex<Option<Arc<Channel>>>) -> Result<()> {
+    while let Some(channel) = { seat.lock().clone() } {
+        match client::next(&channel) {
             Ok((Event::Guest, [Some(guest), _])) => {
                 let window = window.clone();
                 std::thread::spawn(move || receive(&window, &guest.into()));
             }
             Ok((Event::Declined, _)) => return Ok(()),
             Ok(_) => {}
-            Err(_) => seat = client::connect(&window.setup, &Request::BeWindow)?,
+            Err(_) => {
+                if let Some(seat) = &mut *seat.lock() {
+                    *seat = Arc::new(client::connect(&window.setup, &Request::BeWindow)?);
+                }
+            }
         }
     }
+    Ok(())
 }
 
 fn receive(window: &Window, guest: &Channel) -> std::io::Result<()> {

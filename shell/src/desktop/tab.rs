@@ -1,10 +1,12 @@
 //! One app in the window: it follows the visit, and keeps what the tab should show.
 
 use super::label;
+use super::roster::Entry;
 use super::services::{Frames, Services, Speaker};
+use super::sleep::Sleep;
 use super::window::{Asker, Window, Wings};
 use crate::attendant::{Audience, Errands, Notice, Provisions, Screen};
-use crate::core::protocol::Label;
+use crate::core::protocol::{Beginning, Label, Wake};
 use crate::ending::Ending;
 use crate::text::{self, TerminalFilter};
 use crate::visit::Visit;
@@ -19,6 +21,9 @@ use std::sync::Arc;
 const MAX_TEXT: usize = 16 << 10;
 
 pub struct Tab {
+    /// It names the tab's snapshot, if it `has_bed`.
+    pub id: u64,
+    pub has_bed: bool,
     pub window: Window,
     pub errands: Errands,
     pub screen: Arc<Screen>,
@@ -26,8 +31,8 @@ pub struct Tab {
     pub frames: Mutex<Frames>,
     pub is_embedded: bool,
     pub state: Mutex<State>,
-    visit: Visit,
-    changed: Condvar,
+    pub visit: Visit,
+    pub changed: Condvar,
 }
 
 #[derive(Default)]
@@ -45,8 +50,9 @@ pub struct State {
     /// The link and the title that the history has for it, once a frame has reached the window.
     recorded: Option<(String, String)>,
     printed: (TerminalFilter, String),
-    ending: Option<Ending>,
-    is_leaving: bool,
+    pub sleep: Sleep,
+    pub ending: Option<Ending>,
+    pub is_leaving: bool,
     has_gone: bool,
 }
 
@@ -57,11 +63,13 @@ pub struct Start {
     /// It starts once these have gone.
     pub after: Vec<Arc<Tab>>,
     pub ended: Box<dyn FnOnce() + Send>,
+    /// For a tab that was suspended.
+    pub entry: Option<Entry>,
 }
 
 impl Start {
     pub fn new(errands: Errands) -> Self {
-        Self { errands, embedder: None, after: Vec::new(), ended: Box::new(|| ()) }
+        Self { errands, embedder: None, after: Vec::new(), ended: Box::new(|| ()), entry: None }
     }
 }
 
@@ -69,7 +77,7 @@ impl Tab {
     pub fn start(
         window: &Window,
         typed: &str,
-        Start { errands, embedder, after, ended }: Start,
+        Start { errands, embedder, after, ended, entry }: Start,
     ) -> Arc<Self> {
         let (link, (size, is_dark)) = (typed.parse::<Link>(), *window.shared.surroundings.lock());
         let view = match &link {
@@ -83,15 +91,25 @@ impl Tab {
                 View { link: text::one_line(typed, 8192), title: "Not a link".into(), ..View::default() }
             }
         };
+        let mut state = State { view, opened: link.as_ref().ok().cloned(), ..State::default() };
+        let mut id = crate::profile::random().map_or(0, u64::from_ne_bytes);
+        if let Some(entry) = entry {
+            (id, state.sleep, state.accepts_links) = (entry.id, Sleep::restored(), entry.accepts_links);
+            (state.view.title, state.view.page) = (text::one_line(&entry.title, 100), Page::Asleep);
+            state.view.icon = window.icon(&state.view.link);
+        }
+        let has_bed = embedder.is_none() && link.is_ok() && window.shared.roster.is_some();
         let tab = Arc::new(Self {
+            id,
+            has_bed,
             window: window.clone(),
-            errands: errands.on(Arc::new(Wings(window.clone(), view.name.clone()))),
+            errands: errands.on(Arc::new(Wings(window.clone(), state.view.name.clone()))),
             screen: Arc::new(Screen::new(embedder.as_ref().map_or(size, |(_, size)| *size))),
             speaker: Speaker::default(),
             frames: Mutex::default(),
             is_embedded: embedder.is_some(),
-            state: Mutex::new(State { view, opened: link.as_ref().ok().cloned(), ..State::default() }),
-            visit: Visit::default(),
+            state: Mutex::new(state),
+            visit: Visit::waking(Wake { bed: has_bed.then_some(id), takes_loaded: has_bed, discards: false }),
             changed: Condvar::new(),
         });
         let theme = format!("PICO_THEME={}", if is_dark { "dark" } else { "light" });
@@ -103,9 +121,7 @@ impl Tab {
             .collect();
         let running = tab.clone();
         std::thread::spawn(move || {
-            after
-                .into_iter()
-                .for_each(|other| other.changed.wait_while(&mut other.state.lock(), |state| !state.has_gone));
+            after.into_iter().for_each(|other| other.wait_until_gone());
             let provide = || Provisions {
                 environment: environment.clone(),
                 screen: Some(running.screen.clone()),
@@ -116,11 +132,28 @@ impl Tab {
             };
             running.finish(link.map_or_else(
                 |error| Ending::Refused(error.to_string()),
-                |link| running.visit.run(&running.window.setup, &link, &provide, &*running),
+                |link| running.live(&link, &provide),
             ));
             ended();
         });
         tab
+    }
+
+    /// Runs the app whenever it is awake, until it ends.
+    fn live(&self, link: &Link, provide: &dyn Fn() -> Provisions) -> Ending {
+        while self.wait_to_wake() {
+            // It matters only if the app must start afresh.
+            let latest = self.state.lock().view.link.parse().unwrap_or_else(|_| link.clone());
+            match self.visit.run(&self.window.setup, &latest, provide, self) {
+                Ending::Suspended => self.fall_asleep(),
+                ending => return ending,
+            }
+        }
+        Ending::Closed
+    }
+
+    pub fn wait_until_gone(&self) {
+        self.changed.wait_while(&mut self.state.lock(), |state| !state.has_gone);
     }
 
     /// Returns whether the link is this app's to show, having told the app of it if it is news.
@@ -139,14 +172,22 @@ impl Tab {
                     .as_ref()
                     .map_or(label.unverified_key.is_none(), |record| label.keys.contains(&record.key.0))
         };
+        // One that has slept since the window opened has no label yet.
+        let will_be_ours = || {
+            let known = self.window.setup.profile.known_apps().get(link).ok().flatten();
+            state.sleep.has_snapshot
+                && state.view.name == link.name()
+                && known.is_some_and(|app| app.is_named_by(link))
+        };
         if is_same
             || asker == Asker::Twin
             || !state.accepts_links
-            || !state.label.as_ref().is_some_and(is_ours)
+            || !state.label.as_ref().map_or_else(will_be_ours, is_ours)
         {
             return is_same;
         }
         (state.view.link, state.opened) = (link.to_string(), Some(link.clone()));
+        state.sleep.has_new_link = state.sleep.has_snapshot;
         self.screen.input(Event { kind: Event::LINK, ..Event::default() });
         // Or two apps could pass one click between them for ever.
         if asker == Asker::User {
@@ -164,8 +205,13 @@ impl Tab {
     }
 
     pub fn end(&self) {
-        self.state.lock().is_leaving = true;
-        self.visit.cancel();
+        let mut state = self.state.lock();
+        state.is_leaving = true;
+        self.changed.notify_all();
+        if !state.sleep.is_retiring {
+            drop(state);
+            self.visit.cancel();
+        }
     }
 
     /// `None` once a frame is on screen; or else how the app ended.
@@ -220,19 +266,32 @@ impl Audience for Tab {
     }
 
     fn notice(&self, notice: Notice) {
-        let State { view, ending, label, .. } = &mut *self.state.lock();
-        let is_loading = matches!(view.page, Page::Resolving | Page::Loading(..));
+        let State { view, ending, label, sleep, .. } = &mut *self.state.lock();
+        let is_loading = matches!(view.page, Page::Resolving | Page::Loading(..) | Page::Asleep);
         match notice {
             Notice::Label(new) => {
                 (view.facts, view.title, view.icon) =
                     (label::facts(&new), new.title.clone(), new.icon.clone().map(Into::into));
                 self.window.remember_icon(&view.name, view.icon.clone());
+                if new.beginning == Beginning::Resumed {
+                    let is_dark = self.window.shared.surroundings.lock().1;
+                    self.screen.input(Event { kind: Event::THEME, code: is_dark.into(), ..Event::default() });
+                } else if std::mem::take(&mut sleep.has_snapshot) && view.notice.is_none() {
+                    view.notice = Some("Started afresh: it could not be suspended".into());
+                }
                 *label = Some(*new);
             }
+            Notice::Started => sleep.has_snapshot = false,
+            Notice::Afresh(reason) => view.notice = Some(format!("Started afresh: {reason}")),
             Notice::Progress(progress) if is_loading => {
                 view.page = Page::Loading(progress.done, progress.total)
             }
-            Notice::Listening if is_loading => view.page = Page::Blank,
+            Notice::Listening => {
+                sleep.is_listening = true;
+                if is_loading {
+                    view.page = Page::Blank;
+                }
+            }
             Notice::Graphical => view.is_graphical = true,
             Notice::Frame => {
                 self.window.remote.pixels_changed();

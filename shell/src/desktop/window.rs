@@ -2,10 +2,12 @@
 
 use super::handle::Handle;
 use super::places::Places;
+use super::roster::{Entry, Listed, Roster};
 use super::tab::{Start, Tab};
 use crate::attendant::{Errands, Stage};
 use crate::config::Setup;
 use crate::console::Console;
+use crate::ending::Ending;
 use crate::isolation::Choice;
 use parking_lot::Mutex;
 use pico_image::Manifest;
@@ -26,6 +28,11 @@ pub struct Window {
 pub struct Shared {
     pub places: Arc<Places>,
     pub console: Option<Console>,
+    /// With none, tabs are never suspended.
+    pub roster: Option<Arc<Roster>>,
+    /// The last window's tabs, until this one has them; and which was in front.
+    restored: Mutex<(Vec<Arc<dyn App>>, usize)>,
+    retiring: Mutex<Vec<Arc<Tab>>>,
     /// The size of a tab, and whether it is dark, as last seen: so that a new app draws right the first time.
     pub surroundings: Mutex<(Size, bool)>,
     /// A tab outlasts its handle, until its container has gone.
@@ -49,9 +56,30 @@ impl Window {
     pub fn new(setup: &Setup, remote: Remote, console: Option<Console>) -> Self {
         let places = Places::open(setup.profile.places());
         let surroundings = Mutex::new((pico_window::FIRST_SIZE, places.theme() == Theme::Dark));
-        let shared =
-            Shared { places, console, surroundings, tabs: Mutex::default(), icons: Mutex::default() };
-        Self { setup: Arc::new(setup.clone()), remote, shared: Arc::new(shared) }
+        // A project that is being worked on starts anew each time.
+        let roster = console.is_none().then(|| Roster::open(setup)).flatten();
+        let Listed { tabs: entries, current, .. } =
+            roster.as_ref().map(|roster| roster.listed()).unwrap_or_default();
+        let (tabs, icons, restored, retiring) = Default::default();
+        let shared = Shared { places, console, roster, restored, retiring, surroundings, tabs, icons };
+        let this = Self { setup: Arc::new(setup.clone()), remote, shared: Arc::new(shared) };
+        let current = entries.iter().position(|entry| Some(entry.id) == current).unwrap_or(0);
+        let restore = |entry: Entry| {
+            this.start(&entry.link.clone(), Start { entry: Some(entry), ..this.plain_start() })
+                as Arc<dyn App>
+        };
+        *this.shared.restored.lock() = (entries.into_iter().map(restore).collect(), current);
+        this
+    }
+
+    pub fn save(&self) {
+        self.shared.places.save();
+        self.shared.roster.as_ref().inspect(|roster| roster.save());
+    }
+
+    /// Returns when every tab that is being suspended has gone.
+    pub fn wait_for_tabs(&self) {
+        std::mem::take(&mut *self.shared.retiring.lock()).iter().for_each(|tab| tab.wait_until_gone());
     }
 
     pub fn with_isolation(&self, isolation: Choice) -> Self {
@@ -64,12 +92,16 @@ impl Window {
         let handles: Vec<_> =
             self.shared.tabs.lock().iter().filter_map(|(_, handle)| handle.upgrade()).collect();
         let taker = link.as_ref().and_then(|link| handles.iter().find(|handle| handle.0.offer(link, asker)));
-        taker.cloned().unwrap_or_else(|| {
-            self.start(
-                typed,
-                Start::new(Errands::new((*self.setup).clone(), Arc::new(Wings(self.clone(), String::new())))),
-            )
-        })
+        taker.cloned().unwrap_or_else(|| self.start(typed, self.plain_start()))
+    }
+
+    fn plain_start(&self) -> Start {
+        Start::new(Errands::new((*self.setup).clone(), Arc::new(Wings(self.clone(), String::new()))))
+    }
+
+    fn tabs(&self, ids: &[u64]) -> Vec<Arc<Tab>> {
+        let all: Vec<_> = self.shared.tabs.lock().iter().filter_map(|(tab, _)| tab.upgrade()).collect();
+        ids.iter().filter_map(|&id| all.iter().rfind(|tab| tab.id == id).cloned()).collect()
     }
 
     pub fn start(&self, typed: &str, mut start: Start) -> Arc<Handle> {
@@ -82,6 +114,9 @@ impl Window {
             .filter_map(|(tab, _)| tab.upgrade())
             .filter(|tab| start.embedder.is_none() && tab.make_way_for(&name))
             .collect();
+        // A tab that could not be resumed, and is opened again, gets another try.
+        let failed = |tab: &&Arc<Tab>| matches!(tab.state.lock().ending, Some(Ending::Refused(_)));
+        start.entry = start.entry.or_else(|| start.after.iter().filter(failed).find_map(|tab| tab.entry()));
         let handle = Arc::new(Handle(Tab::start(self, typed, start)));
         tabs.push((Arc::downgrade(&handle.0), Arc::downgrade(&handle)));
         handle
@@ -89,6 +124,10 @@ impl Window {
 
     pub fn remember_icon(&self, name: &str, icon: Option<Icon>) {
         self.shared.icons.lock().insert(name.into(), icon);
+    }
+
+    pub fn icon(&self, link: &str) -> Option<Icon> {
+        self.with_icons(vec![Place { link: link.into(), title: String::new(), icon: None }]).pop()?.icon
     }
 
     fn with_icons(&self, mut places: Vec<Place>) -> Vec<Place> {
@@ -125,6 +164,22 @@ impl Stage for Wings {
 impl Shell for Window {
     fn open(&self, link: &str) -> Arc<dyn App> {
         self.resolve(link, Asker::User)
+    }
+
+    fn restore(&self) -> (Vec<Arc<dyn App>>, usize) {
+        std::mem::take(&mut *self.shared.restored.lock())
+    }
+
+    fn remember(&self, tabs: &[u64], current: Option<u64>) {
+        if let Some(roster) = &self.shared.roster {
+            roster.set(self.tabs(tabs).iter().filter_map(|tab| tab.entry()).collect(), current);
+        }
+    }
+
+    fn leave(&self) {
+        let tabs = self.tabs(&self.shared.roster.as_ref().map(|roster| roster.close()).unwrap_or_default());
+        tabs.iter().for_each(|tab| tab.retire());
+        self.shared.retiring.lock().extend(tabs);
     }
 
     fn set_surroundings(&self, size: Size, is_dark: bool) {

@@ -78,7 +78,7 @@ impl Local {
         let mut routes = vec![(Service::CACHE, cache), (Service::SHELL, shell)];
         routes.extend(self.uplink.as_ref().map(|uplink| (Service::UPLINK, *uplink.port())));
         let launch = Launch {
-            is_imported: false,
+            imported: None,
             isolation: self.isolation,
             limits: run.limits,
             routes,

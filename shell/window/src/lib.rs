@@ -26,6 +26,12 @@ pub const FIRST_SIZE: Size = Size { width: 1100, height: 664, scale: 100 };
 pub trait Shell {
     /// The running app that takes this link, or else a new one.
     fn open(&self, link: &str) -> Arc<dyn App>;
+    /// The apps of the tabs that the last window left, and which of them was in front.
+    fn restore(&self) -> (Vec<Arc<dyn App>>, usize);
+    /// Says which apps the tabs show now, by their ids, and which is in front.
+    fn remember(&self, tabs: &[u64], current: Option<u64>);
+    /// The window closes. The tabs that were last remembered are suspended.
+    fn leave(&self);
     /// What new apps should start with.
     fn set_surroundings(&self, size: Size, is_dark: bool);
     fn known_apps(&self) -> Vec<Place>;
@@ -43,6 +49,9 @@ pub trait Shell {
 
 /// The app in a tab or a frame. It calls [`Remote`] whenever its view or pixels change. Dropping it ends the app.
 pub trait App: Send + Sync {
+    fn id(&self) -> u64;
+    /// Wakes it if it is in front, or suspends it if it has long been hidden. Returns when to call it again.
+    fn tend(&self, is_in_front: bool, now: Instant) -> Option<Instant>;
     fn view(&self) -> View;
     /// When its view may change with no word from it.
     fn view_expires(&self) -> Option<Instant>;

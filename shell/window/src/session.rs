@@ -170,7 +170,9 @@ impl Session {
         self.loading_at = self
             .panes
             .first()
-            .filter(|pane| matches!(pane.view.page, Page::Resolving | Page::Loading(..) | Page::Blank))
+            .filter(|pane| {
+                matches!(pane.view.page, Page::Resolving | Page::Loading(..) | Page::Asleep | Page::Blank)
+            })
             .map(|_| self.loading_at.unwrap_or(now + START_GRACE));
         let held_until = self.loading_at.filter(|due| *due > now);
         if held_until.is_none() && (self.has_frame && self.frame_at <= now || self.surface.is_damaged()) {
@@ -288,6 +290,7 @@ impl Session {
         while let Some(action) = (!self.is_over()).then(|| self.run_controls()).flatten() {
             self.act(action);
         }
+        self.tabs.remember();
         self.thought_at = Instant::now();
     }
 

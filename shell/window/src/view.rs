@@ -42,6 +42,8 @@ pub enum Page {
     Resolving,
     /// The bytes fetched so far, and in all.
     Loading(u64, u64),
+    /// It is suspended, or is resuming.
+    Asleep,
     /// It runs, and has shown nothing.
     Blank,
     Canvas,

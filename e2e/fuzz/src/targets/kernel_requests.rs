@@ -49,7 +49,7 @@ pub fn run(mut input: &[u8]) -> bool {
         // The channel's own `send` would leave out a message that is empty.
         rustix::net::send(control, &message, rustix::net::SendFlags::NOSIGNAL).unwrap();
         let operation = Request::try_read_from_prefix(&message).ok().map(|(request, _)| request.operation);
-        if operation == Some(Operation::Release) {
+        if matches!(operation, Some(Operation::Release | Operation::Kill)) {
             continue;
         }
         let mut reply = Reply { result: Reply::ROOM, ..Reply::default() };
@@ -71,7 +71,9 @@ pub fn run(mut input: &[u8]) -> bool {
             reply.result < 0
                 || !matches!(
                     operation,
-                    None | Some(Operation::AppKey | Operation::Attest | Operation::CreateCanvas)
+                    None | Some(
+                        Operation::AppKey | Operation::Attest | Operation::Spawn | Operation::CreateCanvas
+                    )
                 )
         );
         made.extend(Some(reply.buffer).filter(|&buffer| buffer != BufferId::NONE));

@@ -87,7 +87,9 @@ impl Data {
             let unanchored = Span::new(vault.next_number, END.saturating_sub(vault.next_number));
             vault.release(&self.root.freed, &[Span::new(next_slot, 1), unanchored], 0)?;
             self.state = State::Prepared;
-            self.remove_orphans()?;
+            if !self.keeps_orphans {
+                self.remove_orphans()?;
+            }
             tolerate_full(self.refresh())?;
         }
         if self.anchor == [0; 32] {

@@ -10,11 +10,13 @@ mod outbox;
 mod records;
 mod recovery;
 mod root;
+mod transfer;
 mod tree;
 mod vault;
 
 pub use link::{Fault, Heard, Lane, Link, PATIENCE_SECONDS};
 pub use recovery::{Recovery, erase};
+pub use transfer::{Handles, Restoration};
 
 use crate::FileSystem;
 use crate::medium::Node;
@@ -24,7 +26,7 @@ use core::ops::Range;
 use link::Result;
 use pico_abi::Anchor;
 use pico_services::files::{Handle, Kind};
-use root::{Root, SLOTS, Slot};
+use root::{Root, SLOTS};
 use tree::{Key, Page, Part, Tree, Value};
 use vault::Vault;
 
@@ -38,6 +40,8 @@ pub struct Data {
     anchor: Anchor,
     state: State,
     changed: bool,
+    /// Whether some nodes with no name may be open still, from an earlier mount.
+    keeps_orphans: bool,
     now: fn() -> u64,
     /// Whether only `sync` and `save` commit, even if that leaves less room.
     pub all_or_nothing: bool,
@@ -56,24 +60,33 @@ impl DataVolume {
     pub fn mount(mut link: Box<dyn Link>, app_key: &[u8; 32], now: fn() -> u64) -> Result<Self> {
         let anchor = link.anchor(None)?;
         let mut vault = Vault::new(link, app_key);
-        let (root, top) =
-            match root::choose(anchor, [Slot::read(&mut vault, 0)?, Slot::read(&mut vault, 1)?])? {
-                Some((root, top)) => (Root { generation: root.generation.wrapping_add(1), ..root }, top),
-                None => (
-                    Root {
-                        generation: 0,
-                        saved_at: 0,
-                        next_number: SLOTS,
-                        last_node: 0,
-                        freed: Default::default(),
-                    },
-                    Page::Leaf([(Key(0, Part::Node), Value::Node(Node::new(Kind::Folder, 0, now())))].into()),
-                ),
-            };
+        let (root, top) = match root::find(&mut vault, anchor)? {
+            Some((root, top)) => (Root { generation: root.generation.wrapping_add(1), ..root }, top),
+            None => (
+                Root {
+                    generation: 0,
+                    saved_at: 0,
+                    next_number: SLOTS,
+                    last_node: 0,
+                    freed: Default::default(),
+                },
+                Page::Leaf([(Key(0, Part::Node), Value::Node(Node::new(Kind::Folder, 0, now())))].into()),
+            ),
+        };
         vault.next_number = root.next_number;
         let (tree, contents, state) = (Tree::new(top, vault), Contents::default(), State::Unprepared);
         Ok(Self::on(
-            Data { tree, contents, root, anchor, state, changed: false, now, all_or_nothing: false },
+            Data {
+                tree,
+                contents,
+                root,
+                anchor,
+                state,
+                changed: false,
+                keeps_orphans: false,
+                now,
+                all_or_nothing: false,
+            },
             now,
         ))
     }

@@ -66,6 +66,10 @@ impl Slot {
     }
 }
 
+pub fn find(vault: &mut Vault, anchor: Anchor) -> Result<Option<(Root, Page)>> {
+    choose(anchor, [Slot::read(vault, 0)?, Slot::read(vault, 1)?])
+}
+
 /// The root that the anchor names; `None` for an app that has stored nothing.
 pub fn choose(anchor: Anchor, slots: [Slot; 2]) -> Result<Option<(Root, Page)>> {
     let is_blank = |slot: &Slot| matches!(slot, Slot::Empty) || slot.generation() == Some(0);

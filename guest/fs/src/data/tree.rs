@@ -16,7 +16,7 @@ pub const PAGE_BYTES: usize = 8 << 10;
 const MAX_LOADED: usize = 128;
 const MAX_DIRTY: usize = 48;
 /// Far beyond any real tree. The app holds its own key, so an export must not believe its pages.
-const MAX_DEPTH: usize = 16;
+pub const MAX_DEPTH: usize = 16;
 
 /// A node's own record comes first, then its names or its blocks, in order.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -46,7 +46,7 @@ pub enum Page {
 #[derive(Serialize, Deserialize)]
 pub struct Child {
     /// `None` while the page has changes that are not in the vault.
-    stored: Option<Pointer>,
+    pub stored: Option<Pointer>,
     #[serde(skip)]
     page: Option<Box<Page>>,
 }

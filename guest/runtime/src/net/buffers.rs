@@ -1,6 +1,7 @@
 //! Sealed buffers, which the app holds as files that it can only read.
 
 use crate::local::Local;
+use crate::regions;
 use crate::space;
 use crate::wasm_memory::Result;
 use alloc::collections::BTreeMap;
@@ -28,8 +29,20 @@ impl Buffers {
                 .map(|()| address)
         });
         let address = mapped.inspect_err(|_| calls::release(buffer)).map_err(|_| Errno::NOMEM)?;
+        regions::note(address, length, Some(regions::Kind::Eager));
         HELD.with(|held| held.insert(address, (buffer, length)));
         Ok(address)
+    }
+
+    /// A snapshot brings their bytes, but not the buffers. One that can't be sealed can still be read.
+    pub fn seal_again() {
+        HELD.with(|held| {
+            for (&address, (buffer, length)) in held {
+                // SAFETY: that much is mapped there until the handle is closed.
+                let bytes = unsafe { core::slice::from_raw_parts(address as *const u8, *length as usize) };
+                *buffer = calls::seal(bytes).unwrap_or(BufferId::NONE);
+            }
+        });
     }
 
     pub fn get(handle: Handle) -> Result<(BufferId, u64)> {

@@ -52,6 +52,15 @@ impl Datagrams {
         }
     }
 
+    /// For a new container, which holds none of their buffers.
+    pub fn empty(&mut self) {
+        self.0.values_mut().for_each(|mailbox| *mailbox = Mailbox::default());
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = u16> {
+        self.0.keys().copied()
+    }
+
     pub fn mailbox(&mut self, port: u16) -> Result<&mut Mailbox> {
         self.0.get_mut(&port).ok_or(Errno::INVAL)
     }

@@ -19,6 +19,7 @@ use pico_abi::{Address, BufferId, Envelope, Error, Header, PAGE, Ready, Service}
 use pico_ip::{Cause, Packet, Protocol};
 use pico_services::files::Errno;
 use pico_services::network::Endpoint;
+use pico_services::session::Report;
 use pico_sys::calls;
 
 /// The most refusals that wait for room.
@@ -49,13 +50,27 @@ pub fn start(address: Address) {
     NET.with(|net| *net = Some(Net { wire: Wire { address, ..Wire::default() }, ..Net::default() }));
 }
 
+/// In a new container, every connection is reset, and every port is still open.
+pub fn rejoin(address: Address) {
+    let is_listening = with(|Net { streams, datagrams, wire }| {
+        *wire = Wire { address, last_port: wire.last_port, ..Wire::default() };
+        datagrams.empty();
+        streams.reset();
+        streams.ports().chain(datagrams.ports()).any(|port| port < FIRST_UNNAMED_PORT)
+    });
+    Buffers::seal_again();
+    if is_listening {
+        crate::report(Report::Listening);
+    }
+}
+
 /// `work` must not touch the app's memory unless that is [paged in](page_in): a packet that came during the fault
 /// would be lost.
 fn with<R>(work: impl FnOnce(&mut Net) -> R) -> R {
     NET.with(|net| work(net.get_or_insert_default()))
 }
 
-fn page_in(bytes: &[u8]) {
+pub fn page_in(bytes: &[u8]) {
     for byte in bytes.iter().step_by(PAGE as usize).chain(bytes.last()) {
         // SAFETY: it is a reference.
         unsafe { core::ptr::read_volatile(byte) };

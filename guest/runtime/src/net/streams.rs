@@ -111,6 +111,19 @@ impl Streams {
         self.flush_all(wire);
     }
 
+    /// It sends nothing: the other ends heard that the earlier container had gone.
+    pub fn reset(&mut self) {
+        for flow in self.listeners.values_mut().flat_map(core::mem::take) {
+            self.open.remove(&flow);
+        }
+        self.open.retain(|_, stream| !stream.is_released);
+        self.open.values_mut().for_each(|stream| stream.connection.fail(Halt::Reset));
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = u16> {
+        self.listeners.keys().copied()
+    }
+
     pub fn flush_all(&mut self, wire: &mut Wire) {
         self.flows().into_iter().for_each(|flow| _ = self.with(flow, wire, |_| ()));
     }

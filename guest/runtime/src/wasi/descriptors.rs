@@ -5,7 +5,7 @@ use crate::app::SharedLine;
 use crate::data::Stored;
 use crate::net::{Buffers, Socket};
 use crate::pager;
-use crate::session::Session;
+use crate::setup;
 use crate::shared_folders::SharedFolders;
 use crate::wasm_memory::Result;
 use alloc::boxed::Box;
@@ -69,9 +69,9 @@ pub struct Descriptors {
 
 impl Descriptors {
     /// The app gets the shared folders with `/tmp`, or else a root with the mounts in it.
-    pub fn new(session: &Session, line: &SharedLine, files: Listing<'static>) -> Self {
+    pub fn new(line: &SharedLine, files: Listing<'static>) -> Self {
         // While its start-up is recorded, an app has a `/data` that doesn't last.
-        let mounts = &MOUNTS[..if session.has(Setup::STORAGE | Setup::RECORD) { 3 } else { 2 }];
+        let mounts = &MOUNTS[..if setup::has(Setup::STORAGE | Setup::RECORD) { 3 } else { 2 }];
         let names = mounts.iter().map(|&name| (name.into(), Node::Folder(BTreeMap::new())));
         let root = Listing::parse(listing::encode(&Node::Folder(names.collect())).leak()).unwrap_or_default();
         let in_memory = || Box::new(MemoryVolume::new(TMP_CAPACITY, || calls::clock(Clock::Wall)));
@@ -82,15 +82,14 @@ impl Descriptors {
             volumes: [
                 Box::new(ImageVolume::new(files, pager::read_files)),
                 in_memory(),
-                if session.has(Setup::STORAGE) { Box::new(Stored) } else { in_memory() },
+                if setup::has(Setup::STORAGE) { Box::new(Stored) } else { in_memory() },
                 Box::new(ImageVolume::new(root, |_, _| {})),
                 Box::new(SharedFolders(line.clone())),
                 Box::new(Buffers),
             ],
             mounts,
         };
-        let mut preopens =
-            if session.has(Setup::SHARED_FOLDERS) { this.shared_folders() } else { Vec::new() };
+        let mut preopens = if setup::has(Setup::SHARED_FOLDERS) { this.shared_folders() } else { Vec::new() };
         if preopens.is_empty() {
             preopens.push(("/".into(), Opened { volume: ROOT, handle: 0 }));
         } else if !preopens.iter().any(|(name, _)| matches!(name.trim_matches('/'), "" | "tmp")) {

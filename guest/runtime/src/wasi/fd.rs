@@ -144,7 +144,7 @@ pub fn resize(app: &mut App, fd: u32, size: u64) -> Result {
 /// WASI's `fdstat`.
 pub fn status(app: &mut App, fd: u32) -> Result<[u64; 3]> {
     let terminal = |stream: u32| {
-        if app.session.has(Setup::TERMINAL << stream) { Kind::CharacterDevice } else { Kind::Unknown }
+        if crate::setup::has(Setup::TERMINAL << stream) { Kind::CharacterDevice } else { Kind::Unknown }
     };
     let (kind, flags, rights, inherited) = match app.descriptors.get(fd)? {
         Descriptor::Input => (terminal(0), 0, RIGHT_READ, RIGHT_READ),

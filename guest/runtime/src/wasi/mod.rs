@@ -10,6 +10,7 @@ mod sockets;
 pub use descriptors::{Descriptor, Descriptors};
 
 use crate::app::App;
+use crate::setup;
 use crate::wasm_memory::{Memory, Result, define};
 use pico_abi::{Clock, MAX_RANDOM};
 use pico_services::files::{Errno, Request};
@@ -24,12 +25,12 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         })?;
     }
     define!(linker, wanted, "wasi_snapshot_preview1", |app, memory| {
-        args_get(pointers: u32, text: u32) => put_strings(memory, app.session.arguments(), pointers, text);
-        args_sizes_get(count: u32, size: u32) => count_strings(memory, app.session.arguments(), count, size);
-        environ_get(pointers: u32, text: u32) => put_strings(memory, app.session.environment(), pointers, text);
-        environ_sizes_get(count: u32, size: u32) => count_strings(memory, app.session.environment(), count, size);
+        args_get(pointers: u32, text: u32) => put_strings(memory, setup::arguments(), pointers, text);
+        args_sizes_get(count: u32, size: u32) => count_strings(memory, setup::arguments(), count, size);
+        environ_get(pointers: u32, text: u32) => put_strings(memory, setup::environment(), pointers, text);
+        environ_sizes_get(count: u32, size: u32) => count_strings(memory, setup::environment(), count, size);
         clock_res_get(id: u32, out: u32) => clock(id).and_then(|_| memory.set(out, &1u64));
-        clock_time_get(id: u32, _precision: u64, out: u32) => memory.set(out, &calls::clock(clock(id)?));
+        clock_time_get(id: u32, _precision: u64, out: u32) => memory.set(out, &time(clock(id)?)?);
         random_get(out: u32, length: u32) => fill_randomly(memory.bytes_mut(out, length)?);
         poll_oneoff(subscriptions: u32, events: u32, count: u32, out: u32) =>
             poll::wait(app, memory, subscriptions, events, count).and_then(|fired| memory.set(out, &fired));
@@ -120,9 +121,14 @@ fn clock(id: u32) -> Result<Clock> {
     }
 }
 
+/// A child may have no right to know it.
+fn time(clock: Clock) -> Result<u64> {
+    calls::try_clock(clock).map_err(|_| Errno::ACCES)
+}
+
 fn fill_randomly(out: &mut [u8]) -> Result {
     for piece in out.chunks_mut(MAX_RANDOM) {
-        piece.copy_from_slice(&calls::random().map_err(|_| Errno::IO)?[..piece.len()]);
+        piece.copy_from_slice(&calls::random().map_err(|_| Errno::ACCES)?[..piece.len()]);
     }
     Ok(())
 }

@@ -67,8 +67,8 @@ fn parse(
     let (kind, subject) = (kind & 0xff, subject as u32);
     let condition = match kind {
         CLOCK => {
-            let clock = super::clock(subject).map_err(|_| Errno::INVAL)?;
-            let left = if flags & 1 == 0 { timeout } else { timeout.saturating_sub(calls::clock(clock)) };
+            let time = super::time(super::clock(subject).map_err(|_| Errno::INVAL)?)?;
+            let left = if flags & 1 == 0 { timeout } else { timeout.saturating_sub(time) };
             Condition::Deadline(now.saturating_add(left))
         }
         READ | WRITE => match (kind, app.descriptors.get(subject)?) {

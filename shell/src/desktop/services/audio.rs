@@ -54,6 +54,10 @@ impl Speaker {
         self.0.lock().played_at.is_some()
     }
 
+    pub fn is_playing(&self) -> bool {
+        self.0.lock().is_open
+    }
+
     pub fn is_muted(&self) -> bool {
         self.0.lock().is_muted
     }

@@ -56,10 +56,13 @@ impl Services {
             }
             tab::Request::AcceptLinks => tab.state.lock().accepts_links = true,
             tab::Request::Link => {
-                let link = tab.state.lock().view.link.clone();
-                outlet.reply(exchange, &(), link.as_bytes());
+                let mut state = tab.state.lock();
+                state.sleep.has_new_link = false;
+                outlet.reply(exchange, &(), state.view.link.as_bytes());
                 return Ok(());
             }
+            // An app that resumes says again where it was.
+            tab::Request::SetLink if tab.state.lock().sleep.has_new_link => {}
             tab::Request::SetLink => self.relocate(link()?)?,
             tab::Request::Follow => open_link(text, Some(&tab.screen), |link| self.follow(link))?,
             tab::Request::Embed(rect) => {

@@ -45,6 +45,10 @@ pub fn show(ui: &mut Ui, pane: &Pane) -> Option<Action> {
             );
             waiting(ui, pane, &format!("Fetched {:.1} of {:.1} MiB.", mebibytes(done), mebibytes(total)));
         }
+        Page::Asleep => {
+            heading(ui, &format!("Resuming {name}"));
+            waiting(ui, pane, "It comes back as you left it.");
+        }
         Page::Blank => {
             heading(ui, &format!("{name} is running"));
             waiting(ui, pane, "It has shown nothing yet.");

@@ -67,9 +67,19 @@ pub struct Tabs {
 
 impl Tabs {
     pub fn new(shell: Box<dyn Shell>) -> Self {
-        let mut tabs = Self { all: Vec::new(), current: 0, shell, closed: Vec::new(), last_id: 0 };
-        tabs.insert(0, Trail::new(Stop::Start));
+        let (apps, current) = shell.restore();
+        let mut tabs = Self { all: Vec::new(), current, shell, closed: Vec::new(), last_id: 0 };
+        let blank = apps.is_empty().then_some(Stop::Start);
+        for stop in apps.into_iter().map(Stop::App).chain(blank) {
+            tabs.insert(tabs.all.len(), Trail::new(stop));
+        }
         tabs
+    }
+
+    /// Tells the shell what the next window should have.
+    pub fn remember(&self) {
+        let ids: Vec<_> = self.all.iter().filter_map(|tab| Some(tab.trail.app()?.id())).collect();
+        self.shell.remember(&ids, self.app().map(|app| app.id()));
     }
 
     pub fn tab(&self) -> Option<&Tab> {
@@ -160,7 +170,7 @@ impl Tabs {
                 self.shell.clear_history();
             }
             Action::Theme(theme) => self.shell.set_theme(theme),
-            Action::Quit => self.all.clear(),
+            Action::Quit => self.quit(),
             Action::EditAddress | Action::Panel(_) | Action::FullScreen => {}
         }
     }
@@ -175,7 +185,15 @@ impl Tabs {
 
     /// Returns when to call it again.
     pub fn sweep(&mut self, now: Instant) -> Option<Instant> {
-        self.all.iter_mut().filter_map(|tab| tab.trail.sweep(now)).min()
+        let tend = |(index, tab): (usize, &Tab)| tab.trail.app()?.tend(index == self.current, now);
+        let tended = self.all.iter().enumerate().filter_map(tend).min();
+        self.all.iter_mut().filter_map(|tab| tab.trail.sweep(now)).chain(tended).min()
+    }
+
+    fn quit(&mut self) {
+        self.remember();
+        self.shell.leave();
+        self.all.clear();
     }
 
     fn open(&mut self, link: &str, destination: Destination) {
@@ -264,5 +282,12 @@ impl Tabs {
     fn neighbour(&self, step: isize) -> Option<usize> {
         let id = self.tab()?.neighbours[usize::from(step > 0)]?;
         self.all.iter().position(|tab| tab.id == id)
+    }
+}
+
+/// A window that loses its display ends like one that was closed.
+impl Drop for Tabs {
+    fn drop(&mut self) {
+        self.quit();
     }
 }

@@ -1,5 +1,9 @@
 //! Requests to services. Each line carries one request at a time, in memory of its own, so nothing allocates.
 
+mod moving;
+
+pub use moving::{ask_again, move_lines, tidy_lines};
+
 use crate::calls;
 use core::ptr::null_mut;
 use core::sync::atomic::{AtomicPtr, Ordering};
@@ -7,7 +11,7 @@ use pico_abi::{Address, BufferId, Envelope, Error, Header, MAX_PACKET, Ready, Se
 use pico_services::{Datagram, Exchange, MAX_TAIL, Refusal, Reply, session};
 use serde::{Deserialize, Serialize};
 
-const LINES: usize = 10;
+const LINES: usize = 13;
 
 /// How much zeroed memory `open_lines` needs, if only the first few lines are used.
 pub const fn post_size(lines: usize) -> u64 {
@@ -54,6 +58,8 @@ enum State {
     Waiting,
     Answered,
     Lost,
+    /// It waits for the reply to a request that an earlier container made.
+    Stale,
 }
 
 /// No usable reply came.
@@ -141,6 +147,16 @@ pub fn pump(deadline: u64) -> bool {
     true
 }
 
+/// Waits for room, if there is none.
+pub fn send_patiently(packet: &[u8], buffer: BufferId) -> Result<(), Error> {
+    loop {
+        match calls::send(packet, buffer) {
+            Err(Error::Full) => calls::wait(Ready::ROOM, Ready::FOREVER),
+            result => return result,
+        };
+    }
+}
+
 impl Line {
     /// Sends a request, and forgets any earlier one. `tail` may lie in memory that is not yet paged in.
     pub fn request(&mut self, service: Service, port: u16, message: &impl Serialize, tail: &[u8]) {
@@ -166,16 +182,10 @@ impl Line {
             ((*post).address, (*post).last_id, &mut (*post).packets[self.0])
         };
         let exchange = Exchange { from, to: service.address(), port, id };
-        let sent = exchange.encode(out, message, tail).is_some_and(|packet| {
-            loop {
-                match calls::send(packet, buffer) {
-                    Err(Error::Full) => calls::wait(Ready::ROOM, Ready::FOREVER),
-                    result => break result.is_ok(),
-                };
-            }
-        });
-        let state = if sent { State::Waiting } else { State::Lost };
-        self.update(|slot| *slot = Slot { state, service: exchange.to, id, ..*slot });
+        let packet = exchange.encode(out, message, tail).unwrap_or_default();
+        let (state, length) =
+            (if send_patiently(packet, buffer).is_ok() { State::Waiting } else { State::Lost }, packet.len());
+        self.update(|slot| *slot = Slot { state, service: exchange.to, id, length, ..*slot });
     }
 
     pub fn is_idle(&self) -> bool {
@@ -183,7 +193,7 @@ impl Line {
     }
 
     pub fn is_waiting(&self) -> bool {
-        self.slot().state == State::Waiting
+        matches!(self.slot().state, State::Waiting | State::Stale)
     }
 
     /// Waits for the reply to the last request.

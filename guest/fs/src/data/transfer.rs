@@ -1,0 +1,121 @@
+//! A volume that moves: its blocks exactly as they are stored, and what was open on it.
+
+use super::cipher::Pointer;
+use super::link::{Fault, Link, Result};
+use super::outbox::Outbox;
+use super::root::SLOTS;
+use super::tree::{MAX_DEPTH, Page, Value};
+use super::vault::Vault;
+use super::{Data, DataVolume};
+use alloc::boxed::Box;
+use alloc::collections::{BTreeMap, BTreeSet};
+use alloc::vec;
+use pico_abi::Anchor;
+use pico_services::files::Handle;
+
+/// What stays of a volume that has been put away.
+pub struct Handles {
+    pub anchor: Anchor,
+    opens: BTreeMap<Handle, u64>,
+}
+
+/// Takes a block's number and its bytes, and returns whether to go on.
+type Visitor<'a> = &'a mut dyn FnMut(u64, &[u8]) -> bool;
+
+impl DataVolume {
+    /// Changes must be saved first. The anchor stays held.
+    pub fn unmount(self) -> Handles {
+        Handles { anchor: self.medium.anchor, opens: self.opens }
+    }
+
+    /// For a volume that has just been mounted again. It fails if that is not in the same state.
+    pub fn inherit(&mut self, handles: Handles) -> Result {
+        if handles.anchor != self.medium.anchor {
+            return Err(Fault::unavailable("its anchor was changed from outside"));
+        }
+        self.medium.keeps_orphans = !handles.opens.is_empty();
+        self.opens = handles.opens;
+        Ok(())
+    }
+}
+
+impl Data {
+    /// Checks and gives every block of the state that `anchor` names. The anchor itself is not touched.
+    pub fn each_block(link: Box<dyn Link>, app_key: &[u8; 32], anchor: Anchor, visit: Visitor<'_>) -> Result {
+        let mut vault = Vault::new(link, app_key);
+        let Some((root, top)) = super::root::find(&mut vault, anchor)? else { return Ok(()) };
+        let slot = root.generation % SLOTS;
+        let block = vault.link.read(slot)?.1;
+        if blake3::hash(block) != anchor {
+            return Err(Fault::DAMAGED);
+        }
+        let mut walk = Walk { has_stopped: !visit(slot, block), vault, seen: BTreeSet::new(), visit };
+        walk.page(&top, 0)
+    }
+}
+
+struct Walk<'a> {
+    vault: Vault,
+    /// The app has its own key, so its pages could lead to one block any number of times.
+    seen: BTreeSet<u64>,
+    visit: Visitor<'a>,
+    has_stopped: bool,
+}
+
+impl Walk<'_> {
+    fn page(&mut self, page: &Page, depth: usize) -> Result {
+        match page {
+            Page::Leaf(entries) => entries.iter().try_for_each(|(_, value)| match value {
+                Value::Block(pointer) => self.block(pointer, |_, _| Ok(())),
+                _ => Ok(()),
+            }),
+            Page::Branch(children) => children.iter().try_for_each(|(_, child)| {
+                self.block(
+                    &child.stored.filter(|_| depth < MAX_DEPTH).ok_or(Fault::DAMAGED)?,
+                    |this, bytes| {
+                        this.page(&postcard::from_bytes(bytes).map_err(|_| Fault::DAMAGED)?, depth + 1)
+                    },
+                )
+            }),
+        }
+    }
+
+    fn block(&mut self, pointer: &Pointer, then: impl FnOnce(&mut Self, &[u8]) -> Result) -> Result {
+        if self.has_stopped {
+            return Ok(());
+        } else if pointer.number < SLOTS || !self.seen.insert(pointer.number) {
+            return Err(Fault::DAMAGED);
+        }
+        let (block, mut plain) = (self.vault.link.read(pointer.number)?.1, vec![0; pointer.length.into()]);
+        self.vault.cipher.open(pointer, block, &mut plain)?;
+        self.has_stopped = !(self.visit)(pointer.number, block);
+        then(self, &plain)
+    }
+}
+
+/// Puts blocks in a store that has been erased.
+pub struct Restoration {
+    link: Box<dyn Link>,
+    outbox: Outbox,
+}
+
+impl Restoration {
+    pub fn begin(mut link: Box<dyn Link>) -> Result<Self> {
+        (link.anchor(None)? == [0; 32]).then(|| Self { link, outbox: Outbox::default() }).ok_or(Fault::Busy)
+    }
+
+    pub fn put(&mut self, number: u64, block: &[u8]) -> Result {
+        self.outbox.put(number, block);
+        self.outbox.advance(&mut *self.link)
+    }
+
+    /// Returns the link, which still holds the anchor.
+    pub fn finish(mut self, anchor: Anchor) -> Result<Box<dyn Link>> {
+        if anchor != [0; 32] {
+            self.outbox.make_durable();
+            self.outbox.drain(&mut *self.link)?;
+            self.link.anchor(Some([[0; 32], anchor]))?;
+        }
+        Ok(self.link)
+    }
+}

@@ -1,0 +1,96 @@
+//! When a tab is suspended, and when it wakes.
+
+use super::roster::Entry;
+use super::tab::Tab;
+use pico_window::Page;
+use std::time::Instant;
+
+#[derive(Default)]
+pub struct Sleep {
+    /// It has no container, and gets none until it is in front.
+    pub is_asleep: bool,
+    /// It should have a snapshot, which it has yet to resume.
+    pub has_snapshot: bool,
+    /// It is being suspended for the next window.
+    pub is_retiring: bool,
+    /// The user opened a link to it while it slept, which the app has yet to read.
+    pub has_new_link: bool,
+    pub is_listening: bool,
+    hidden_since: Option<Instant>,
+}
+
+impl Sleep {
+    pub fn restored() -> Self {
+        Self { is_asleep: true, has_snapshot: true, ..Self::default() }
+    }
+}
+
+impl Tab {
+    /// Returns when to call it again.
+    pub fn tend(&self, is_in_front: bool, now: Instant) -> Option<Instant> {
+        let mut state = self.state.lock();
+        if is_in_front {
+            state.sleep.hidden_since = None;
+            if std::mem::take(&mut state.sleep.is_asleep) {
+                self.changed.notify_all();
+            }
+            return None;
+        }
+        let after =
+            self.window.setup.settings.suspend_after.filter(|_| self.has_bed && !state.sleep.is_asleep)?;
+        if matches!(state.view.page, Page::Ended { .. }) {
+            return None;
+        }
+        let due = *state.sleep.hidden_since.get_or_insert(now) + after;
+        if now < due {
+            return Some(due);
+        }
+        // One that is busy for the user, or for other apps, gets as long again.
+        state.sleep.hidden_since = Some(now);
+        let is_busy = state.sleep.is_listening || state.is_asking;
+        drop(state);
+        if !is_busy
+            && !self.speaker.is_playing()
+            && !self.frames.lock().apps().any(|frame| frame.0.speaker.is_playing())
+        {
+            self.visit.suspend(false);
+        }
+        Some(now + after)
+    }
+
+    /// Suspends it for the next window.
+    pub fn retire(&self) {
+        let mut state = self.state.lock();
+        (state.sleep.is_retiring, state.is_leaving) = (true, true);
+        self.changed.notify_all();
+        drop(state);
+        self.visit.suspend(true);
+    }
+
+    /// Returns false if it is closed instead of woken.
+    pub fn wait_to_wake(&self) -> bool {
+        let mut state = self.state.lock();
+        self.changed.wait_while(&mut state, |state| state.sleep.is_asleep && !state.is_leaving);
+        !state.is_leaving
+    }
+
+    pub fn fall_asleep(&self) {
+        let frames = std::mem::take(&mut *self.frames.lock());
+        self.screen.vacate();
+        let mut state = self.state.lock();
+        (state.sleep.is_asleep, state.sleep.has_snapshot, state.view.page) = (true, true, Page::Asleep);
+        drop((state, frames));
+        self.window.remote.view_changed();
+    }
+
+    /// What the next window needs of it. `None` if there is nothing to come back to.
+    pub fn entry(&self) -> Option<Entry> {
+        let state = self.state.lock();
+        (self.has_bed && (state.ending.is_none() || state.sleep.has_snapshot)).then(|| Entry {
+            id: self.id,
+            link: state.view.link.clone(),
+            title: state.view.title.clone(),
+            accepts_links: state.accepts_links,
+        })
+    }
+}
