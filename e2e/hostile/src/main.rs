@@ -5,6 +5,7 @@
 #![no_main]
 
 mod calls;
+mod family;
 mod greed;
 mod script;
 mod sharing;
@@ -39,6 +40,8 @@ extern "C" fn guest_main(start: &Start) -> ! {
         b"faults" => calls::faults(),
         b"keys" => calls::keys(guest),
         b"attest" => calls::attest(guest),
+        b"parent" => family::parent(guest),
+        b"" if block.is_none() => family::child(guest),
         b"script" => script::follow(guest),
         b"listen" => script::listen(),
         b"forge-source" => sharing::forge_source(guest),

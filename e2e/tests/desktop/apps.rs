@@ -2,7 +2,7 @@
 
 use crate::desk::Desk;
 use crate::services::Speakers;
-use pico_e2e::process::{Run, eventually};
+use pico_e2e::process::{self, Run, eventually};
 use pico_e2e::screen::Picture;
 use std::fs;
 use std::process::Command;
@@ -120,6 +120,44 @@ fn reader_turns_pages_zooms_opens_two_documents_and_can_be_embedded_in_notes() {
     desk.type_text("# On the second page\n![](/reader/2?page=2)\n\nThe square is *blue*.");
     desk.reader.find("Embeds demo.test/reader");
     desk.screen.wait_for("the page beside the note", |picture| picture.count(BLUE) > 4000).keep("embedded");
+}
+
+#[test]
+fn reader_reads_documents_only_in_children_and_outlives_one_that_ends_them() {
+    let desk = Desk::new(&["reader"]);
+    // Each form draws the next ten times, so the page would take years.
+    let form = |number: usize| {
+        let marks = "/F Do ".repeat(10);
+        format!(
+            "{number} 0 obj<</Subtype/Form/BBox[0 0 9 9]/Resources<</XObject<</F {} 0 R>>>>/Length 60>>stream\n{marks}\nendstream endobj\n",
+            number + 1
+        )
+    };
+    let pages = "1 0 obj<</Type/Catalog/Pages 2 0 R>>endobj 2 0 obj<</Type/Pages/Count 1/Kids[3 0 R]>>endobj\n\
+                 3 0 obj<</Type/Page/Parent 2 0 R/MediaBox[0 0 600 800]/Resources<</XObject<</F 5 0 R>>>>/Contents 4 0 R>>endobj\n";
+    desk.write(
+        "bomb.pdf",
+        format!("%PDF-1.4\n{pages}{}trailer<</Root 1 0 R>>\n%%EOF\n", (4..20).map(form).collect::<String>()),
+    );
+    desk.write("good.pdf", pdf(&["1 0 0"]));
+    desk.show("reader");
+    let reader = desk.containers();
+    desk.choose("bomb.pdf");
+    desk.keys("ctrl+o");
+    let is_busy = |pid: &i32| process::status(*pid, "State").is_some_and(|state| state.starts_with('R'));
+    eventually("a child at work", || {
+        desk.containers().into_iter().filter(|pid| !reader.contains(pid)).find(is_busy)
+    });
+    desk.reader.expect_tabs(&["*bomb.pdf"]);
+    eventually("it to be ended", || {
+        std::thread::sleep(std::time::Duration::from_secs(1));
+        (!desk.containers().iter().any(is_busy)).then_some(())
+    });
+    desk.still_canvas().keep("reader-bomb");
+    desk.choose("good.pdf");
+    desk.keys("ctrl+o");
+    desk.screen.wait_for("the other document", |picture| picture.count(RED) > 40_000);
+    assert!(process::is_alive(reader[0]));
 }
 
 #[test]

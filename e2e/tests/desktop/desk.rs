@@ -77,10 +77,32 @@ impl Desk {
             .env("PATH", format!("{}:/usr/bin:/bin", self.path("bin").display()))
     }
 
+    /// With none of the last window's tabs.
     pub fn start(&mut self, environment: &[(&str, &str)]) {
+        let _ = std::fs::remove_file(self.path("home/tabs.json"));
+        self.restart(environment, &["*New tab"]);
+    }
+
+    #[track_caller]
+    pub fn restart(&mut self, environment: &[(&str, &str)], tabs: &[&str]) {
         self.window = Some(self.join(&mut self.picodesk([""; 0])).envs(environment.iter().copied()).start());
         self.screen.focus_window();
-        self.reader.expect_tabs(&["*New tab"]);
+        self.reader.expect_tabs(tabs);
+    }
+
+    /// The app's part of the window, once that has stood still for a moment.
+    pub fn still_canvas(&self) -> Picture {
+        // The pointer is in the picture too.
+        self.input("mousemove 900 15");
+        let canvas = || {
+            let Picture { width, height, pixels } = self.screen.picture();
+            Picture { width, height: height - 96, pixels: pixels[96 * width..].into() }
+        };
+        eventually("it to stand still", || {
+            let before = canvas();
+            std::thread::sleep(std::time::Duration::from_millis(600));
+            Some(before).filter(|before| *before == canvas())
+        })
     }
 
     pub fn quit(&mut self) {

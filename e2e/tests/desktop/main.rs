@@ -12,4 +12,5 @@ mod installers;
 mod panel;
 mod puppet;
 mod services;
+mod sleep;
 mod window;

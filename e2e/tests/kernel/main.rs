@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used)]
 
 mod calls;
+mod family;
 mod greed;
 mod identity;
 mod rig;

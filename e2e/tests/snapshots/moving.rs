@@ -64,10 +64,10 @@ fn two_resumes_share_no_random_bytes_and_no_nonces() {
     let line = format!("more {}", "y".repeat(40_000));
     let resumed = ["one", "two"].map(|profile| {
         site.load(profile, &["capsule"]).succeeded();
-        let before = pieces(&site.path(profile).join("storage"));
+        let before = stored(&site, profile);
         let said = site.visit(profile, &format!("resumes\nrandom\n{line}")).text();
         assert!(said.starts_with("1\n") && said.ends_with("done"), "{said}");
-        (said, &pieces(&site.path(profile).join("storage")) - &before)
+        (said, new_ciphertext(&before, &stored(&site, profile)))
     });
     assert_ne!(resumed[0].0, resumed[1].0);
     // The same key, nonce and text would give the same bytes.
@@ -75,15 +75,21 @@ fn two_resumes_share_no_random_bytes_and_no_nonces() {
     assert_eq!(resumed[0].1.intersection(&resumed[1].1).count(), 0);
 }
 
-/// Every run of 128 bytes in these files that looks random. The store's own records have shorter ones in common.
-fn pieces(folder: &std::path::Path) -> HashSet<Vec<u8>> {
-    let bytes = std::process::Command::new("find")
-        .arg(folder)
+fn stored(site: &Site, profile: &str) -> Vec<u8> {
+    let mut find = std::process::Command::new("find");
+    find.arg(site.path(profile).join("storage"))
         .args(["-type", "f", "-exec", "cat", "{}", "+"])
         .run()
-        .succeeded();
-    let is_random = |piece: &&[u8]| piece[0] != 0 && piece.iter().collect::<HashSet<_>>().len() >= 90;
-    bytes.windows(128).filter(is_random).map(Vec::from).collect()
+        .succeeded()
+}
+
+/// Every run of 128 bytes that looks random, and is not old bytes in a new place.
+fn new_ciphertext(before: &[u8], after: &[u8]) -> HashSet<Vec<u8>> {
+    let old: HashSet<_> = before.windows(16).collect();
+    let is_new = |piece: &&[u8]| {
+        piece.chunks(16).all(|part| !old.contains(part)) && piece.iter().collect::<HashSet<_>>().len() >= 90
+    };
+    after.windows(128).filter(is_new).map(Vec::from).collect()
 }
 
 #[test]

@@ -96,3 +96,28 @@ fn a_newer_snapshot_is_left_alone_and_a_damaged_one_is_never_resumed() {
     assert!(ran.stderr.contains("starts afresh: its snapshot is damaged"), "{}", ran.stderr);
     assert_eq!(ran.text(), "0\nkept");
 }
+
+const ON_AN_OLDER_CPU: &str = r#"
+    picodesk() { "$PICODESK" --config /dev/shm/config.toml --isolation kvm --passphrase-file pass "$@"; }
+    export PICODESK_HOME=/dev/shm/profile
+    "$PICODESK" serve site --key key --host demo.test --config-out /dev/shm/config.toml >/dev/null 2>&1 &
+    until [ -s /dev/shm/config.toml ]; do sleep 0.2; done
+    picodesk apps update demo.test/app >&2
+    picodesk capsule load capsule >&2
+    printf 'resumes\nread /data/note' | picodesk open demo.test/app --headless
+    kill $!
+"#;
+
+#[test]
+fn a_snapshot_is_never_resumed_on_a_cpu_that_lacks_what_it_uses() {
+    assert_eq!(pico_image::Cpu::detect(), Some(pico_image::Cpu::V3), "this test needs AVX2");
+    let (site, _) = loaded();
+    let mut machine = std::process::Command::new(pico_e2e::top().join("e2e/with-kvm"));
+    machine
+        .args(["sh", "-ec", ON_AN_OLDER_CPU])
+        .current_dir(site.path(""))
+        .envs([("WITH_KVM", "emulated"), ("WITH_KVM_CPU", "max,-avx2")]);
+    let ran = machine.env("PICODESK", pico_e2e::built("release/picodesk")).env("TMPDIR", site.path("")).run();
+    assert!(ran.stderr.contains("starts afresh: it was suspended on a CPU"), "{}", ran.stderr);
+    assert_eq!(ran.text(), "0\nkept");
+}

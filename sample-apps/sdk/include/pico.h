@@ -23,7 +23,7 @@ typedef struct { uint32_t kind, code; int32_t x, y; uint32_t modifiers; } pico_e
 
 enum {
     PICO_RESIZE = 1, PICO_POINTER_MOVE, PICO_POINTER_DOWN, PICO_POINTER_UP, PICO_WHEEL, PICO_KEY_DOWN, PICO_KEY_UP,
-    PICO_TEXT, PICO_FOCUS, PICO_POINTER_LEAVE, PICO_THEME, PICO_LINK,
+    PICO_TEXT, PICO_FOCUS, PICO_POINTER_LEAVE, PICO_THEME, PICO_LINK, PICO_RESUME,
 };
 enum { PICO_SHIFT = 1, PICO_CONTROL = 2, PICO_ALT = 4 };
 // Other keys have their character, in lower case.
@@ -80,6 +80,25 @@ enum { PICO_KEY_FOR_APP, PICO_KEY_FOR_RELEASE };
 
 PICO_IMPORT(app_key)(uint32_t scope, uint8_t key[32]);
 PICO_IMPORT(attest)(const uint8_t data[64], uint8_t attestation[232]);
+
+// Snapshots
+
+PICO_IMPORT(startup_done)(void);
+PICO_IMPORT(resume_count)(uint32_t *count);
+
+// Children. The module exports `pico_child_run(uint32_t function)`, which a child runs in place of `main`.
+
+typedef struct { uint32_t setup, allow; uint64_t memory, nanoseconds; } pico_terms;
+
+enum { PICO_ALLOW_CLOCK = 1, PICO_ALLOW_RANDOM = 2, PICO_ALLOW_KEY = 4, PICO_ALLOW_ATTEST = 8, PICO_ALLOW_NETWORK = 16 };
+enum { PICO_RETURNED, PICO_CRASHED, PICO_OUT_OF_TIME, PICO_OUT_OF_MEMORY, PICO_INTERRUPTED };
+
+PICO_IMPORT(child_prepare)(const pico_terms *terms);
+PICO_IMPORT(child_start)(const pico_terms *terms, uint32_t function, const void *input, uint32_t length, uint32_t *call);
+PICO_IMPORT(child_wait)(uint32_t call, int64_t nanoseconds, void *bytes, uint32_t capacity, uint32_t *length, uint32_t *outcome);
+PICO_IMPORT(child_cancel)(uint32_t call);
+PICO_IMPORT(child_input)(void *bytes, uint32_t capacity, uint32_t *length);
+PICO_IMPORT(child_output)(const void *bytes, uint32_t length);
 
 // Sockets, which then work with read, write, accept, poll and close
 

@@ -3,6 +3,7 @@
 
 mod base;
 mod bytes;
+mod children;
 mod compute;
 mod input;
 mod network;
@@ -44,9 +45,9 @@ impl Row {
 
     fn print(&self) {
         let figure =
-            |value: f64| format!("{value:.0$} {1}", if self.unit == "ms" { 2 } else { 0 }, self.unit);
+            |value: f64| format!("{value:.0$} {1}", if self.unit == "ms" { 3 } else { 0 }, self.unit);
         let spread =
-            self.spread.map(|[low, high]| format!(" (quartiles {low:.2} to {high:.2})")).unwrap_or_default();
+            self.spread.map(|[low, high]| format!(" (quartiles {low:.3} to {high:.3})")).unwrap_or_default();
         println!("{}\n    {}{spread}", self.case, figure(self.ours));
         if let Some(((peer, theirs), ratio)) = self.peer.as_ref().zip(self.ratio()) {
             let verdict = self
@@ -62,19 +63,22 @@ type Group = (&'static str, fn() -> Vec<Row>);
 
 /// The argument that makes this program measure one group where it stands, and print the rows as JSON.
 const INSIDE: &str = "__inside";
-const INNER: [Group; 5] = [
+const INNER: [Group; 6] = [
     ("hot", web::hot),
     ("visit", web::first_visit),
     ("start", web::start),
     ("memory", web::memory),
+    ("capsules", web::capsules::rows),
     ("kvm", base::count),
 ];
 
-const GROUPS: [Group; 16] = [
+const GROUPS: [Group; 18] = [
     ("hot", || walled_in("hot")),
     ("visit", || walled_in("visit")),
     ("start", || walled_in("start")),
     ("memory", || walled_in("memory")),
+    ("capsules", || walled_in("capsules")),
+    ("children", children::rows),
     ("input", input::rows),
     ("compute", compute::rows),
     ("base", base::trusted),

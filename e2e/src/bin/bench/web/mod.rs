@@ -2,6 +2,7 @@
 //!
 //! These groups run in namespaces of their own, so that Chromium can reach nothing else.
 
+pub mod capsules;
 mod chromium;
 mod link;
 mod stage;
@@ -54,6 +55,8 @@ pub fn start() -> Vec<Row> {
             let (time, shell) = stage.time(0, &subject, || stage.shell(Some(&subject.link())));
             drop(shell);
             stage.sandbox.settle();
+            // Or the next would resume this tab.
+            let _ = fs::remove_file(stage.sandbox.path("home/tabs.json"));
             time
         });
         ours.row(&format!("Starting the shell, to the first frame of {case}")).against(

@@ -1,0 +1,162 @@
+//! Tabs that outlast the window, tabs that sleep while hidden, and an edit that moves between isolations.
+
+use crate::desk::Desk;
+use pico_e2e::process::{self, Run, eventually};
+use pico_e2e::screen::Picture;
+use std::fs;
+use std::process::Command;
+
+fn snapshots(desk: &Desk) -> usize {
+    Command::new("find").arg(desk.path("home")).args(["-name", "tab-*"]).run().text().lines().count()
+}
+
+#[track_caller]
+fn expect_canvas(desk: &Desk, canvas: &Picture) {
+    desk.screen.wait_for("the same picture", |picture| picture.pixels.ends_with(&canvas.pixels));
+}
+
+#[test]
+fn tabs_come_back_as_they_were_after_a_quit_or_a_logout_and_wake_only_when_shown() {
+    let mut desk = Desk::new(&["sheets", "notes", "paint"]);
+    desk.show("notes");
+    desk.keys("ctrl+n");
+    desk.type_text("# Journey\nBook a");
+    desk.show("paint");
+    desk.show("sheets");
+    desk.type_text("12\n=A1*");
+    let (before, tabs) = (desk.still_canvas(), ["Journey", "Paint", "*Untitled.xlsx •"]);
+    desk.quit();
+    assert_eq!(snapshots(&desk), 3);
+
+    desk.origin.as_ref().unwrap().go_down();
+    desk.restart(&[], &tabs);
+    expect_canvas(&desk, &before);
+    desk.screen.picture().keep("resumed");
+    assert_eq!(desk.containers().len(), 1);
+    desk.type_text("3+");
+    let before = desk.still_canvas();
+    // At a logout, every process gets this at once.
+    let everyone = process::family(desk.window.as_ref().unwrap().child.id().cast_signed());
+    Command::new("kill").args(everyone.iter().map(i32::to_string)).run();
+    desk.settle();
+
+    desk.restart(&[], &tabs);
+    expect_canvas(&desk, &before);
+    desk.type_text("1\n");
+    desk.keys("Up ctrl+c");
+    desk.expect_clipboard("37");
+    desk.keys("ctrl+1");
+    desk.screen.wait_for("the note", |picture| picture.count(0xc4e5fc) > 1000);
+    desk.type_text(" train");
+    desk.keys("ctrl+a ctrl+c");
+    desk.expect_clipboard("# Journey\nBook a train");
+    desk.keys("ctrl+2 ctrl+w ctrl+w ctrl+t ctrl+1 ctrl+w");
+    desk.reader.expect_tabs(&["*New tab"]);
+    desk.quit();
+    assert_eq!(snapshots(&desk), 0);
+    desk.restart(&[], &["*New tab"]);
+}
+
+#[test]
+fn a_hidden_tab_sleeps_takes_a_link_meanwhile_and_says_when_it_can_not_be_resumed() {
+    let mut desk = Desk::bare(&["notes"], pico_e2e::screen::Xvfb::WINDOW);
+    desk.write("config.toml", [desk.read("config.toml"), b"[tabs]\nsuspend_after = 1".into()].concat());
+    desk.start(&[]);
+    desk.show("notes");
+    for title in ["First", "Second"] {
+        desk.keys("ctrl+n");
+        desk.type_text(&format!("# {title}"));
+    }
+    desk.reader.expect_tabs(&["*Second"]);
+    let hide = || {
+        desk.keys("ctrl+t");
+        eventually("it to sleep", || (desk.containers().is_empty() && snapshots(&desk) == 1).then_some(()));
+    };
+    hide();
+    desk.picodesk(["apps", "export", "demo.test/notes", "out"]).run().succeeded();
+    let notes = fs::read_dir(desk.path("out")).unwrap().map(|file| file.unwrap().path());
+    let first = notes.into_iter().find(|note| fs::read(note).unwrap() == b"# First").unwrap();
+    desk.show(&format!("notes/{}", first.file_stem().unwrap().display()));
+    desk.reader.expect_tabs(&["*First", "New tab"]);
+
+    hide();
+    fs::write(&first, "# Changed").unwrap();
+    desk.picodesk(["--yes", "apps", "import", "demo.test/notes", "out"]).run().succeeded();
+    desk.keys("ctrl+1");
+    desk.reader.find("Started afresh: its stored data has changed");
+    desk.reader.expect_tabs(&["*Changed", "New tab", "New tab"]);
+    desk.screen.picture().keep("afresh");
+}
+
+#[test]
+fn a_newer_list_of_tabs_and_its_snapshots_are_left_alone() {
+    let mut desk = Desk::new(&["paint"]);
+    desk.show("paint");
+    desk.quit();
+    let newer = r#"{"format":2,"tabs":"other"}"#;
+    desk.write("home/tabs.json", newer);
+    desk.restart(&[], &["*New tab"]);
+    desk.show("paint");
+    desk.quit();
+    assert_eq!((desk.read("home/tabs.json"), snapshots(&desk)), (newer.into(), 1));
+}
+
+/// In a new profile, it loads a capsule and takes its picture. Then it types on in a window, saves that while it
+/// runs, and takes its picture again.
+const UNDER_KVM: &str = r#"
+    picodesk() { "$PICODESK" --config /dev/shm/kvm.toml --isolation kvm --passphrase-file pass --yes "$@"; }
+    picture() { picodesk open demo.test/sheets --headless --size 1100x664 --screenshot "$1"; }
+    screen() { cksum /dev/shm/Xvfb_screen0; }
+    export PICODESK_HOME=/dev/shm/profile DISPLAY=:7 DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent
+    trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
+    "$PICODESK" serve site --key key --host demo.test --config-out /dev/shm/kvm.toml >/dev/null 2>&1 &
+    mkdir /dev/shm/tmp
+    unshare --mount sh -c 'mount --bind /dev/shm/tmp /tmp && exec Xvfb :7 -screen 0 1100x760x24 -fbdir /dev/shm -noreset' >/dev/null 2>&1 &
+    until [ -s /dev/shm/kvm.toml ] && xdotool mousemove 900 15 2>/dev/null; do sleep 0.5; done
+    picodesk capsule load from-process
+    picture arrived.png
+
+    picodesk open demo.test/sheets --wait
+    xdotool search --name Picodesk windowfocus --sync sleep 3 type 3+
+    until [ "$(screen)" = "$(sleep 6; screen)" ]; do :; done
+    picodesk capsule save demo.test/sheets from-kvm
+    picodesk capsule load from-kvm
+    picture left.png
+    xdotool key ctrl+q
+"#;
+
+#[test]
+fn sheets_moves_in_the_middle_of_an_edit_to_kvm_and_back() {
+    let mut desk = Desk::new(&["sheets"]);
+    let capsule = |desk: &Desk, words: &[&str]| {
+        desk.picodesk([&["--passphrase-file", "pass", "capsule"], words].concat()).run().succeeded()
+    };
+    desk.write("pass", "open sesame");
+    desk.show("sheets");
+    desk.type_text("12\n=A1*");
+    let before = desk.still_canvas();
+    capsule(&desk, &["save", "demo.test/sheets", "from-process"]);
+    desk.quit();
+
+    let mut machine = Command::new(pico_e2e::top().join("e2e/with-kvm"));
+    machine.args(["bash", "-ec", UNDER_KVM]).current_dir(desk.path(""));
+    let said = machine
+        .env("PICODESK", pico_e2e::built("release/picodesk"))
+        .env("TMPDIR", desk.path(""))
+        .run()
+        .text();
+    assert!(said.contains("as it stands"), "{said}");
+    let [arrived, left] = ["arrived.png", "left.png"].map(|name| Picture::load(&desk.path(name)));
+    assert!(arrived == before && left != before);
+
+    desk.forget();
+    capsule(&desk, &["load", "from-kvm"]);
+    desk.start(&[]);
+    desk.show("sheets");
+    expect_canvas(&desk, &left);
+    desk.reader.find("Imported");
+    desk.screen.picture().keep("imported");
+    desk.type_text("1\n");
+    desk.keys("Up ctrl+c");
+    desk.expect_clipboard("37");
+}
