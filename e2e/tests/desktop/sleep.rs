@@ -104,21 +104,29 @@ fn a_newer_list_of_tabs_and_its_snapshots_are_left_alone() {
 /// In a new profile, it loads a capsule and takes its picture. Then it types on in a window, saves that while it
 /// runs, and takes its picture again.
 const UNDER_KVM: &str = r#"
-    picodesk() { "$PICODESK" --config /dev/shm/kvm.toml --isolation kvm --passphrase-file pass --yes "$@"; }
+    picodesk() { "$PICODESK" --config $own/config.toml --isolation kvm --passphrase-file pass --yes "$@"; }
     picture() { picodesk open demo.test/sheets --headless --size 1100x664 --screenshot "$1"; }
-    screen() { cksum /dev/shm/Xvfb_screen0; }
-    export PICODESK_HOME=/dev/shm/profile DISPLAY=:7 DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent
-    trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
-    "$PICODESK" serve site --key key --host demo.test --config-out /dev/shm/kvm.toml >/dev/null 2>&1 &
-    mkdir /dev/shm/tmp
-    unshare --mount sh -c 'mount --bind /dev/shm/tmp /tmp && exec Xvfb :7 -screen 0 1100x760x24 -fbdir /dev/shm -noreset' >/dev/null 2>&1 &
-    until [ -s /dev/shm/kvm.toml ] && xdotool mousemove 900 15 2>/dev/null; do sleep 0.5; done
+    screen() { cksum $own/Xvfb_screen0; }
+    settle() { until [ "$(screen)" = "$(sleep 6; screen)" ]; do :; done; }
+    own=$(mktemp -d -p /dev/shm)
+    trap 'kill $(jobs -p) 2>/dev/null; rm -rf $own' EXIT
+    "$PICODESK" serve site --key key --host demo.test --config-out $own/config.toml >/dev/null 2>&1 &
+    # Xvfb writes in /tmp, which an emulated machine can only read.
+    unshare --map-root-user --mount sh -c "mount -t tmpfs none /tmp &&
+        exec Xvfb -displayfd 1 -noreset -nolisten tcp -nolisten unix -screen 0 1100x760x24 -fbdir $own" >$own/display 2>/dev/null &
+    until [ -s $own/config.toml -a -s $own/display ]; do sleep 0.5; done
+    export PICODESK_HOME=$own/profile DISPLAY=:$(cat $own/display) DBUS_SESSION_BUS_ADDRESS=unix:path=/nonexistent
+    unset WAYLAND_DISPLAY
     picodesk capsule load from-process
     picture arrived.png
 
     picodesk open demo.test/sheets --wait
-    xdotool search --name Picodesk windowfocus --sync sleep 3 type 3+
-    until [ "$(screen)" = "$(sleep 6; screen)" ]; do :; done
+    xdotool mousemove 900 15 search --name Picodesk windowfocus --sync
+    settle
+    before=$(screen)
+    xdotool type 3+
+    until [ "$(screen)" != "$before" ]; do sleep 1; done
+    settle
     picodesk capsule save demo.test/sheets from-kvm
     picodesk capsule load from-kvm
     picture left.png
