@@ -1,6 +1,8 @@
 //! The roles that this binary takes on when it runs itself.
 
+use std::os::unix::fs::MetadataExt;
 use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 #[derive(Clone, Copy)]
@@ -20,14 +22,24 @@ impl Helper {
 
     /// Works even after an upgrade has replaced the file.
     pub fn command(self) -> Command {
-        let mut command = Command::new("/proc/self/exe");
-        command.arg0("picodesk").arg(self.word());
+        let small = matches!(self, Self::Nursery).then(small_nursery).flatten();
+        let mut command = Command::new(small.as_deref().unwrap_or(Path::new("/proc/self/exe")));
+        command.arg0("picodesk").arg(self.word()).args(small.map(|_| env!("CARGO_PKG_VERSION")));
         command
     }
 
     fn word(self) -> &'static str {
         ["__core", "__nursery", "__cache", "__storage", "__uplink", "__compiler", "__nat"][self as usize]
     }
+}
+
+/// Where a build or an installer has put it. `cargo install` brings none.
+fn small_nursery() -> Option<PathBuf> {
+    let program = std::env::current_exe().ok()?;
+    let places = ["picodesk-nursery", "../lib/picodesk/picodesk-nursery"].map(|place| program.with_file_name(place));
+    // In a folder such as /tmp, anyone could have left one.
+    let owner = program.metadata().ok()?.uid();
+    places.into_iter().find(|place| place.symlink_metadata().is_ok_and(|it| it.is_file() && it.uid() == owner))
 }
 
 pub fn run_if_asked() -> Option<ExitCode> {

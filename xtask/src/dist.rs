@@ -48,8 +48,10 @@ pub fn make(out: &Path) -> Result {
 /// All that both install.
 fn gather(prefix: &Path) -> Result {
     let (program, share) = (prefix.join("bin/picodesk"), prefix.join("share"));
-    put(&program, &fs::read(target().join("release/picodesk"))?, 0o755)?;
-    run(Command::new("strip").args(["--remove-section=.comment", "--remove-section=.note"]).arg(&program))?;
+    for path in [&program, &prefix.join("lib/picodesk/picodesk-nursery")] {
+        put(path, &fs::read(target().join("release").join(path.file_name().unwrap_or_default()))?, 0o755)?;
+        run(Command::new("strip").args(["--remove-section=.comment", "--remove-section=.note"]).arg(path))?;
+    }
     for (file, folder) in [
         ("picodesk.desktop", "applications"),
         ("picodesk.svg", "icons/hicolor/scalable/apps"),
