@@ -36,10 +36,13 @@ impl Helper {
 /// Where a build or an installer has put it. `cargo install` brings none.
 fn small_nursery() -> Option<PathBuf> {
     let program = std::env::current_exe().ok()?;
-    let places = ["picodesk-nursery", "../lib/picodesk/picodesk-nursery"].map(|place| program.with_file_name(place));
+    let places =
+        ["picodesk-nursery", "../lib/picodesk/picodesk-nursery"].map(|place| program.with_file_name(place));
     // In a folder such as /tmp, anyone could have left one.
     let owner = program.metadata().ok()?.uid();
-    places.into_iter().find(|place| place.symlink_metadata().is_ok_and(|it| it.is_file() && it.uid() == owner))
+    places
+        .into_iter()
+        .find(|place| place.symlink_metadata().is_ok_and(|it| it.is_file() && it.uid() == owner))
 }
 
 pub fn run_if_asked() -> Option<ExitCode> {

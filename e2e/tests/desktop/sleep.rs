@@ -1,6 +1,7 @@
 //! Tabs that outlast the window, tabs that sleep while hidden, and an edit that moves between isolations.
 
 use crate::desk::Desk;
+use crate::puppet::COLOUR;
 use pico_e2e::process::{self, Run, eventually};
 use pico_e2e::screen::Picture;
 use std::fs;
@@ -86,6 +87,41 @@ fn a_hidden_tab_sleeps_takes_a_link_meanwhile_and_says_when_it_can_not_be_resume
     desk.reader.find("Started afresh: its stored data has changed");
     desk.reader.expect_tabs(&["*Changed", "New tab", "New tab"]);
     desk.screen.picture().keep("afresh");
+}
+
+#[test]
+fn a_hidden_tab_gives_up_its_canvas_and_comes_back_the_same_even_if_it_drew_or_the_window_changed() {
+    let desk = Desk::new(&["sheets", "puppet"]);
+    let hide = || {
+        desk.keys("ctrl+t");
+        let shares = |pid: &i32| {
+            let maps = fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
+            let length = |line: &str| {
+                line[..25]
+                    .split('-')
+                    .map(|end| u64::from_str_radix(end, 16).unwrap())
+                    .reduce(|start, end| end - start)
+            };
+            maps.lines().any(|line| line.contains(" rw-s ") && length(line) > Some(2 << 20))
+        };
+        eventually("the canvases to go", || (!desk.containers().iter().any(shares)).then_some(()));
+    };
+    desk.show("sheets");
+    desk.type_text("12\n");
+    let (before, mut puppet) = (desk.still_canvas(), desk.puppet("puppet"));
+    hide();
+    puppet.tell("fill ff0000 0,0,100,100");
+    desk.keys("ctrl+1");
+    expect_canvas(&desk, &before);
+    desk.keys("ctrl+2");
+    assert_eq!(
+        (desk.expect_pixel((50, 150), 0xff0000).at(150, 150), puppet.answer()),
+        (COLOUR, "done".into())
+    );
+    hide();
+    desk.input("search --name Picodesk windowsize --sync 900 700 key ctrl+2");
+    desk.expect_pixel((850, 650), 0xff0000);
+    assert!(puppet.ask("size").contains("width: 900"));
 }
 
 #[test]

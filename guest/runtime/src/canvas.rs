@@ -1,133 +1,173 @@
-//! The pixels that the runtime shares with the window, and how they get to a new one.
+//! The pixels that the runtime shares with the window. They are packed away while the tab is hidden, and for a snapshot.
 
 use crate::local::Local;
-use crate::regions::{self, Kind};
-use crate::space;
+use crate::picture::Picture;
 use crate::wasm_memory::Result;
+use crate::{display, setup, space};
 use pico_abi::{Access, BufferId, Service, Source};
-use pico_services::display::{PORT, Request, Size};
+use pico_services::display::{Event, PORT, Request, Size};
 use pico_services::files::Errno;
+use pico_services::session::Setup;
 use pico_sys::{Line, calls};
 
-static CANVAS: Local<Option<Canvas>> = Local::new(None);
+/// Linux maps this many pixels' worth of pages for one fault, if that is a read and they are there already.
+const FAULT_AROUND: usize = 16 << 10;
+
+static KEEPER: Local<Option<Keeper>> = Local::new(None);
+
+struct Keeper {
+    /// It awaits the tab's hiding, or its showing if the canvas is packed.
+    line: Line,
+    canvas: Option<Canvas>,
+    /// While there is one, nothing is mapped at the canvas's address.
+    packed: Option<Picture>,
+    /// Until the app draws again, packing would save little or can't be done.
+    rests: bool,
+}
 
 #[derive(Clone, Copy)]
-pub struct Canvas {
-    pub address: u64,
-    pub size: Size,
+struct Canvas {
+    address: u64,
+    size: Size,
     /// The tail of the request for it.
     kind: &'static [u8],
-    /// Where in its own memory the app last had the same pixels.
-    source: Option<u64>,
 }
 
-/// Where a snapshot holds what the canvas shows.
-pub struct Picture {
-    address: u64,
-    /// How long it is, if it was made for the snapshot.
-    copied: Option<u64>,
-}
-
-pub fn get() -> Result<Canvas> {
-    CANVAS.with(|canvas| *canvas).ok_or(Errno::BADF)
+pub fn set_line(line: Line) {
+    KEEPER.with(|keeper| *keeper = Some(Keeper { line, canvas: None, packed: None, rests: false }));
 }
 
 /// # Safety
 /// Nothing may still use the earlier canvas.
-pub unsafe fn open(line: &mut Line, kind: &'static [u8]) -> Result<Size> {
-    if let Some(old) = CANVAS.with(Option::take) {
+pub unsafe fn open(kind: &'static [u8]) -> Result<Size> {
+    with(|keeper| {
+        keeper.packed = None;
+        if let Some(old) = keeper.canvas.take() {
+            // SAFETY: the caller's promise.
+            let _ = unsafe { space::unmap(old.address, bytes_in(old.size)) };
+        }
+        Ok(keeper.canvas.insert(fetch(&mut keeper.line, kind, None)?).size)
+    })
+}
+
+/// # Safety
+/// The result must not be kept across a wait, or another call of this module's.
+pub unsafe fn pixels<'a>() -> Result<(&'a mut [u32], Size)> {
+    with(|keeper| {
+        keeper.rests = false;
+        keeper.unpack();
         // SAFETY: the caller's promise.
-        let _ = unsafe { space::unmap(old.address, bytes_in(old.size)) };
-    }
-    let (size, buffer) = ask(line, kind)?;
-    // SAFETY: the range was just reserved.
-    let mapped =
-        space::reserve(bytes_in(size)).ok().and_then(|address| unsafe { map(address, size, buffer) });
-    calls::release(buffer);
-    let address = mapped.ok_or(Errno::NOMEM)?;
-    CANVAS.with(|canvas| *canvas = Some(Canvas { address, size, kind, source: None }));
-    Ok(size)
+        keeper.canvas.map(|canvas| (unsafe { canvas.pixels() }, canvas.size)).ok_or(Errno::BADF)
+    })
 }
 
-/// `source` is in a Wasm memory, which never shrinks or moves.
-pub fn note_source(source: &[u8]) {
-    CANVAS.if_free(|canvas| canvas.source = Some(source.as_ptr() as u64));
+/// Makes writing to all of these take few page faults.
+pub fn warm(pixels: &[u32]) {
+    // SAFETY: each is a reference.
+    pixels.iter().step_by(FAULT_AROUND).for_each(|pixel| _ = unsafe { core::ptr::read_volatile(pixel) });
 }
 
-/// The app's own pixels serve, unless it has changed them since.
+/// Follows the tab's hiding and showing.
+pub fn attend() {
+    KEEPER.if_free(|keeper| {
+        let canvas = keeper.canvas.filter(|_| !keeper.line.is_waiting() && setup::has(Setup::WINDOW))?;
+        match (!keeper.line.is_idle())
+            .then(|| keeper.line.answer::<()>(0).is_ok_and(|answer| answer.reply.is_ok()))
+        {
+            None => {}
+            Some(false) => keeper.rests = true,
+            Some(true) if keeper.packed.is_some() => keeper.unpack(),
+            Some(true) => keeper.pack(canvas),
+        }
+        if !keeper.rests && keeper.line.is_idle() {
+            let request = if keeper.packed.is_some() { Request::AwaitShowing } else { Request::AwaitHiding };
+            keeper.line.request(Service::SHELL, PORT, &request, &[]);
+        }
+        Some(())
+    });
+}
+
+/// For a snapshot, unless it is packed already.
 pub fn picture() -> Option<Picture> {
-    let Canvas { address, size, source, .. } = get().ok()?;
-    // SAFETY: a canvas of this size is at each address, and nothing changes one meanwhile.
-    unsafe {
-        if let Some(source) = source.filter(|&source| bytes_at(source, size) == bytes_at(address, size)) {
-            return Some(Picture { address: source, copied: None });
-        }
-        let copy = space::map_scratch(bytes_in(size), Access::ReadWrite).ok()?;
-        regions::note(copy, bytes_in(size), Some(Kind::Lazy));
-        bytes_at(copy, size).copy_from_slice(bytes_at(address, size));
-        Some(Picture { address: copy, copied: Some(bytes_in(size)) })
-    }
+    KEEPER.if_free(|keeper| keeper.canvas.filter(|_| keeper.packed.is_none()).map(Canvas::picture))?
 }
 
-impl Drop for Picture {
-    fn drop(&mut self) {
-        if let Some(length) = self.copied {
-            crate::snapshot::forget(self.address, length);
-            // SAFETY: only this knows the range.
-            let _ = unsafe { space::unmap(self.address, length) };
-        }
-    }
-}
-
-/// Shows the picture on a new container's canvas. Returns whether that has the old one's size. If not, the app
-/// draws on plain memory until it opens another.
-pub fn rejoin(line: &mut Line, picture: Option<&Picture>) -> bool {
-    let Ok(old) = get() else { return true };
-    // SAFETY: the range is the canvas's, and nothing is mapped there in this container.
-    let _ = unsafe { calls::map_zeroes(old.address, bytes_in(old.size), Access::ReadWrite) };
-    let Ok((size, buffer)) = ask(line, old.kind) else { return true };
-    let place = if size == old.size { Some(old.address) } else { space::reserve(bytes_in(size)).ok() };
-    // SAFETY: the range is as above, or was just reserved.
-    let mapped = place.and_then(|address| unsafe { map(address, size, buffer) });
-    calls::release(buffer);
-    if let Some((address, picture)) = mapped.zip(picture) {
-        // SAFETY: each is mapped with its size, and they don't overlap.
-        let (to, from) = unsafe { (bytes_at(address, size), bytes_at(picture.address, old.size)) };
-        let (stride, old_stride) = (size.width.max(1) as usize * 4, old.size.width.max(1) as usize * 4);
-        for (to, from) in to.chunks_mut(stride).zip(from.chunks(old_stride)) {
-            to[..stride.min(old_stride)].copy_from_slice(&from[..stride.min(old_stride)]);
-        }
-        line.request(Service::SHELL, PORT, &Request::Present(size.bounds()), &[]);
-        let _ = line.shell_answer::<()>();
-    }
-    if let Some(address) = place.filter(|&address| address != old.address) {
-        // SAFETY: only this knows the range.
-        let _ = unsafe { space::unmap(address, bytes_in(size)) };
-    }
-    size == old.size
+/// Shows the picture on a new container's canvas.
+pub fn rejoin(picture: Option<Picture>) {
+    KEEPER.if_free(|keeper| {
+        keeper.packed = keeper.packed.take().or(picture);
+        keeper.unpack();
+    });
 }
 
 pub fn bytes_in(size: Size) -> u64 {
     (u64::from(size.width) * u64::from(size.height)).saturating_mul(4)
 }
 
-fn ask(line: &mut Line, kind: &[u8]) -> Result<(Size, BufferId)> {
+fn with<T>(work: impl FnOnce(&mut Keeper) -> Result<T>) -> Result<T> {
+    KEEPER.if_free(work).unwrap_or(Err(Errno::NOTSUP))
+}
+
+impl Keeper {
+    fn pack(&mut self, canvas: Canvas) {
+        let saves_much = |picture: &Picture| picture.size() as u64 * 8 < bytes_in(canvas.size);
+        self.packed = Some(canvas.picture()).filter(saves_much);
+        self.rests = self.packed.is_none();
+        if self.packed.is_some() {
+            // SAFETY: `pixels` unpacks before it gives them out again.
+            let _ = unsafe { calls::map_zeroes(canvas.address, bytes_in(canvas.size), Access::None) };
+        }
+    }
+
+    /// If the tab now has another size, the app draws on plain memory until it opens a canvas of that.
+    fn unpack(&mut self) {
+        let Some((picture, old)) = self.packed.take().zip(self.canvas) else { return };
+        // SAFETY: the range is the canvas's, and nothing is mapped there.
+        let _ = unsafe { calls::map_zeroes(old.address, bytes_in(old.size), Access::ReadWrite) };
+        let Ok(new) = fetch(&mut self.line, old.kind, Some(old)) else { return };
+        // SAFETY: it was just mapped.
+        let pixels = unsafe { new.pixels() };
+        warm(pixels);
+        picture.unpack(pixels, new.size.width as usize);
+        // The reply may be long in coming, and nothing depends on it.
+        self.line.request(Service::SHELL, PORT, &Request::Present(new.size.bounds()), &[]);
+        self.line.request(Service::SHELL, PORT, &Request::AwaitHiding, &[]);
+        if new.address != old.address {
+            // SAFETY: only this knows the range.
+            let _ = unsafe { space::unmap(new.address, bytes_in(new.size)) };
+            display::announce(Event::RESIZE);
+        }
+    }
+}
+
+impl Canvas {
+    /// # Safety
+    /// It must be mapped, and nothing else may use it meanwhile. The shell only reads it.
+    unsafe fn pixels<'a>(self) -> &'a mut [u32] {
+        // SAFETY: the caller's promise.
+        unsafe { core::slice::from_raw_parts_mut(self.address as *mut u32, bytes_in(self.size) as usize / 4) }
+    }
+
+    /// It must not be packed.
+    fn picture(self) -> Picture {
+        // SAFETY: it is mapped, and nobody keeps its pixels across a wait, which is where this is called.
+        Picture::pack(unsafe { self.pixels() }, self.size.width as usize)
+    }
+}
+
+/// Maps a new canvas: in place of `old`, if that has the same size.
+fn fetch(line: &mut Line, kind: &'static [u8], old: Option<Canvas>) -> Result<Canvas> {
     line.request(Service::SHELL, PORT, &Request::Canvas, kind);
-    line.shell_answer::<Size>().map(|(size, _, envelope)| (size, envelope.buffer)).map_err(|_| Errno::NOTSUP)
-}
-
-/// # Safety
-/// Whatever was in the range is lost.
-unsafe fn map(address: u64, size: Size, buffer: BufferId) -> Option<u64> {
-    // SAFETY: the caller's promise. The kernel checks that the canvas is this long.
-    unsafe { calls::map(address, bytes_in(size), Access::ReadWrite, (Source::Canvas, buffer, 0)) }
-        .ok()
-        .map(|()| address)
-}
-
-/// # Safety
-/// That much must be mapped there, and nothing else may use it meanwhile.
-unsafe fn bytes_at<'a>(address: u64, size: Size) -> &'a mut [u8] {
-    // SAFETY: the caller's promise.
-    unsafe { core::slice::from_raw_parts_mut(address as *mut u8, bytes_in(size) as usize) }
+    let (size, buffer): (Size, BufferId) =
+        line.shell_answer().map(|(size, _, envelope)| (size, envelope.buffer)).map_err(|_| Errno::NOTSUP)?;
+    let place = old
+        .filter(|old| old.size == size)
+        .map_or_else(|| space::reserve(bytes_in(size)), |old| Ok(old.address));
+    let mapped = place.and_then(|address| {
+        // SAFETY: the range holds nothing that is needed. The kernel checks that the canvas is this long.
+        unsafe { calls::map(address, bytes_in(size), Access::ReadWrite, (Source::Canvas, buffer, 0)) }
+            .map(|()| address)
+    });
+    calls::release(buffer);
+    mapped.map(|address| Canvas { address, size, kind }).map_err(|_| Errno::NOMEM)
 }

@@ -3,7 +3,7 @@
 //!
 //! It is done whenever the app waits. If the app only computes, an alarm finds a moment for it.
 
-use crate::{children, data, leave, net, snapshot, terminal};
+use crate::{canvas, children, data, leave, net, snapshot, terminal};
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use pico_abi::{Clock, Ready};
 use pico_services::session::REFUSED;
@@ -95,6 +95,7 @@ pub fn wait_for(line: &Line) {
 /// Returns when something will next be due.
 fn attend() -> u64 {
     snapshot::attend();
+    canvas::attend();
     let next = data::attend().min(terminal::attend()).min(children::attend());
     net::attend();
     if pico_sys::shell_has_gone() {

@@ -1,7 +1,7 @@
 //! The `pico` imports: a canvas and its input. `docs/imports.md` describes them.
 
 use crate::app::App;
-use crate::canvas::{self, Canvas, bytes_in};
+use crate::canvas::{self, bytes_in};
 use crate::local::Local;
 use crate::wasm_memory::{Memory, Result, define};
 use crate::{chores, snapshot};
@@ -61,16 +61,12 @@ impl Display {
 
     pub fn open(&mut self, kind: &'static [u8]) -> Result<Size> {
         // SAFETY: only `pixels` gives the canvas out, and that borrows this.
-        unsafe { canvas::open(&mut self.line, kind) }
+        unsafe { canvas::open(kind) }
     }
 
     pub fn pixels(&mut self) -> Result<(&mut [u32], Size)> {
-        let Canvas { address, size, .. } = canvas::get()?;
-        // SAFETY: the canvas is mapped there while this is borrowed, and the shell only reads it.
-        Ok((
-            unsafe { core::slice::from_raw_parts_mut(address as *mut u32, bytes_in(size) as usize / 4) },
-            size,
-        ))
+        // SAFETY: they are only drawn on, at once, and this is borrowed meanwhile.
+        unsafe { canvas::pixels() }
     }
 
     pub fn present(&mut self, rect: Rect) {
@@ -103,10 +99,12 @@ impl Display {
         let (canvas, size) = self.pixels()?;
         let source = memory.bytes(address, bytes_in(size).try_into().map_err(|_| Errno::FAULT)?)?;
         let rect = rect.clipped(size);
+        if rect == size.bounds() {
+            canvas::warm(canvas);
+        }
         for row in rect.rows(size) {
             canvas[row.clone()].as_mut_bytes().copy_from_slice(&source[row.start * 4..row.end * 4]);
         }
-        canvas::note_source(source);
         self.present(rect);
         chores::wait_for(&self.line);
         self.line.shell_answer::<()>().map(drop).map_err(|_| Errno::IO)

@@ -18,6 +18,7 @@ mod layout;
 mod local;
 mod net;
 mod pager;
+mod picture;
 mod platform;
 mod regions;
 mod services;
@@ -60,15 +61,29 @@ extern "C" fn guest_main(start: &Start) -> ! {
 }
 
 extern "C" fn run(start: &Start) -> ! {
-    let Ok(post) = space::map(post_size(13)) else { calls::exit(REFUSED) };
+    let Ok(post) = space::map(post_size(14)) else { calls::exit(REFUSED) };
     // SAFETY: the memory is fresh, and this is the runtime's only call.
-    let [last_words, pager, general, input, output, display, events, wanted, work, lazy, storage @ ..] = unsafe {
+    let [
+        last_words,
+        pager,
+        general,
+        input,
+        output,
+        display,
+        events,
+        canvas,
+        wanted,
+        work,
+        lazy,
+        storage @ ..,
+    ] = unsafe {
         let lines = pico_sys::open_lines(post, start.address());
         pico_sys::set_hooks(&Hooks { stray, leave });
         lines
     };
     LAST_WORDS.with(|line| *line = Some(last_words));
     net::start(start.address());
+    canvas::set_line(canvas);
     snapshot::set_lines(wanted, work, lazy);
     children::set_address(start.address());
     let (is_child, lines) =

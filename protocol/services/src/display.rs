@@ -17,6 +17,10 @@ pub enum Request {
     Present(Rect),
     /// Waits for input. The reply is `()`, with one [`Event`] or more as its tail.
     Events,
+    /// The reply is `()`, once the tab has been hidden for a while.
+    AwaitHiding,
+    /// Gives up the canvas, to save memory. The reply is `()`, once the tab is shown: ask for another then.
+    AwaitShowing,
 }
 
 /// A canvas has rows from the top, without gaps, of little-endian `0x00RRGGBB` pixels.

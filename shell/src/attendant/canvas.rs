@@ -1,7 +1,7 @@
 //! The shell's view of the pixels that an app draws in.
 
 use pico_services::display::{Rect, Size};
-use rustix::mm::{MapFlags, ProtFlags, mmap, munmap};
+use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap, munmap};
 use std::fs::File;
 
 pub struct Canvas {
@@ -21,6 +21,13 @@ impl Canvas {
             mmap(std::ptr::null_mut(), Self::length(size), ProtFlags::READ, MapFlags::SHARED, file, 0)
         }?;
         Ok(Self { address: address as usize, size })
+    }
+
+    /// Makes all of its pages at once, while the app draws, which is quicker than a fault for each on both sides.
+    pub fn populate(&self) {
+        // SAFETY: the range is this mapping, and the advice changes none of its bytes. An older Linux refuses it.
+        let _ =
+            unsafe { madvise(self.address as *mut _, Self::length(self.size), Advice::LinuxPopulateRead) };
     }
 
     /// Copies to rows that are `stride` pixels apart. What lies beyond the canvas, as while the window grows, gets the

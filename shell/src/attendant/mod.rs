@@ -55,6 +55,8 @@ pub enum Notice {
     /// The app draws on its canvas itself.
     Graphical,
     Frame,
+    /// The app has given up its canvas, until its next frame.
+    Folded,
     /// Why the app waits for its image, or that it no longer does.
     Waiting(Option<String>),
     /// While recording: whether the page is the code's, and its number.
@@ -227,6 +229,8 @@ impl Attendant<'_> {
         self.screen.as_ref().ok_or(Refusal::Closed)?.serve(&self.outlet, exchange, request)?;
         if (request, tail) == (display::Request::Canvas, display::GRAPHICAL) {
             self.audience.notice(Notice::Graphical);
+        } else if request == display::Request::AwaitShowing {
+            self.audience.notice(Notice::Folded);
         } else if matches!(request, display::Request::Present(_)) {
             self.audience.notice(Notice::Frame);
             self.settle();

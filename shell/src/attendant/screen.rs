@@ -32,6 +32,13 @@ struct State {
     listening: Waiter,
     presenting: Waiter,
     showing: Waiter,
+    /// A frame that a later one has overtaken, which is answered with it.
+    overtaken: Waiter,
+    /// The request that awaits the tab's being hidden (true) or shown.
+    watching: Option<(bool, Outlet, Exchange)>,
+    is_hidden: bool,
+    /// Whether it has had a canvas, though it may have given that up for now.
+    has_opened: bool,
     has_listened: bool,
     /// Since when a click or a key has waited for an app that gives no sign of life.
     stalled: Option<Instant>,
@@ -48,7 +55,7 @@ impl Screen {
 
     pub fn resize(&self, size: Size) {
         let mut state = self.0.lock();
-        if std::mem::replace(&mut state.size, size) != size && state.canvas.is_some() {
+        if std::mem::replace(&mut state.size, size) != size && state.has_opened {
             state.push(Event { kind: Event::RESIZE, ..Event::default() });
         }
     }
@@ -56,7 +63,7 @@ impl Screen {
     /// Input from before the app has a canvas was not meant for it; news of its state is.
     pub fn input(&self, event: Event) {
         let mut state = self.0.lock();
-        if state.canvas.is_some() || matches!(event.kind, Event::FOCUS | Event::THEME | Event::LINK) {
+        if state.has_opened || matches!(event.kind, Event::FOCUS | Event::THEME | Event::LINK) {
             state.gestures.note(event);
             state.push(event);
             let is_press = matches!(
@@ -74,6 +81,13 @@ impl Screen {
         let mut state = self.0.lock();
         *state =
             State { size: state.size, gestures: std::mem::take(&mut state.gestures), ..State::default() };
+    }
+
+    /// For a tab that has been hidden for a while, or is shown again.
+    pub fn set_hidden(&self, is_hidden: bool) {
+        let mut state = self.0.lock();
+        state.is_hidden = is_hidden;
+        state.tell_watcher();
     }
 
     pub fn gestures(&self) -> MappedMutexGuard<'_, Gestures> {
@@ -100,8 +114,10 @@ impl Screen {
     }
 
     pub fn release(&self) {
-        let showing = self.0.lock().showing.take();
-        showing.inspect(|(outlet, exchange)| outlet.reply(*exchange, &(), &[]));
+        let mut state = self.0.lock();
+        let waiters = state.showing.take().map(|showing| [state.overtaken.take(), Some(showing)]);
+        drop(state);
+        waiters.iter().flatten().flatten().for_each(|(outlet, exchange)| outlet.reply(*exchange, &(), &[]));
     }
 
     /// `None` before the first frame.
@@ -120,7 +136,7 @@ impl Screen {
         match request {
             Request::Canvas => {
                 let size = state.size;
-                state.canvas = None;
+                (state.canvas, state.has_opened) = (None, true);
                 let canvas =
                     outlet.port().create_canvas(Canvas::length(size) as u64).map_err(|_| Refusal::Failed)?;
                 state.canvas = Canvas::map(&canvas.file, size).ok().map(Arc::new);
@@ -129,6 +145,9 @@ impl Screen {
                     .as_ref()
                     .map_or(Err(Refusal::Failed), |_| outlet.send(exchange, &Ok(size), &[], canvas.id));
                 outlet.port().release(canvas.id);
+                let mapped = state.canvas.clone();
+                drop(state);
+                mapped.inspect(|canvas| canvas.populate());
                 return sent;
             }
             Request::Present(rect) => {
@@ -142,7 +161,18 @@ impl Screen {
                     state.size.bounds()
                 };
                 state.damage = Some(state.damage.unwrap_or_default().union(changed));
-                state.presenting = Some((outlet.clone(), exchange));
+                let earlier = state.presenting.replace((outlet.clone(), exchange));
+                if let Some((outlet, exchange)) = earlier.and_then(|earlier| state.overtaken.replace(earlier))
+                {
+                    outlet.reply(exchange, &(), &[]);
+                }
+            }
+            Request::AwaitHiding | Request::AwaitShowing => {
+                if request == Request::AwaitShowing {
+                    (state.canvas, state.shown) = (None, None);
+                }
+                state.watching = Some((request == Request::AwaitHiding, outlet.clone(), exchange));
+                state.tell_watcher();
             }
             Request::Events => {
                 (state.listening, state.has_listened) = (Some((outlet.clone(), exchange)), true);
@@ -162,6 +192,13 @@ impl State {
             self.events.push_back(event);
         }
         self.deliver();
+    }
+
+    fn tell_watcher(&mut self) {
+        if let Some((_, outlet, exchange)) = self.watching.take_if(|(awaited, ..)| *awaited == self.is_hidden)
+        {
+            outlet.reply(exchange, &(), &[]);
+        }
     }
 
     fn deliver(&mut self) {

@@ -3,7 +3,10 @@
 use super::roster::Entry;
 use super::tab::Tab;
 use pico_window::Page;
-use std::time::Instant;
+use std::time::{Duration, Instant};
+
+/// A tab that has been hidden this long gives up its canvas.
+const FOLD_AFTER: Duration = Duration::from_secs(5);
 
 #[derive(Default)]
 pub struct Sleep {
@@ -17,6 +20,7 @@ pub struct Sleep {
     pub has_new_link: bool,
     pub is_listening: bool,
     hidden_since: Option<Instant>,
+    is_folded: bool,
 }
 
 impl Sleep {
@@ -28,6 +32,20 @@ impl Sleep {
 impl Tab {
     /// Returns when to call it again.
     pub fn tend(&self, is_in_front: bool, now: Instant) -> Option<Instant> {
+        [self.fold(is_in_front, now), self.doze(is_in_front, now)].into_iter().flatten().min()
+    }
+
+    fn fold(&self, is_in_front: bool, now: Instant) -> Option<Instant> {
+        let mut state = self.state.lock();
+        let due = (!is_in_front).then(|| *state.sleep.hidden_since.get_or_insert(now) + FOLD_AFTER);
+        let is_folded = due.is_some_and(|due| due <= now || state.sleep.is_folded);
+        if std::mem::replace(&mut state.sleep.is_folded, is_folded) != is_folded {
+            self.screen.set_hidden(is_folded);
+        }
+        due.filter(|_| !is_folded)
+    }
+
+    fn doze(&self, is_in_front: bool, now: Instant) -> Option<Instant> {
         let mut state = self.state.lock();
         if is_in_front {
             state.sleep.hidden_since = None;

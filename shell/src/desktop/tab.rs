@@ -292,6 +292,7 @@ impl Audience for Tab {
                     view.page = Page::Blank;
                 }
             }
+            Notice::Folded if view.page == Page::Canvas => view.page = Page::Asleep,
             Notice::Graphical => view.is_graphical = true,
             Notice::Frame => {
                 self.window.remote.pixels_changed();

@@ -121,7 +121,7 @@ fn take(line: &mut Line, is_start: bool) -> Result<(), &'static str> {
         Gathered::Here(buffer) => put(line, FIRST, buffer)?,
         Gathered::Elsewhere(address) => {
             RESUMES.fetch_add(1, Ordering::Relaxed);
-            resume::revive(address, line, windows, picture.as_ref());
+            resume::revive(address, line, windows, picture);
             return Ok(());
         }
     }

@@ -3,8 +3,8 @@
 use super::lazy::{self, Window};
 use super::script::Script;
 use super::segment::{self, From, Heading, Piece};
-use crate::canvas::{self, Picture};
-use crate::{children, chores, data, display, faults, finish, net, pager, report, setup, space, tab};
+use crate::picture::Picture;
+use crate::{canvas, children, chores, data, display, faults, finish, net, pager, report, setup, space, tab};
 use alloc::vec::Vec;
 use core::arch::x86_64::{__cpuid, __cpuid_count, _xgetbv};
 use core::sync::atomic::{AtomicU32, Ordering};
@@ -116,15 +116,13 @@ pub fn settle(address: Address) {
     net::rejoin(address);
 }
 
-pub fn revive(address: Address, line: &mut Line, windows: Vec<Window>, picture: Option<&Picture>) {
+pub fn revive(address: Address, line: &mut Line, windows: Vec<Window>, picture: Option<Picture>) {
     settle(address);
     if setup::fetch(line).ok().and_then(|()| pager::rejoin()).and_then(|()| lazy::rejoin(windows)).is_none() {
         finish(Report::Refused, format_args!("its snapshot can't be resumed"));
     }
     report(Report::Started);
-    if !canvas::rejoin(line, picture) {
-        display::announce(Event::RESIZE);
-    }
+    canvas::rejoin(picture);
     display::announce(Event::RESUME);
     tab::rejoin(line);
     // Asking for events says that the app is idle, which it isn't until it has heard the news.
