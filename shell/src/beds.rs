@@ -60,6 +60,10 @@ impl Beds {
     pub fn keep(&self, draft: NamedTempFile, app: AppId, slot: Slot) -> Result<()> {
         let keep = || {
             fs::create_dir_all(self.folder(app))?;
+            // A short cut that a power cut has damaged is only made again.
+            if slot == Slot::Start {
+                return Ok(draft.persist(self.path(app, slot)).map(drop)?);
+            }
             draft.as_file().sync_data()?;
             draft.persist(self.path(app, slot))?;
             [&self.folder(app), &self.0].into_iter().try_for_each(|folder| File::open(folder)?.sync_all())

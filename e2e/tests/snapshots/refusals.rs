@@ -97,6 +97,20 @@ fn a_newer_snapshot_is_left_alone_and_a_damaged_one_is_never_resumed() {
     assert_eq!(ran.text(), "0\nkept");
 }
 
+#[test]
+fn a_snapshot_or_a_capsule_past_the_quota_is_refused_and_the_app_goes_on() {
+    let site = Site::new();
+    site.visit("maker", "bulk 3 /data/large").succeeded();
+    site.save("maker", &["large"]);
+    site.write("config.toml", [site.read("config.toml"), b"[storage]\nquota = '2 MiB'".into()].concat());
+    let mut app = site.start("home");
+    does(&mut app, &["set unsaved", "noise 3"]);
+    let saved = site.on("home", &["--json", "capsule", "save", &site.link, "capsule"]).run();
+    assert!(saved.stderr.contains("past the limit of 2097152 bytes") && saved.json()["live"] == false);
+    site.load("home", &["large", "--yes"]).refused("which is `quota` under [storage]");
+    assert_eq!(app.ask("get"), "unsaved");
+}
+
 const ON_AN_OLDER_CPU: &str = r#"
     picodesk() { "$PICODESK" --config /dev/shm/config.toml --isolation kvm --passphrase-file pass "$@"; }
     export PICODESK_HOME=/dev/shm/profile

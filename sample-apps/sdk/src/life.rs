@@ -25,6 +25,7 @@ pub fn resumes() -> u32 {
 
 /// The runtime calls this before a snapshot, and lets no memory grow meanwhile. What is zeroed is left out.
 #[unsafe(no_mangle)]
+#[allow(clippy::slow_vector_initialization, reason = "`vec!` would abort where this must only fail")]
 extern "C" fn pico_clear_free_memory() {
     let (mut taken, mut size) = (Vec::<Vec<u8>>::new(), 1 << 30);
     let _ = [16384, 1024, 64].into_iter().find(|&count| taken.try_reserve_exact(count).is_ok());

@@ -98,18 +98,21 @@ impl Chain {
     ) -> std::result::Result<(), E> {
         let mut wanted = self.blocks();
         for file in self.files.iter().rev() {
-            let mut added = file.contents.added.iter();
-            for frame in &file.contents.block_frames {
-                let bytes = file.frame(frame, &[])?;
-                let mut rest = &bytes[..];
-                while !rest.is_empty() {
-                    let &(number, length, digest) = added.next().ok_or(Error::Damaged)?;
-                    let block =
-                        rest.split_off(..length as usize).filter(|block| contents::digest(block) == digest);
-                    if wanted.get(&number) == Some(&(length, digest)) {
-                        wanted.remove(&number);
-                        visit(number, block.ok_or(Error::Damaged)?)?;
-                    }
+            let (mut frames, mut bytes, mut start) = (file.contents.block_frames.iter(), Vec::new(), 0);
+            for &(number, length, digest) in &file.contents.added {
+                if start == bytes.len() && length > 0 {
+                    (bytes, start) = (file.packed(frames.next().ok_or(Error::Damaged)?)?, 0);
+                }
+                let block = bytes.get(start..start + length as usize).ok_or(Error::Damaged)?;
+                start += block.len();
+                if wanted.get(&number) == Some(&(length, digest)) {
+                    wanted.remove(&number);
+                    visit(
+                        number,
+                        Some(block)
+                            .filter(|block| contents::digest(block) == digest)
+                            .ok_or(Error::Damaged)?,
+                    )?;
                 }
             }
         }

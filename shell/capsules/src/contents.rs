@@ -54,7 +54,7 @@ pub struct Frame {
 pub struct Contents {
     pub about: About,
     pub parts: BTreeMap<Part, Vec<Frame>>,
-    /// Each frame has the next few of `added`, end to end.
+    /// Each frame has the next few of `added`, end to end, and not compressed.
     pub block_frames: Vec<Frame>,
     /// The blocks that the base lacks: number, length and digest.
     pub added: Vec<(u64, u32, Digest)>,

@@ -5,6 +5,8 @@ mod chain;
 mod contents;
 mod preamble;
 mod reader;
+#[cfg(test)]
+mod tests;
 mod writer;
 
 pub use chain::{Chain, MAX_CHAIN};

@@ -56,7 +56,7 @@ impl Reader {
         self.contents.parts.values().flatten().chain(&self.contents.block_frames)
     }
 
-    fn packed(&self, frame: &Frame) -> Result<Vec<u8>> {
+    pub fn packed(&self, frame: &Frame) -> Result<Vec<u8>> {
         self.cipher.open(frame.offset, false, self.stored(frame.offset, frame.stored)?)
     }
 

@@ -100,7 +100,7 @@ impl<'a, W: Write> Writer<'a, W> {
     fn add_frame(&mut self, part: Part, plain: &[u8]) -> Result {
         let index = self.contents.parts.get(&part).map_or(0, Vec::len);
         let prefix = self.base.map(|base| base.frame(part, index)).transpose()?.flatten();
-        let frame = self.frame(plain, self.level, prefix.as_deref())?;
+        let frame = self.frame(plain, prefix.as_deref())?;
         self.contents.parts.entry(part).or_default().push(frame);
         Ok(())
     }
@@ -108,18 +108,19 @@ impl<'a, W: Write> Writer<'a, W> {
     fn flush_blocks(&mut self) -> Result {
         let blocks = std::mem::take(&mut self.blocks);
         if !blocks.is_empty() {
-            // They are encrypted already, so they don't shrink.
-            let frame = self.frame(&blocks, QUICK, None)?;
+            // They are encrypted already, so they wouldn't shrink.
+            let (offset, plain) = (self.length, blocks.len() as u32);
+            let frame = Frame { offset, stored: self.put(blocks, false)?, plain, is_delta: false };
             self.contents.block_frames.push(frame);
         }
         Ok(())
     }
 
-    fn frame(&mut self, plain: &[u8], level: i32, prefix: Option<&[u8]>) -> Result<Frame> {
+    fn frame(&mut self, plain: &[u8], prefix: Option<&[u8]>) -> Result<Frame> {
         let packed = match prefix {
-            None => zstd::bulk::compress(plain, level)?,
+            None => zstd::bulk::compress(plain, self.level)?,
             Some(prefix) => {
-                let mut encoder = zstd::Encoder::with_ref_prefix(Vec::new(), level, prefix)?;
+                let mut encoder = zstd::Encoder::with_ref_prefix(Vec::new(), self.level, prefix)?;
                 encoder.long_distance_matching(true).and_then(|()| encoder.window_log(WINDOW_LOG))?;
                 encoder.set_pledged_src_size(Some(plain.len() as u64))?;
                 encoder.write_all(plain).and_then(|()| encoder.finish())?

@@ -62,7 +62,7 @@ impl Core {
             &Event::Stock(Box::new(stock)),
             snapshot.as_ref().map(File::as_fd).as_slice(),
         )?;
-        self.deputise(client, link, milestones)
+        self.lend_deputy(client, &app, milestones)
     }
 
     /// Fetches all of a release that a capsule names.
@@ -82,6 +82,7 @@ impl Core {
     ) -> Result<()> {
         let app = self.owner(link)?;
         let release = boot.map(|boot| app.with_boot(boot)).transpose()?;
+        self.instances.wait_for_those_closing(app.id(), None);
         self.instances.close(&self.kernel, |_, instance| instance.app.id() == app.id());
         self.discard_all(app.id());
         self.erase(&app)?;
@@ -95,6 +96,6 @@ impl Core {
         }
         self.keyring.import(app.id(), keys)?;
         release.inspect(|release| self.pin(release, Slot::Loaded));
-        self.deputise(client, link, milestones)
+        self.lend_deputy(client, &app, milestones)
     }
 }

@@ -25,7 +25,17 @@ impl Core {
         milestones: &Receiver<Milestone>,
     ) -> Result<()> {
         let owner = self.owner(link)?;
-        let (key, (address, port)) = (self.keyring.get(&owner)?.0[0], self.deputy(owner.id())?);
+        self.instances.wait_for_those_closing(owner.id(), None);
+        self.lend_deputy(client, &owner, milestones)
+    }
+
+    pub(super) fn lend_deputy(
+        &self,
+        client: &Channel,
+        owner: &App,
+        milestones: &Receiver<Milestone>,
+    ) -> Result<()> {
+        let (key, (address, port)) = (self.keyring.get(owner)?.0[0], self.deputy(owner.id())?);
         protocol::send(client, &Event::Deputy(address.0, key), &port.channels().map(AsFd::as_fd))?;
         drop(port);
         milestones.iter().for_each(drop);
@@ -78,6 +88,7 @@ impl Core {
         if !self.launcher.known.has_data(app.id()) && !pico_storage::holds_data(&self.storage_folder) {
             return Ok(());
         }
+        self.instances.wait_for_those_closing(app.id(), None);
         let (address, port) = self.deputy(app.id())?;
         pico_fs::data::erase(Box::new(PortLink::new(address, port)))
             .map_err(|fault| explain(&app.link(), &fault))
@@ -93,7 +104,6 @@ impl Core {
     }
 
     fn deputy(&self, app: AppId) -> Result<(Address, Port)> {
-        self.instances.wait_for_those_closing(app, None);
         let storage = self.storage.port();
         let (deputy, port) = self.kernel.add_deputy(app, vec![(Service::STORAGE, *storage)])?;
         Ok((deputy.address, port))

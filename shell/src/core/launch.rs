@@ -128,7 +128,6 @@ impl Core {
                 let offered = |mut taking: Taking| {
                     scope.spawn(move || {
                         let draft = self.draft(&mut taking, &running.release, &running.key)?;
-                        drop(taking);
                         self.keep(draft, &running.release, Slot::Start)
                     });
                 };

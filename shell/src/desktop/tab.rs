@@ -277,7 +277,7 @@ impl Audience for Tab {
                     let is_dark = self.window.shared.surroundings.lock().1;
                     self.screen.input(Event { kind: Event::THEME, code: is_dark.into(), ..Event::default() });
                 } else if std::mem::take(&mut sleep.has_snapshot) && view.notice.is_none() {
-                    view.notice = Some("Started afresh: it could not be suspended".into());
+                    view.notice = Some("Started afresh: no snapshot of it was kept".into());
                 }
                 *label = Some(*new);
             }

@@ -163,7 +163,9 @@ impl Session {
         let now = Instant::now();
         self.think_at =
             self.think_at.into_iter().chain(view_changed.then_some(self.thought_at + VIEW_INTERVAL)).min();
-        if self.think_at.is_some_and(|due| due <= now) {
+        // A first frame is not kept waiting. It can be shown only once the view is known to have a canvas.
+        let is_first_frame = pixels_changed && self.loading_at.is_some();
+        if self.think_at.is_some_and(|due| due <= now || is_first_frame) {
             self.think();
         }
         self.has_frame |= pixels_changed;

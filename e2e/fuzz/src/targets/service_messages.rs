@@ -3,7 +3,9 @@
 use crate::examples::encoded;
 use pico_services::display::{Rect, Size};
 use pico_services::files::{At, Entry, Errno, Outcome};
-use pico_services::{Reply, cache, clipboard, display, documents, files, links, session, storage, tab};
+use pico_services::{
+    Reply, cache, clipboard, display, documents, files, links, session, snapshots, storage, tab,
+};
 use serde::{Deserialize, Serialize};
 
 pub fn seeds() -> Vec<Vec<u8>> {
@@ -27,6 +29,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
             13u8,
             documents::Request::Choose { purpose: documents::Purpose::Save, name: "é", extensions: "a b" },
         )),
+        encoded(&(14u8, snapshots::Request::Done(Some([5; 32])))),
     ]
 }
 
@@ -53,6 +56,7 @@ pub fn run(input: &[u8]) -> bool {
         [11, message @ ..] => again::<tab::Request>(message).is_some(),
         [12, message @ ..] => again::<clipboard::Request>(message).is_some(),
         [13, message @ ..] => again::<documents::Request<'_>>(message).is_some(),
+        [14, message @ ..] => again::<snapshots::Request>(message).is_some(),
         _ => false,
     }
 }

@@ -1,6 +1,6 @@
 //! A parent's account of its children: those that wait, those at work, and those that have answered.
 
-use super::pool::Pool;
+use super::pool::{self, Pool};
 use super::wire::{self, Bytes};
 use crate::chores;
 use alloc::collections::BTreeMap;
@@ -29,7 +29,7 @@ pub struct Family {
 }
 
 enum Call {
-    Running { child: Address, deadline: u64, has_network: bool },
+    Running { child: Address, deadline: u64, terms: Terms },
     Ended(Ending),
 }
 
@@ -64,7 +64,7 @@ impl Family {
 
     pub fn begin(&mut self, child: Address, terms: Terms) -> u32 {
         let deadline = chores::now().saturating_add(terms.time);
-        self.add(Call::Running { child, deadline, has_network: terms.allow & Terms::NETWORK != 0 })
+        self.add(Call::Running { child, deadline, terms })
     }
 
     /// For a call that never reached a child.
@@ -110,8 +110,12 @@ impl Family {
             }
             return is_child.then_some(false);
         };
-        let has_network = matches!(call, Call::Running { has_network: true, .. });
+        let Call::Running { terms, .. } = *call else { return None };
         let (ending, kept) = match wire::parse(packet, envelope) {
+            // Or a child could make its parent run out of memory.
+            Some((_, bytes)) if bytes.len() > terms.memory.saturating_add(pool::SLACK) => {
+                (bare(outcome::OUT_OF_MEMORY), true)
+            }
             Some(([outcome, _], bytes)) => {
                 let is_known = [outcome::RETURNED, outcome::OUT_OF_MEMORY].map(u64::from).contains(&outcome);
                 (
@@ -124,7 +128,7 @@ impl Family {
         };
         *call = Call::Ended(ending);
         self.spent.extend((!envelope.is_gone()).then_some(source));
-        if has_network {
+        if terms.allow & Terms::NETWORK != 0 {
             self.bury();
         }
         Some(kept)

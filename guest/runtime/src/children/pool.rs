@@ -11,7 +11,7 @@ use pico_sys::calls;
 /// How many of each kind wait.
 const READY: usize = 2;
 /// What a child may use beside its Wasm memory and one copy of that: the runtime, with its heap and stacks.
-const SLACK: u64 = 64 << 20;
+pub const SLACK: u64 = 64 << 20;
 const GRANTS: [(u32, u64); 5] = [
     (Terms::CLOCK, Call::Clock.bit()),
     (Terms::RANDOM, Call::Random.bit()),
