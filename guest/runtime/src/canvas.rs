@@ -10,9 +10,6 @@ use pico_services::files::Errno;
 use pico_services::session::Setup;
 use pico_sys::{Line, calls};
 
-/// Linux maps this many pixels' worth of pages for one fault, if that is a read and they are there already.
-const FAULT_AROUND: usize = 16 << 10;
-
 static KEEPER: Local<Option<Keeper>> = Local::new(None);
 
 struct Keeper {
@@ -64,7 +61,10 @@ pub unsafe fn pixels<'a>() -> Result<(&'a mut [u32], Size)> {
 /// Makes writing to all of these take few page faults.
 pub fn warm(pixels: &[u32]) {
     // SAFETY: each is a reference.
-    pixels.iter().step_by(FAULT_AROUND).for_each(|pixel| _ = unsafe { core::ptr::read_volatile(pixel) });
+    pixels
+        .iter()
+        .step_by(space::FAULT_AROUND / 4)
+        .for_each(|pixel| _ = unsafe { core::ptr::read_volatile(pixel) });
 }
 
 /// Follows the tab's hiding and showing.

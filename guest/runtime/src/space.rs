@@ -5,6 +5,9 @@ use crate::regions::{self, Kind};
 use pico_abi::{ARENA_SIZE, ARENA_START, Access, Error, PAGE};
 use pico_sys::calls;
 
+/// Linux maps this many bytes for one fault, if that is a read and their pages are in memory already.
+pub const FAULT_AROUND: usize = 64 << 10;
+
 /// The free ranges, as start and end; an empty one is a spare slot.
 static FREE: Local<[(u64, u64); 32]> = Local::new([(0, 0); 32]);
 

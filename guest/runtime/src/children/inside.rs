@@ -5,8 +5,9 @@ use super::wire::{self, Bytes, Numbers};
 use crate::app::{self, Lines};
 use crate::local::Local;
 use crate::snapshot::{self, Gathered, Heading, Scope};
+use crate::space::FAULT_AROUND;
 use crate::wasm_memory::{Limiter, Memory, Result};
-use crate::{faults, finish, heap, pager};
+use crate::{faults, finish, heap, layout, pager};
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
 use core::convert::Infallible;
@@ -62,6 +63,9 @@ fn work(line: Line, lines: Lines) -> wasmtime::Result<Infallible> {
     }
     // A rehearsal touches the pages that the call will.
     run(0)?;
+    wire::send(super::address(), [0; 2], &[0])?;
+    // SAFETY: all of the runtime's code is mapped.
+    layout::code().step_by(FAULT_AROUND).for_each(|page| _ = unsafe { (page as *const u8).read_volatile() });
     let ([function, _], input) = receive(&mut packet);
     INPUT.with(|place| *place = Some(input));
     run(function)?;
@@ -127,8 +131,10 @@ fn receive(packet: &mut [u8]) -> (Numbers, Bytes) {
         let source = Header::parse(&packet[..length]).map(|(header, _)| header.source);
         let is_parents =
             source.is_some_and(|source| PARENT.with(|parent| *parent.get_or_insert(source) == source));
-        match is_parents.then(|| wire::parse(&packet[..length], &envelope)).flatten() {
-            Some(message) => return message,
+        // Parsed whoever sent it, so that a rehearsal comes this far.
+        match wire::parse(&packet[..length], &envelope) {
+            Some(message) if is_parents => return message,
+            Some(_) => {}
             None => calls::release(envelope.buffer),
         }
     }
