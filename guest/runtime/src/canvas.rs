@@ -60,11 +60,10 @@ pub unsafe fn pixels<'a>() -> Result<(&'a mut [u32], Size)> {
 
 /// Makes writing to all of these take few page faults.
 pub fn warm(pixels: &[u32]) {
-    // SAFETY: each is a reference.
-    pixels
-        .iter()
-        .step_by(space::FAULT_AROUND / 4)
-        .for_each(|pixel| _ = unsafe { core::ptr::read_volatile(pixel) });
+    for pixel in pixels.iter().step_by(space::FAULT_AROUND / 4) {
+        // SAFETY: it is a reference.
+        unsafe { core::ptr::read_volatile(pixel) };
+    }
 }
 
 /// Follows the tab's hiding and showing.

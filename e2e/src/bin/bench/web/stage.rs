@@ -93,7 +93,8 @@ impl Stage {
             sandbox.configure(([127, 0, 0, 1], 53).into(), "trust_anchors = 'bind/key.'");
         }
         let screens = [&sandbox, &second].map(Xvfb::start);
-        screens.iter().for_each(|screen| screen.input(&["mousemove", "1099", "759"]));
+        // Over the tab strip, or the tiny app would move its disc there.
+        screens.iter().for_each(|screen| screen.input(&["mousemove", "900", "10"]));
         Self { trust: Chromium::trust(&sandbox), sandbox, screens, port, _servers: (nginx, bind, second) }
     }
 
