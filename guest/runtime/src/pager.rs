@@ -13,7 +13,7 @@ use pico_services::session::{self, Request};
 use pico_sys::{Extent, Fetcher, Line, calls};
 
 /// The most memories in one module that start as views of the code.
-pub const MAX_ALIASES: usize = 8;
+const MAX_ALIASES: usize = 8;
 
 static PAGER: Local<Option<Pager>> = Local::new(None);
 

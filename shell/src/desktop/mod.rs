@@ -55,7 +55,10 @@ pub fn has_display() -> bool {
 
 /// Shows a link, or just the window.
 pub fn open(setup: &Setup, link: Option<&str>, until: Until) -> Result<u8> {
-    setup.isolation.resolve()?;
+    // Only this choice can fail, and finding out takes longer than handing a link over.
+    if setup.isolation == Choice::Kvm {
+        setup.isolation.resolve()?;
+    }
     let handover =
         Handover { link: link.map(Into::into), isolation: setup.isolation, wait: until == Until::Shown };
     let mut detached = None;

@@ -174,10 +174,10 @@ impl Tab {
         };
         // One that has slept since the window opened has no label yet.
         let will_be_ours = || {
-            let known = self.window.setup.profile.known_apps().get(link).ok().flatten();
+            let known = || self.window.setup.profile.known_apps().get(link).ok().flatten();
             state.sleep.has_snapshot
                 && state.view.name == link.name()
-                && known.is_some_and(|app| app.is_named_by(link))
+                && known().is_some_and(|app| app.is_named_by(link))
         };
         if is_same
             || asker == Asker::Twin

@@ -67,8 +67,10 @@ fn parse(
     let (kind, subject) = (kind & 0xff, subject as u32);
     let condition = match kind {
         CLOCK => {
-            let time = super::time(super::clock(subject).map_err(|_| Errno::INVAL)?)?;
-            let left = if flags & 1 == 0 { timeout } else { timeout.saturating_sub(time) };
+            let clock = super::clock(subject).map_err(|_| Errno::INVAL)?;
+            // A child that may not know the time reads zero, and may not sleep either.
+            let needs_time = flags & 1 != 0 || now == 0;
+            let left = if needs_time { timeout.saturating_sub(super::time(clock)?) } else { timeout };
             Condition::Deadline(now.saturating_add(left))
         }
         READ | WRITE => match (kind, app.descriptors.get(subject)?) {
