@@ -28,6 +28,14 @@ impl Beds {
         self.folder(app).join(slot.to_string())
     }
 
+    pub fn open(&self, app: AppId, slot: Slot) -> Result<Option<File>> {
+        let path = self.path(app, slot);
+        match File::open(&path) {
+            Err(error) if error.kind() == std::io::ErrorKind::NotFound => Ok(None),
+            file => file.map(Some).with_context(|| format!("can't read {}", path.display())),
+        }
+    }
+
     /// The newest first.
     pub fn of(&self, app: AppId) -> Vec<Slot> {
         let parse = |name: String| match &name[..] {

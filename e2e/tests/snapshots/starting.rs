@@ -61,3 +61,18 @@ fn what_start_up_has_read_is_never_stale() {
     };
     assert_eq!(["one", "one", "two"].map(open), ["one\n0", "one\n1", "two\n0"]);
 }
+
+#[test]
+fn a_newer_snapshot_of_start_up_is_passed_over_and_left_alone() {
+    let site = Site::with("sleeper", &[("early", b"")]);
+    site.visit("home", "").succeeded();
+    site.settle();
+    let folders = fs::read_dir(site.path("home/snapshots")).unwrap();
+    let path = folders.map(|folder| folder.unwrap().path().join("start")).find(|it| it.exists()).unwrap();
+    let mut bytes = fs::read(&path).unwrap();
+    bytes[8] = 2;
+    fs::write(&path, &bytes).unwrap();
+    assert_eq!(site.visit("home", "resumes").text(), "0");
+    site.settle();
+    assert!(fs::read(&path).unwrap() == bytes);
+}

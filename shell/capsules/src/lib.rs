@@ -11,7 +11,7 @@ mod writer;
 
 pub use chain::{Chain, MAX_CHAIN};
 pub use contents::{About, Keys, Part};
-pub use preamble::Secret;
+pub use preamble::{Secret, is_newer};
 pub use writer::Writer;
 
 pub type Result<T = ()> = std::result::Result<T, Error>;

@@ -43,6 +43,11 @@ pub struct Master([u8; 32]);
 /// One file's key. Each frame's nonce is its place in the file.
 pub struct Cipher(LessSafeKey);
 
+/// Whether only a later Picodesk can read it.
+pub fn is_newer(file: &File) -> bool {
+    matches!(Preamble::read(file), Err(Error::Newer(_)))
+}
+
 impl Preamble {
     /// For the first of a chain.
     pub fn first(secret: Secret<'_>) -> Result<(Self, Master)> {

@@ -51,6 +51,7 @@ impl Core {
         if !self.launcher.known.has_data(app) {
             return Some(0);
         }
+        self.instances.wait_for_those_closing(app, None);
         let (address, port) = self.deputy(app).ok()?;
         let mut link = PortLink::new(address, port);
         link.send(Lane::Single, Request::Read(END - 1), &[], &[]);

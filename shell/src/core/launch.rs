@@ -52,10 +52,11 @@ impl Core {
         let was_remembered = remembered.is_some();
         let app = Arc::new(remembered.map_or_else(|| self.resolve(link, Consent::NotGiven, true), Ok)?);
         self.instances.wait_for_those_closing(app.id(), wake.bed);
-        let Awakening { source, lost } = self.awaken(&app, &self.keyring.get(&app)?.0[0], wake)?;
+        let newest = self.keyring.get(&app)?;
+        let Awakening { source, lost } = self.awaken(&app, &newest.0[0], wake)?;
         let (slot, source) = source.unzip();
         let release = source.as_ref().map_or_else(|| app.clone(), |source| Arc::new(source.release.clone()));
-        let (keys, imported) = self.keyring.get(&release)?;
+        let (keys, imported) = if source.is_some() { self.keyring.get(&release)? } else { newest };
         let beginning = match slot {
             None => lost.map_or(Beginning::Fresh, Beginning::Lost),
             Some(Slot::Start) => Beginning::ShortCut,
@@ -125,11 +126,8 @@ impl Core {
         std::thread::scope(|scope| {
             let (running, source) = (&running, source.as_deref());
             scope.spawn(move || {
-                let offered = |mut taking: Taking| {
-                    scope.spawn(move || {
-                        let draft = self.draft(&mut taking, &running.release, &running.key)?;
-                        self.keep(draft, &running.release, Slot::Start)
-                    });
+                let offered = |taking: Taking| {
+                    scope.spawn(move || self.keep_start(taking, &running.release, &running.key));
                 };
                 running.keeper.serve(&self.kernel, source, &offered);
                 exit.recv().map(|exit| tell(client, &Event::Ended(self.bury(running, exit))))

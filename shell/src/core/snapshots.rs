@@ -6,13 +6,12 @@ use super::protocol::{Event, Wake};
 use super::requests::image;
 use super::source::Source;
 use crate::beds::Slot;
-use anyhow::{Context, Result};
+use anyhow::Result;
 use pico_abi::AppId;
-use pico_capsules::{About, Error, Part, Secret, Writer};
+use pico_capsules::{About, Error, Part, Secret, Writer, is_newer};
 use pico_control::cache::{Command, Image};
 use pico_launcher::App;
 use std::fs::File;
-use std::io::ErrorKind;
 use std::sync::Arc;
 use tempfile::NamedTempFile;
 
@@ -26,52 +25,44 @@ pub(super) struct Awakening {
 
 impl Core {
     pub(super) fn awaken(&self, app: &App, key: &[u8; 32], wake: Wake) -> Result<Awakening> {
-        let slots = [wake.bed.map(Slot::Tab), wake.takes_loaded.then_some(Slot::Loaded), Some(Slot::Start)];
+        let slots = [wake.bed.map(Slot::Tab), wake.takes_loaded.then_some(Slot::Loaded)];
         for slot in slots.into_iter().flatten() {
-            let path = self.beds.path(app.id(), slot);
-            let file = match File::open(&path) {
-                Err(error) if error.kind() == ErrorKind::NotFound => continue,
-                file => file.with_context(|| format!("can't read {}", path.display()))?,
-            };
-            let opened = if slot == Slot::Start {
-                self.open_start(file, app, key)
-            } else {
-                Source::open(file, app, key, false).map(Arc::new)
-            };
-            let lost = match opened {
-                Ok(source)
-                    if slot == Slot::Start
-                        && source.release.verified().digest() != app.verified().digest() =>
-                {
-                    None
-                }
-                Ok(source) if !wake.discards => {
-                    return Ok(Awakening { source: Some((slot, source)), lost: None });
-                }
-                Ok(_) => None,
-                Err(error)
-                    if matches!(error.downcast_ref(), Some(Error::Newer(_))) && slot == Slot::Start =>
-                {
-                    break;
-                }
+            let Some(file) = self.beds.open(app.id(), slot)? else { continue };
+            let lost = match Source::open(file, app, key, false) {
+                Ok(_) if wake.discards => None,
+                Ok(source) => return Ok(Awakening { source: Some((slot, Arc::new(source))), lost: None }),
                 Err(error)
                     if matches!(
                         error.downcast_ref(),
                         Some(Error::Newer(_) | Error::Io(_) | Error::TooLarge(_))
-                    ) && slot != Slot::Start =>
+                    ) =>
                 {
-                    return Err(error.context(format!(
-                        "can't resume {} from {}",
-                        app.link().name(),
-                        path.display()
-                    )));
+                    let (name, path) = (app.link().name(), self.beds.path(app.id(), slot));
+                    return Err(error.context(format!("can't resume {name} from {}", path.display())));
                 }
-                Err(_) => (slot != Slot::Start).then(|| "its snapshot is damaged".into()),
+                Err(_) => Some("its snapshot is damaged".into()),
             };
             self.discard(app.id(), slot);
             return Ok(Awakening { source: None, lost });
         }
-        Ok(Awakening::default())
+        let Some(file) = self.beds.open(app.id(), Slot::Start)?.filter(|file| !is_newer(file)) else {
+            return Ok(Awakening::default());
+        };
+        let is_current = |source: &Arc<Source>| source.release.verified().digest() == app.verified().digest();
+        let source =
+            self.open_start(file, app, key).ok().filter(|source| is_current(source) && !wake.discards);
+        if source.is_none() {
+            self.discard(app.id(), Slot::Start);
+        }
+        Ok(Awakening { source: source.map(|source| (Slot::Start, source)), lost: None })
+    }
+
+    /// Keeps the snapshot that an app offers of its start-up, unless a later Picodesk has left one.
+    pub(super) fn keep_start(&self, mut taking: Taking, release: &App, key: &[u8; 32]) -> Result<()> {
+        if self.beds.open(release.id(), Slot::Start)?.is_some_and(|file| is_newer(&file)) {
+            return Ok(());
+        }
+        self.keep(self.draft(&mut taking, release, key)?, release, Slot::Start)
     }
 
     /// The containers that resume it share its pages.
