@@ -11,6 +11,13 @@ fn snapshots(desk: &Desk) -> usize {
     Command::new("find").arg(desk.path("home")).args(["-name", "tab-*"]).run().text().lines().count()
 }
 
+/// Of a line of `/proc/PID/maps`.
+fn mapped_length(line: &str) -> u64 {
+    let mut ends = line.split(['-', ' ']).map(|end| u64::from_str_radix(end, 16).unwrap());
+    let start = ends.next().unwrap();
+    ends.next().unwrap() - start
+}
+
 #[track_caller]
 fn expect_canvas(desk: &Desk, canvas: &Picture) {
     desk.screen.wait_for("the same picture", |picture| picture.pixels.ends_with(&canvas.pixels));
@@ -96,13 +103,7 @@ fn a_hidden_tab_gives_up_its_canvas_and_comes_back_the_same_even_if_it_drew_or_t
         desk.keys("ctrl+t");
         let shares = |pid: &i32| {
             let maps = fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
-            let length = |line: &str| {
-                line[..25]
-                    .split('-')
-                    .map(|end| u64::from_str_radix(end, 16).unwrap())
-                    .reduce(|start, end| end - start)
-            };
-            maps.lines().any(|line| line.contains(" rw-s ") && length(line) > Some(2 << 20))
+            maps.lines().any(|line| line.contains(" rw-s ") && mapped_length(line) > 2 << 20)
         };
         eventually("the canvases to go", || (!desk.containers().iter().any(shares)).then_some(()));
     };
@@ -122,6 +123,33 @@ fn a_hidden_tab_gives_up_its_canvas_and_comes_back_the_same_even_if_it_drew_or_t
     desk.input("search --name Picodesk windowsize --sync 900 700 key ctrl+2");
     desk.expect_pixel((850, 650), 0xff0000);
     assert!(puppet.ask("size").contains("width: 900"));
+}
+
+#[test]
+fn a_hidden_app_gives_up_its_own_copy_of_the_frame_and_finds_every_bit_of_it_again() {
+    let desk = Desk::new(&["puppet"]);
+    let mut puppet = desk.puppet("puppet");
+    puppet.does("fill ab00ff00");
+    let sum = (0xab00_ff00_u64 * 1100 * 664).to_string();
+    let writable = || {
+        let maps = fs::read_to_string(format!("/proc/{}/maps", desk.containers()[0])).unwrap();
+        maps.lines().filter(|line| line.contains(" rw-p ")).map(mapped_length).sum::<u64>()
+    };
+    let before = writable();
+    let hide = || {
+        desk.keys("ctrl+t");
+        eventually("its copy to go", || (writable() + (2 << 20) < before).then_some(()));
+    };
+    hide();
+    assert_eq!(puppet.ask("sum"), sum);
+
+    desk.keys("ctrl+1");
+    puppet.does("fill ab00ff00");
+    hide();
+    desk.write("pass", "open sesame");
+    let save = ["--json", "--passphrase-file", "pass", "capsule", "save", "demo.test/puppet", "capsule"];
+    assert_eq!(desk.picodesk(save).run().json()["live"], true);
+    assert_eq!(puppet.ask("sum"), sum);
 }
 
 #[test]

@@ -3,7 +3,7 @@
 use crate::local::Local;
 use crate::picture::Picture;
 use crate::wasm_memory::Result;
-use crate::{display, setup, space};
+use crate::{display, setup, space, spare_copy};
 use pico_abi::{Access, BufferId, Service, Source};
 use pico_services::display::{Event, PORT, Request, Size};
 use pico_services::files::Errno;
@@ -88,7 +88,8 @@ pub fn attend() {
 
 /// For a snapshot, unless it is packed already.
 pub fn picture() -> Option<Picture> {
-    KEEPER.if_free(|keeper| keeper.canvas.filter(|_| keeper.packed.is_none()).map(Canvas::picture))?
+    let canvas = KEEPER.if_free(|keeper| keeper.canvas.filter(|_| keeper.packed.is_none()))??;
+    Some(canvas.packed_by(Picture::pack))
 }
 
 /// Shows the picture on a new container's canvas.
@@ -109,12 +110,12 @@ fn with<T>(work: impl FnOnce(&mut Keeper) -> Result<T>) -> Result<T> {
 
 impl Keeper {
     fn pack(&mut self, canvas: Canvas) {
-        let saves_much = |picture: &Picture| picture.size() as u64 * 8 < bytes_in(canvas.size);
-        self.packed = Some(canvas.picture()).filter(saves_much);
+        self.packed = canvas.packed_by(Picture::pack_if_small);
         self.rests = self.packed.is_none();
         if self.packed.is_some() {
             // SAFETY: `pixels` unpacks before it gives them out again.
             let _ = unsafe { calls::map_zeroes(canvas.address, bytes_in(canvas.size), Access::None) };
+            spare_copy::pack();
         }
     }
 
@@ -148,9 +149,9 @@ impl Canvas {
     }
 
     /// It must not be packed.
-    fn picture(self) -> Picture {
+    fn packed_by<T>(self, pack: fn(&[u32], usize) -> T) -> T {
         // SAFETY: it is mapped, and nobody keeps its pixels across a wait, which is where this is called.
-        Picture::pack(unsafe { self.pixels() }, self.size.width as usize)
+        pack(unsafe { self.pixels() }, self.size.width as usize)
     }
 }
 

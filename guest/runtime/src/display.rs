@@ -4,7 +4,7 @@ use crate::app::App;
 use crate::canvas::{self, bytes_in};
 use crate::local::Local;
 use crate::wasm_memory::{Memory, Result, define};
-use crate::{chores, snapshot};
+use crate::{chores, snapshot, spare_copy};
 use alloc::collections::VecDeque;
 use pico_abi::Service;
 use pico_services::display::{self, Event, Rect, Request, Size};
@@ -99,6 +99,7 @@ impl Display {
         let (canvas, size) = self.pixels()?;
         let source = memory.bytes(address, bytes_in(size).try_into().map_err(|_| Errno::FAULT)?)?;
         let rect = rect.clipped(size);
+        spare_copy::note(source);
         if rect == size.bounds() {
             canvas::warm(canvas);
         }

@@ -2,7 +2,7 @@
 
 use crate::local::Local;
 use crate::regions::Kind;
-use crate::{chores, pager, snapshot, space};
+use crate::{chores, pager, snapshot, space, spare_copy};
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use pico_abi::{Cause, Error, Frame};
 use pico_services::session::Report;
@@ -80,7 +80,8 @@ extern "C" fn handle(frame: &Frame, frame_pointer: usize) {
         return chores::on_alarm(frame.rip);
     }
     let is_memory = frame.cause == Cause::Memory as u64;
-    if is_memory && (snapshot::page_in(frame.address) || pager::page_in(frame.address)) {
+    let pagers = [spare_copy::page_in, snapshot::page_in, pager::page_in];
+    if is_memory && pagers.iter().any(|page_in| page_in(frame.address)) {
         return;
     }
     if let Some(trap) = TRAP_HANDLER.with(|handler| *handler) {

@@ -27,6 +27,7 @@ mod setup;
 mod shared_folders;
 mod snapshot;
 mod space;
+mod spare_copy;
 mod storage_link;
 mod tab;
 mod terminal;

@@ -1,40 +1,49 @@
-//! What a canvas shows, packed into runs of one colour.
+//! Pixels, packed into runs of one colour.
 
 use alloc::vec::Vec;
 
-/// A canvas doesn't use a pixel's top byte, so that holds the length of a run, less one. No run leaves its row.
+/// No run leaves its row.
 pub struct Picture {
-    runs: Vec<u32>,
+    colours: Vec<u32>,
+    /// Each is one less than that of its run.
+    lengths: Vec<u8>,
     width: usize,
 }
 
 impl Picture {
     pub fn pack(pixels: &[u32], width: usize) -> Self {
-        let runs = || {
-            pixels.chunks(width.max(1)).flat_map(|row| row.chunk_by(u32::eq)).flat_map(|run| run.chunks(256))
-        };
-        let mut packed = Vec::with_capacity(runs().count());
-        packed.extend(runs().map(|run| run[0] & 0x00ff_ffff | (run.len() as u32 - 1) << 24));
-        Self { runs: packed, width }
+        Self::with_count(pixels, width, runs(pixels, width).count())
     }
 
-    /// As a count of pixels.
-    pub fn size(&self) -> usize {
-        self.runs.len()
+    /// `None` unless it would save most of their memory.
+    pub fn pack_if_small(pixels: &[u32], width: usize) -> Option<Self> {
+        let most = pixels.len() / 8;
+        let count = runs(pixels, width).take(most).count();
+        (count < most).then(|| Self::with_count(pixels, width, count))
     }
 
     /// What doesn't fit is left out.
     pub fn unpack(&self, pixels: &mut [u32], width: usize) {
-        let mut runs = self.runs.iter();
+        let mut runs = self.colours.iter().zip(&self.lengths);
         for row in pixels.chunks_mut(width.max(1)) {
             let mut start = 0;
             while start < self.width
-                && let Some(run) = runs.next()
+                && let Some((&colour, &length)) = runs.next()
             {
-                let end = start + (run >> 24) as usize + 1;
-                row[start.min(width)..end.min(width)].fill(run & 0x00ff_ffff);
+                let end = start + usize::from(length) + 1;
+                row[start.min(width)..end.min(width)].fill(colour);
                 start = end;
             }
         }
     }
+
+    fn with_count(pixels: &[u32], width: usize, count: usize) -> Self {
+        let mut packed = (Vec::with_capacity(count), Vec::with_capacity(count));
+        packed.extend(runs(pixels, width).map(|run| (run[0], (run.len() - 1) as u8)));
+        Self { colours: packed.0, lengths: packed.1, width }
+    }
+}
+
+fn runs(pixels: &[u32], width: usize) -> impl Iterator<Item = &[u32]> {
+    pixels.chunks(width.max(1)).flat_map(|row| row.chunk_by(u32::eq)).flat_map(|run| run.chunks(256))
 }

@@ -3,7 +3,7 @@
 use crate::faults::{TRAP_HANDLER, TrapHandler};
 use crate::local::Local;
 use crate::regions::{self, Kind};
-use crate::{pager, snapshot, space};
+use crate::{pager, snapshot, space, spare_copy};
 use core::ptr::null_mut;
 use pico_abi::{Access, Error, PAGE};
 use pico_sys::calls;
@@ -41,6 +41,7 @@ fn note(address: u64, size: u64, access: Access) {
 fn forget(address: u64, size: u64) {
     pager::forget(address, size);
     snapshot::forget(address, size);
+    spare_copy::forget(address, size);
 }
 
 fn status(result: Result<(), Error>) -> i32 {

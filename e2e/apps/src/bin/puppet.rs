@@ -56,6 +56,15 @@ impl Puppet {
         let document = || parse(first).map(|id| Document { id, name: String::new(), writable: true });
         match verb {
             "size" => return Ok(format!("{:?}", self.canvas.size())),
+            "sum" => {
+                return Ok(self
+                    .canvas
+                    .pixels()
+                    .iter()
+                    .map(|&pixel| u64::from(pixel))
+                    .sum::<u64>()
+                    .to_string());
+            }
             "link" => return Ok(links::current()),
             "surroundings" => return Ok(format!("{} {:?}", tab::prefers_dark(), tab::embedder())),
             "paste" => {
