@@ -54,7 +54,7 @@ impl Picture {
 pub struct Xvfb {
     pub display: String,
     framebuffer: PathBuf,
-    _server: Running,
+    server: Running,
 }
 
 impl Xvfb {
@@ -65,7 +65,10 @@ impl Xvfb {
         Self::with_size(sandbox, Self::WINDOW)
     }
 
+    /// The size may be followed by more of the server's options, with spaces between.
     pub fn with_size(sandbox: &Sandbox, size: &str) -> Self {
+        let mut options = size.split(' ');
+        let size = options.next().unwrap();
         let arguments = [
             "-displayfd",
             "1",
@@ -79,12 +82,14 @@ impl Xvfb {
             &format!("{size}x24"),
             "-fbdir",
         ];
-        let server = Command::new("Xvfb").args(arguments).arg(sandbox.path("")).start();
-        Self {
-            display: format!(":{}", server.line()),
-            framebuffer: sandbox.path("Xvfb_screen0"),
-            _server: server,
-        }
+        let server = Command::new("Xvfb").args(arguments).arg(sandbox.path("")).args(options).start();
+        Self { display: format!(":{}", server.line()), framebuffer: sandbox.path("Xvfb_screen0"), server }
+    }
+
+    /// How many apps' canvases the server has mapped.
+    pub fn canvases(&self) -> usize {
+        let maps = std::fs::read_to_string(format!("/proc/{}/maps", self.server.child.id())).unwrap();
+        maps.lines().filter(|line| line.contains(" r--s ") && line.contains("memfd:buffer")).count()
     }
 
     /// Sends real input, as `xdotool` spells it.

@@ -1,4 +1,4 @@
-//! Other scales, and Wayland.
+//! Other scales, other X servers, and Wayland.
 
 use crate::desk::Desk;
 use crate::puppet::{COLOUR, Puppet};
@@ -28,6 +28,31 @@ fn at_125_and_200_percent_an_app_gets_the_displays_own_pixels() {
         desk.reader.expect_tabs(&["puppet", "*Welcome to Notes"]);
         desk.screen.picture().keep(&format!("scale-{factor}"));
     }
+}
+
+#[test]
+fn an_x_server_reads_the_canvas_itself_if_it_can_and_the_controls_stay_on_top() {
+    let pictures = [("1100x760", 1), ("1100x760 -extension MIT-SHM", 0)].map(|(server, canvases)| {
+        let mut desk = Desk::bare(&["puppet"], server);
+        desk.start(&[]);
+        let mut app = desk.puppet("puppet");
+        app.does("fill ab00ff00 7,0,20,30");
+        assert_eq!(desk.expect_pixel((7, 125), 0x00ff00).count(0x00ff00), 600);
+        assert_eq!(desk.screen.canvases(), canvases);
+        let before = desk.still_canvas();
+
+        desk.keys("ctrl+l");
+        desk.type_text("pup");
+        desk.screen.wait_for("suggestions", |picture| picture.at(500, 100) != COLOUR);
+        app.does("fill ff0000");
+        assert_ne!(desk.expect_pixel((500, 700), 0xff0000).at(500, 100), 0xff0000);
+        desk.keys("Escape Escape");
+        desk.screen.wait_for("all of the app", |picture| picture.count(0xff0000) == 1100 * 664);
+        desk.keys("ctrl+t");
+        eventually("the server to let go", || (desk.screen.canvases() == 0).then_some(()));
+        before
+    });
+    assert!(pictures[0] == pictures[1]);
 }
 
 #[test]

@@ -94,6 +94,11 @@ impl Raster {
         self.renderer.render(&mut target, &meshes, &TexturesDelta::default(), self.scale);
     }
 
+    /// A part of this area, outside which `draw` changes nothing.
+    pub fn cover(&self, area: Rect) -> Rect {
+        self.shapes.iter().map(|shape| self.area(shape).overlap(area)).fold(Rect::default(), Rect::union)
+    }
+
     /// The pixels that a shape may touch, with its feathered edge.
     fn area(&self, shape: &ClippedShape) -> Rect {
         let bounds = shape.shape.visual_bounding_rect().intersect(shape.clip_rect);

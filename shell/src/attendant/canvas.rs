@@ -3,10 +3,12 @@
 use pico_services::display::{Rect, Size};
 use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap, munmap};
 use std::fs::File;
+use std::sync::Arc;
 
 pub struct Canvas {
     address: usize,
     pub size: Size,
+    pub file: Arc<File>,
 }
 
 impl Canvas {
@@ -15,12 +17,12 @@ impl Canvas {
     }
 
     /// `file` must be a canvas from the kernel, whose length is sealed.
-    pub fn map(file: &File, size: Size) -> std::io::Result<Self> {
+    pub fn map(file: File, size: Size) -> std::io::Result<Self> {
         // SAFETY: a new mapping, at a place of the kernel's choosing.
         let address = unsafe {
-            mmap(std::ptr::null_mut(), Self::length(size), ProtFlags::READ, MapFlags::SHARED, file, 0)
+            mmap(std::ptr::null_mut(), Self::length(size), ProtFlags::READ, MapFlags::SHARED, &file, 0)
         }?;
-        Ok(Self { address: address as usize, size })
+        Ok(Self { address: address as usize, size, file: Arc::new(file) })
     }
 
     /// Makes all of its pages at once, while the app draws, which is quicker than a fault for each on both sides.

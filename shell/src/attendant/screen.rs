@@ -139,7 +139,7 @@ impl Screen {
                 (state.canvas, state.has_opened) = (None, true);
                 let canvas =
                     outlet.port().create_canvas(Canvas::length(size) as u64).map_err(|_| Refusal::Failed)?;
-                state.canvas = Canvas::map(&canvas.file, size).ok().map(Arc::new);
+                state.canvas = Canvas::map(canvas.file, size).ok().map(Arc::new);
                 let sent = state
                     .canvas
                     .as_ref()

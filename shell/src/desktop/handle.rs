@@ -4,7 +4,7 @@ use super::details;
 use super::tab::Tab;
 use pico_services::clipboard::MAX_TEXT;
 use pico_services::display::{Event, Rect, Size};
-use pico_window::{App, Command, Page, View};
+use pico_window::{App, CanvasFile, Command, Page, View};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -89,6 +89,10 @@ impl App for Handle {
 
     fn copy_pixels(&self, part: Rect, target: &mut [u32], stride: usize) {
         self.0.screen.shown().inspect(|canvas| canvas.copy(part, target, stride));
+    }
+
+    fn canvas(&self) -> Option<CanvasFile> {
+        self.0.screen.shown().map(|canvas| CanvasFile { file: canvas.file.clone(), size: canvas.size })
     }
 
     fn frame_is_on_screen(&self) {

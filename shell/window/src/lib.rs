@@ -2,6 +2,7 @@
 
 mod appearance;
 mod controls;
+mod direct;
 mod events;
 mod input;
 mod keys;
@@ -64,8 +65,17 @@ pub trait App: Send + Sync {
     fn take_damage(&self) -> Option<Rect>;
     /// Copies a part of the canvas to rows that are `stride` pixels apart.
     fn copy_pixels(&self, part: Rect, target: &mut [u32], stride: usize);
+    /// The canvas that `copy_pixels` reads.
+    fn canvas(&self) -> Option<CanvasFile>;
     /// The damage that was taken has gone to the display, so the app may draw again.
     fn frame_is_on_screen(&self);
+}
+
+/// The memory of a canvas. Its length is sealed.
+#[derive(Clone)]
+pub struct CanvasFile {
+    pub file: Arc<std::fs::File>,
+    pub size: Size,
 }
 
 #[derive(Clone, Debug)]

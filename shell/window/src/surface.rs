@@ -1,5 +1,6 @@
 //! One window on the screen, and putting pixels in it: only those that have changed.
 
+use crate::direct::Direct;
 use crate::panes::Pane;
 use crate::{App, FIRST_SIZE, controls};
 use anyhow::{Result, anyhow};
@@ -21,6 +22,8 @@ pub struct Surface {
     /// As of the last call of `measure`: on X11, asking takes a round trip.
     pub size: Size,
     pixels: softbuffer::Surface<Rc<Window>, Rc<Window>>,
+    /// Where there is one, the buffer lacks some of what is on screen, and so only what is drawn anew may be sent.
+    direct: Option<Direct>,
     raster: Raster,
     damage: Damage,
     /// That of the last frame. With two buffers, the next lacks it.
@@ -50,9 +53,9 @@ impl Surface {
         let window = Rc::new(event_loop.create_window(attributes)?);
         let pixels = softbuffer::Context::new(window.clone())
             .and_then(|context| softbuffer::Surface::new(&context, window.clone()));
+        let (pixels, direct) = (pixels.map_err(failed)?, Direct::open(&window).ok());
         let (raster, damage, last_damage, layout, size) = Default::default();
-        let mut surface =
-            Self { pixels: pixels.map_err(failed)?, window, size, raster, damage, last_damage, layout };
+        let mut surface = Self { pixels, direct, window, size, raster, damage, last_damage, layout };
         surface.measure();
         Ok(surface)
     }
@@ -119,16 +122,17 @@ impl Surface {
             }
         }
         if self.is_damaged() {
-            self.draw(context, panes).map_err(failed)?;
+            self.draw(context, panes)?;
         }
         presented.iter().for_each(|app| app.frame_is_on_screen());
         Ok(!presented.is_empty())
     }
 
-    fn draw(&mut self, context: &egui::Context, panes: &[Pane]) -> Result<(), softbuffer::SoftBufferError> {
+    fn draw(&mut self, context: &egui::Context, panes: &[Pane]) -> Result<()> {
         let side = |pixels: u32| NonZeroU32::new(pixels).unwrap_or(NonZeroU32::MIN);
-        self.pixels.resize(side(self.size.width), side(self.size.height))?;
-        let (mut buffer, width) = (self.pixels.buffer_mut()?, self.size.width as usize);
+        self.pixels.resize(side(self.size.width), side(self.size.height)).map_err(failed)?;
+        let place = self.attach(panes);
+        let (mut buffer, width) = (self.pixels.buffer_mut().map_err(failed)?, self.size.width as usize);
         let last = std::mem::replace(&mut self.last_damage, self.damage.clone());
         let mut stale = std::mem::take(&mut self.damage);
         match buffer.age() {
@@ -136,12 +140,16 @@ impl Surface {
             2 => last.areas().iter().for_each(|&area| stale.add(area)),
             _ => stale.add(self.size.bounds()),
         }
-        let areas: Vec<_> = stale
+        let (mut areas, mut bare): (Vec<_>, Vec<_>) = stale
             .areas()
             .iter()
             .map(|area| area.clipped(self.size))
-            .filter(|area| !area.is_empty())
-            .collect();
+            .map(|area| {
+                let frames = canvases(panes).skip(1).map(|pane| pane.rect.overlap(area));
+                split(area, place, frames.fold(self.raster.cover(area), Rect::union))
+            })
+            .unzip();
+        [&mut areas, &mut bare].into_iter().for_each(|list| list.retain(|area| !area.is_empty()));
         for &area in &areas {
             // Apps' pixels go first, and only in their own panes.
             for (pane, part) in canvases(panes)
@@ -163,7 +171,34 @@ impl Surface {
             width: side(area.width),
             height: side(area.height),
         };
-        buffer.present_with_damage(&areas.iter().map(convert).collect::<Vec<_>>())
+        buffer.present_with_damage(&areas.iter().map(convert).collect::<Vec<_>>()).map_err(failed)?;
+        if !bare.is_empty() && self.direct.as_ref().is_some_and(|direct| direct.put(&bare, place).is_err()) {
+            self.do_without_direct();
+            return self.draw(context, panes);
+        }
+        Ok(())
+    }
+
+    /// Returns where the canvas of the tab's own app lies, or nowhere unless the display can read it.
+    fn attach(&mut self, panes: &[Pane]) -> Rect {
+        let pane = canvases(panes).next();
+        // While the window is resized, each canvas is shown too briefly to be worth mapping.
+        let canvas = pane.and_then(|pane| {
+            pane.app
+                .canvas()
+                .filter(|it| (it.size.width, it.size.height) == (pane.rect.width, pane.rect.height))
+        });
+        match self.direct.as_mut().map(|direct| direct.attach(canvas.as_ref())) {
+            Some(Ok(())) => return canvas.and(pane).map(|pane| pane.rect).unwrap_or_default(),
+            Some(Err(_)) => self.do_without_direct(),
+            None => {}
+        }
+        Rect::default()
+    }
+
+    fn do_without_direct(&mut self) {
+        self.direct.take().map(|mut direct| direct.attach(None));
+        self.damage.add(self.size.bounds());
     }
 
     fn physical(&self, logical: f32) -> u32 {
@@ -173,6 +208,17 @@ impl Surface {
 
 fn canvases(panes: &[Pane]) -> impl Iterator<Item = &Pane> {
     panes.iter().filter(|pane| pane.has_canvas() && !pane.rect.is_empty())
+}
+
+/// Cuts an area in two. The lower part is as much as lies on the canvas at `place`, below all that is over that.
+fn split(area: Rect, place: Rect, covered: Rect) -> (Rect, Rect) {
+    let (inside, bottom) = (area.overlap(place), area.y + area.height);
+    let cut = if inside.width == area.width && inside.y + inside.height == bottom {
+        inside.y.max(if covered.is_empty() { 0 } else { covered.y + covered.height })
+    } else {
+        bottom
+    };
+    (Rect { height: cut - area.y, ..area }, Rect { y: cut, height: bottom - cut, ..area })
 }
 
 fn failed(error: softbuffer::SoftBufferError) -> anyhow::Error {

@@ -19,6 +19,10 @@ impl Display {
         // SAFETY: the caller's promise.
         Self(unsafe { (library.XGetXCBConnection)(display.cast()) }.cast())
     }
+
+    pub fn connection(&self) -> *mut c_void {
+        self.0.cast()
+    }
 }
 
 // SAFETY: it is the connection of an open display.
