@@ -27,6 +27,12 @@ fn serve_only_the_start(sandbox: &Sandbox, origin: &Origin, name: &str) {
     });
 }
 
+fn wait_for_the_rest(sandbox: &Sandbox) {
+    eventually("the whole image", || {
+        (sandbox.picodesk(["apps", "list", "--json"]).run().json()[0]["offline"] == true).then_some(())
+    });
+}
+
 #[test]
 fn a_recorded_start_needs_only_its_pages_and_the_rest_is_waited_for() {
     let (sandbox, big) = (Sandbox::default(), noise(1, 8 << 20));
@@ -72,13 +78,45 @@ fn the_rest_arrives_in_the_background_until_the_app_works_offline() {
     let link = sandbox.pack("app", &origin.url, &["--record-startup"]);
     let mut app = sandbox.open(&link, &["script"]).start();
     app.ask("list /");
-    eventually("the whole image", || {
-        (sandbox.picodesk(["apps", "list", "--json"]).run().json()[0]["offline"] == true).then_some(())
-    });
+    wait_for_the_rest(&sandbox);
     app.finish();
     sandbox.settle();
     origin.go_down();
     assert_eq!(sandbox.open(&link, &["sum", "/app/big"]).run().text(), sum(&big));
+}
+
+#[test]
+fn unrecorded_code_runs_after_the_first_contents_of_memory_have_brought_all_of_it() {
+    let sandbox = Sandbox::default();
+    let origin = Origin::serve(&sandbox);
+    let text = "*".repeat(1 << 18);
+    let padding: String =
+        (0..8000).map(|n| format!("(i32.store8 offset={n} (local.get 0) (i32.const 1))")).collect();
+    // It prints a line. Given any input, it reads far into its data, and then makes its first call of `$cold`.
+    let module = format!(
+        r#"(module
+        (import "wasi_snapshot_preview1" "fd_read" (func $read (param i32 i32 i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "fd_write" (func $write (param i32 i32 i32 i32) (result i32)))
+        (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
+        (memory (export "memory") 5)
+        (data (i32.const 0) "\08\00\00\00\04\00\00\00hi!\n{text}")
+        (func (export "_start")
+            (drop (call $write (i32.const 1) (i32.const 0) (i32.const 1) (i32.const 16)))
+            (drop (call $read (i32.const 0) (i32.const 0) (i32.const 1) (i32.const 16)))
+            (if (i32.load (i32.const 16)) (then (call $cold (i32.load8_u (i32.const 200000))))))
+        (func $cold (param i32) {padding} (call $exit (local.get 0))))"#
+    );
+    let wasm = sandbox.write("cold.wasm", wat::parse_str(module).unwrap());
+    let link = sandbox.pack(wasm, &origin.url, &["--record-startup"]);
+    serve_only_the_start(&sandbox, &origin, "cold");
+    let mut app = sandbox.open(&link, &[]).start();
+    assert_eq!(app.line(), "hi!");
+    origin.behave();
+    wait_for_the_rest(&sandbox);
+    // A second launch leaves all of the code in the cache's memory, which then answers any request with that.
+    assert_eq!(sandbox.open(&link, &[]).run().text(), "hi!");
+    app.say("go");
+    assert_eq!(app.finish(), Some(b'*'.into()));
 }
 
 #[test]

@@ -205,19 +205,21 @@ fn with<R>(work: impl FnOnce(&mut Pager) -> R) -> Option<R> {
 
 impl Pager {
     fn page_in(&mut self, page: u64) -> Result<(), Error> {
-        if let Some((range, offset)) = self.aliases.iter().find(|alias| alias.0.contains(&page)).cloned() {
-            // One page only: its neighbours may have been written.
-            let (source, _) = self.locate(true, offset + page - range.start, PAGE);
-            // SAFETY: the page faulted, so it holds nothing yet.
-            return unsafe { fill(page, source, PAGE) };
-        }
+        let (alias, was_whole) =
+            (self.aliases.iter().find(|alias| alias.0.contains(&page)), self.whole_code().is_some());
+        let aliased = alias.map(|(range, offset)| offset + page - range.start);
         // With the whole code shown, a fault in it is a write.
-        let offset = page
-            .checked_sub(self.view)
-            .filter(|&offset| offset < self.code.id.length && self.whole_code().is_none());
-        let (source, length) = self.locate(true, offset.ok_or(Error::BadAddress)?, PAGE);
-        if self.whole_code().is_some() {
-            return self.show_whole_code();
+        let viewed = page.checked_sub(self.view).filter(|&offset| offset < self.code.id.length && !was_whole);
+        let (source, length) = self.locate(true, aliased.or(viewed).ok_or(Error::BadAddress)?, PAGE);
+        // The cache may answer any request with all of the code.
+        if !was_whole {
+            self.show_whole_code()?;
+        }
+        if aliased.is_some() {
+            // SAFETY: the page faulted, so it holds nothing yet. Its neighbours may have been written.
+            return unsafe { fill(page, source, PAGE) };
+        } else if self.whole_code().is_some() {
+            return Ok(());
         }
         let length = length.min(4 * LEAF);
         // SAFETY: any of these pages that is present already holds the same bytes, and none is in use now.
