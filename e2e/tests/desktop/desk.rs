@@ -140,7 +140,17 @@ impl Desk {
         self.input(&format!("key {keys}"));
     }
 
+    pub fn set_layout(&self, name: &str) {
+        // A layout is set for the last keyboard that was used.
+        self.keys("Shift_L");
+        self.join(Command::new("setxkbmap").arg(name)).run().succeeded();
+    }
+
     pub fn type_text(&self, text: &str) {
+        // For a letter that the layout lacks, `xdotool` maps a key so briefly that a busy window misses it.
+        if !text.is_ascii() {
+            self.set_layout("us(altgr-intl)");
+        }
         self.screen.input(&["type", "--", text]);
     }
 

@@ -45,19 +45,14 @@ fn no_app_sees_a_shortcut_and_no_key_sticks() {
 fn dead_keys_compose_and_shortcuts_work_on_a_layout_with_no_latin_letters() {
     let desk = Desk::new(&["puppet"]);
     let mut app = desk.puppet("puppet");
-    let layout = |name: &str| {
-        // A layout is set for the last keyboard that was used.
-        desk.keys("Shift_L");
-        desk.join(Command::new("setxkbmap").arg(name)).run().succeeded()
-    };
     // By their codes: the German accents, E, A and the full stop.
-    layout("de");
+    desk.set_layout("de");
     for caret in ["caret 0,0,0,0", "caret 10,10,2,20"] {
         app.does(caret);
         desk.keys("--delay 50 21 26 49 38 60");
         assert_eq!(app.sentence(), "éâ.");
     }
-    layout("ru");
+    desk.set_layout("ru");
     desk.keys("--delay 50 38 37+54 61");
     let events = app.until(Event::TEXT, '.');
     let has =
