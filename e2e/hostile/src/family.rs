@@ -22,12 +22,7 @@ unsafe extern "C" {
 pub fn parent(guest: &Guest) {
     ARGUMENT[0].store(guest.argument.as_ptr() as u64, Ordering::Relaxed);
     ARGUMENT[1].store(guest.argument.len() as u64, Ordering::Relaxed);
-    let distance = (_start as *const () as u64 - ARENA_START - 5).to_le_bytes();
-    // SAFETY: the boot block is writable, and its head isn't read again. It now begins with a jump.
-    let code = unsafe {
-        (ARENA_START as *mut [u8; 5]).write([0xe9, distance[0], distance[1], distance[2], distance[3]]);
-        calls::seal(core::slice::from_raw_parts(ARENA_START as *const u8, guest.start.boot_length))
-    };
+    let code = own_code(guest);
     let spawn = |calls: u64| calls::spawn(&Child { code: code?, calls, memory: u64::MAX });
     let order = |calls: u64, what: u64| {
         let sent =
@@ -47,7 +42,23 @@ pub fn parent(guest: &Guest) {
     (0..2).for_each(|_| order(0, GROW));
     let notice = core::iter::repeat_with(receive).find(|(.., envelope)| envelope.is_gone());
     check(notice.is_some_and(|(.., envelope)| envelope.flags & Envelope::OUT_OF_MEMORY != 0), 4);
-    check((0..=Child::MAX).any(|_| spawn(0) == Err(Error::Limit)), 5);
+}
+
+/// Says how many children it could start.
+pub fn breed(guest: &Guest) {
+    let code = own_code(guest);
+    let spawn = || calls::spawn(&Child { code: code?, calls: 0, memory: u64::MAX });
+    let count = (0..2 * Child::MAX).take_while(|_| spawn().is_ok()).count();
+    check(spawn() == Err(Error::Limit) && guest.say(count as u64, BufferId::NONE).is_ok(), 1);
+}
+
+fn own_code(guest: &Guest) -> Result<BufferId, Error> {
+    let distance = (_start as *const () as u64 - ARENA_START - 5).to_le_bytes();
+    // SAFETY: the boot block is writable, and its head isn't read again. It now begins with a jump.
+    unsafe {
+        (ARENA_START as *mut [u8; 5]).write([0xe9, distance[0], distance[1], distance[2], distance[3]]);
+        calls::seal(core::slice::from_raw_parts(ARENA_START as *const u8, guest.start.boot_length))
+    }
 }
 
 pub fn child(guest: &Guest) -> ! {

@@ -41,6 +41,7 @@ extern "C" fn guest_main(start: &Start) -> ! {
         b"keys" => calls::keys(guest),
         b"attest" => calls::attest(guest),
         b"parent" => family::parent(guest),
+        b"breed" => family::breed(guest),
         b"" if block.is_none() => family::child(guest),
         b"script" => script::follow(guest),
         b"listen" => script::listen(),

@@ -1,5 +1,5 @@
 use crate::rig::{beside_a_neighbour, isolation};
-use pico_abi::BufferId;
+use pico_abi::{BufferId, Child};
 use pico_e2e::process::Run;
 use pico_jail::wire::{Operation, Request};
 use pico_kernel::{Exit, Isolation};
@@ -38,6 +38,16 @@ fn a_child_has_only_what_its_parent_grants_and_the_family_shares_one_limit() {
         };
         assert_eq!(powers(), ["parent"]);
         assert_eq!(powers(), [&POWERS[..6], &POWERS[10..][..usize::from(!forged.is_empty())]].concat());
+        assert_eq!(parent.exit(), Exit::Status(0));
+    });
+}
+
+#[test]
+fn a_parent_can_have_only_so_many_children() {
+    beside_a_neighbour(|rig, _| {
+        // With room for all, or one that was ended for its memory would make way for another.
+        let parent = rig.start_limited("breed", &[], 1 << 30);
+        assert_eq!(parent.hear(), Child::MAX as u64);
         assert_eq!(parent.exit(), Exit::Status(0));
     });
 }
