@@ -7,7 +7,7 @@ use pico_e2e::{app, built, noise};
 use rustix::process::{Pid, Signal, kill_process_group};
 use std::fs;
 use std::io::Read;
-use std::os::unix::process::ExitStatusExt;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::{Command, Stdio};
 
@@ -128,6 +128,14 @@ fn control_c_ends_a_program_by_its_signal_whether_it_waits_or_computes() {
     let sandbox = Sandbox::default();
     for spins in [false, true] {
         for mut command in both(&sandbox, &app("probe"), &[], &["script"]) {
+            // A script's background job, as these tests may be, starts with the signal ignored.
+            // SAFETY: `signal` may be called between `fork` and `exec`.
+            unsafe {
+                command.pre_exec(|| {
+                    libc::signal(libc::SIGINT, libc::SIG_DFL);
+                    Ok(())
+                })
+            };
             let mut running = command.start();
             running.ask("list /");
             if spins {
