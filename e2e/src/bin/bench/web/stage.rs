@@ -133,11 +133,10 @@ impl Stage {
         let found: Vec<_> =
             (0..picture.pixels.len()).filter(|&index| picture.pixels[index] == subject.colour).collect();
         probe.set(Some(found[found.len() / 2]).map(|index| (index % picture.width, index / picture.width)));
-        assert_eq!(
-            subject.count.replace(Some(found.len())).unwrap_or(found.len()),
-            found.len(),
-            "the two sides drew differently"
-        );
+        if let Some(last) = subject.count.replace(Some(found.len())).filter(|&last| last != found.len()) {
+            picture.keep("bench-mismatch");
+            panic!("side {side} drew {} such pixels, and the other {last}; see its screenshot", found.len());
+        }
         (time, begun)
     }
 }
