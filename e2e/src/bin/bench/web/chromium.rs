@@ -30,6 +30,12 @@ impl Chromium {
         )
     }
 
+    /// Whether any of its processes has, in this sandbox. It would go on, but slowly.
+    pub fn has_crashed(sandbox: &Sandbox) -> bool {
+        std::fs::read_dir(sandbox.path("user/.config/chromium/Crash Reports/pending"))
+            .is_ok_and(|mut reports| reports.next().is_some())
+    }
+
     pub fn start(sandbox: &Sandbox, display: &str, trust: &str, url: &str) -> Self {
         let mut command = Command::new("sh");
         command.args([
@@ -44,6 +50,8 @@ impl Chromium {
         command
             .env_clear()
             .envs([("DISPLAY", display), ("DBUS_SESSION_BUS_ADDRESS", "unix:path=/nonexistent")])
+            // With no locale it can't read the sandbox's name, and its helpers crash without end.
+            .env("LANG", "C.UTF-8")
             .env("HOME", sandbox.path("user"));
         let mut process =
             command.stdin(Stdio::piped()).stdout(Stdio::piped()).process_group(0).spawn().unwrap();

@@ -36,6 +36,7 @@ pub fn hot() -> Vec<Row> {
             chromium.navigate(BLANK);
             time
         });
+        assert_eq!(stage.downloads(&subject), 1, "Chromium's cache was not warm");
         ours.row(&format!("Hot launch of {case}, from link to first frame")).against(
             "Chromium, running, cache warm",
             theirs.median(),

@@ -35,7 +35,8 @@ pub struct Stage {
     pub screens: [Xvfb; 2],
     port: u16,
     trust: String,
-    _servers: (Nginx, Bind, Sandbox),
+    nginx: Nginx,
+    _others: (Bind, Sandbox),
 }
 
 impl Subject {
@@ -95,11 +96,16 @@ impl Stage {
         let screens = [&sandbox, &second].map(Xvfb::start);
         // Over the tab strip, or the tiny app would move its disc there.
         screens.iter().for_each(|screen| screen.input(&["mousemove", "900", "10"]));
-        Self { trust: Chromium::trust(&sandbox), sandbox, screens, port, _servers: (nginx, bind, second) }
+        Self { trust: Chromium::trust(&sandbox), sandbox, screens, port, nginx, _others: (bind, second) }
     }
 
     pub fn url(&self, host: &str, subject: &Subject) -> String {
         format!("https://{host}:{}/page.html?{}", self.port, subject.name)
+    }
+
+    /// How many times Chromium has fetched the module.
+    pub fn downloads(&self, subject: &Subject) -> usize {
+        self.nginx.requests().iter().filter(|path| **path == format!("/{}.wasm", subject.name)).count()
     }
 
     /// With this link, if there is one.
@@ -133,10 +139,19 @@ impl Stage {
         let found: Vec<_> =
             (0..picture.pixels.len()).filter(|&index| picture.pixels[index] == subject.colour).collect();
         probe.set(Some(found[found.len() / 2]).map(|index| (index % picture.width, index / picture.width)));
-        if let Some(last) = subject.count.replace(Some(found.len())).filter(|&last| last != found.len()) {
-            picture.keep("bench-mismatch");
-            panic!("side {side} drew {} such pixels, and the other {last}; see its screenshot", found.len());
-        }
+        let last = subject.count.replace(Some(found.len()));
+        assert_eq!(last.unwrap_or(found.len()), found.len(), "side {side} drew differently");
+        assert!(!Chromium::has_crashed(&self.sandbox), "Chromium has crashed, which would slow both sides");
         (time, begun)
+    }
+}
+
+impl Drop for Stage {
+    fn drop(&mut self) {
+        if std::thread::panicking() {
+            for (side, screen) in self.screens.iter().enumerate() {
+                screen.picture().keep(&format!("bench-side-{side}"));
+            }
+        }
     }
 }
