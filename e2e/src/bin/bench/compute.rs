@@ -7,7 +7,7 @@ use pico_e2e::sandbox::Sandbox;
 use pico_e2e::{app, built};
 use std::process::Command;
 
-const DESIGN: &str = "module mac(input clk, input [31:0] a, b, output reg [63:0] sum); always @(posedge clk) sum <= sum + a * b + a / (b | 1); endmodule";
+const DESIGN: &str = "module mac(input clk, input [31:0] a, b, output reg [63:0] sum); always @(posedge clk) sum <= sum + a * b; endmodule";
 const SCRIPT: &str =
     "read_verilog /work/mac.v; synth -noabc -top mac; tee -q -o /work/cells stat; log -stdout synthesised";
 
@@ -17,7 +17,7 @@ pub fn rows() -> Vec<Row> {
     let share = format!("{}::/share", yosys.with_file_name("share").display());
     let cases = [
         ("Yosys, synthesising a multiplier", yosys.clone(), &["-q", "-p", SCRIPT][..]),
-        ("A SIMD kernel", app("workload"), &["simd"]),
+        ("A SIMD kernel", app("simd"), &[]),
     ];
     let compare = |(case, wasm, arguments): (&str, std::path::PathBuf, &[&str])| {
         let (mut ours, mut stock) =
