@@ -34,7 +34,7 @@ pub fn rows() -> Vec<Row> {
         });
         assert!(results[0] == results[1] && !results[0].0.is_empty(), "the two sides disagree");
         let [ours, stock] =
-            interleave_for(7, [ours, stock].map(|command| (command, results[0].0.clone())), || {});
+            interleave_for(21, [ours, stock].map(|command| (command, results[0].0.clone())), || {});
         ours.row(case).against("stock Wasmtime", stock.median(), Some(1.053))
     };
     cases.map(compare).into()
