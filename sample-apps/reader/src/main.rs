@@ -106,7 +106,10 @@ impl Reader {
         if ui.selectable_label(pages.zoom.is_none(), "Fit").clicked() {
             pages.zoom = None;
         }
-        ui.label(format!("{:.0}%", pages.magnification() * 100.0));
+        // It is not known until the pages have been laid out.
+        if pages.magnification() > 0.0 {
+            ui.label(format!("{:.0}%", pages.magnification() * 100.0));
+        }
         self.failure.iter().for_each(|failure| _ = ui.colored_label(ui.visuals().error_fg_color, failure));
     }
 
