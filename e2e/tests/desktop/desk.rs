@@ -85,9 +85,13 @@ impl Desk {
 
     #[track_caller]
     pub fn restart(&mut self, environment: &[(&str, &str)], tabs: &[&str]) {
+        self.open_window(environment);
+        self.reader.expect_tabs(tabs);
+    }
+
+    pub fn open_window(&mut self, environment: &[(&str, &str)]) {
         self.window = Some(self.join(&mut self.picodesk([""; 0])).envs(environment.iter().copied()).start());
         self.screen.focus_window();
-        self.reader.expect_tabs(tabs);
     }
 
     /// The app's part of the window, once that has stood still for a moment.

@@ -66,6 +66,39 @@ fn tabs_come_back_as_they_were_after_a_quit_or_a_logout_and_wake_only_when_shown
 }
 
 #[test]
+fn keys_that_an_app_has_yet_to_read_outlast_a_capsule_and_a_quit_once_each_and_in_order() {
+    let mut desk = Desk::new(&["notes"]);
+    desk.write("pass", "open sesame");
+    desk.show("notes");
+    let type_and_hide = |keys: &str| {
+        desk.still_canvas();
+        let signal = |name: &str| {
+            Command::new("kill").arg(name).arg(desk.containers()[0].to_string()).run().succeeded()
+        };
+        // It gets the first key alone, and draws. In a hidden tab, it then waits for that frame to be taken.
+        signal("-STOP");
+        desk.keys(&format!("ctrl+n {keys} ctrl+t"));
+        desk.expect_title("New tab");
+        signal("-CONT");
+    };
+    type_and_hide("o n e");
+    desk.picodesk(["--passphrase-file", "pass", "capsule", "save", "demo.test/notes", "capsule"])
+        .run()
+        .succeeded();
+    desk.keys("ctrl+w");
+    desk.reader.expect_tabs(&["*one"]);
+
+    type_and_hide("t w o");
+    desk.quit();
+    desk.open_window(&[]);
+    desk.expect_title("New tab");
+    desk.keys("ctrl+w");
+    desk.reader.expect_tabs(&["*two"]);
+    desk.type_text("!");
+    desk.reader.expect_tabs(&["*two!"]);
+}
+
+#[test]
 fn a_hidden_tab_sleeps_takes_a_link_meanwhile_and_says_when_it_can_not_be_resumed() {
     let mut desk = Desk::bare(&["notes"], pico_e2e::screen::Xvfb::WINDOW);
     desk.write("config.toml", [desk.read("config.toml"), b"[tabs]\nsuspend_after = 1".into()].concat());

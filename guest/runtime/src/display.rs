@@ -4,17 +4,21 @@ use crate::app::App;
 use crate::canvas::{self, bytes_in};
 use crate::local::Local;
 use crate::wasm_memory::{Memory, Result, define};
-use crate::{chores, snapshot, spare_copy};
+use crate::{chores, setup, snapshot, spare_copy};
 use alloc::collections::VecDeque;
-use pico_abi::Service;
+use alloc::vec::Vec;
+use pico_abi::{Ready, Service};
 use pico_services::display::{self, Event, Rect, Request, Size};
 use pico_services::files::Errno;
+use pico_services::session::Setup;
 use pico_sys::Line;
 use wasmtime::Linker;
 use zerocopy::{FromBytes, IntoBytes};
 
 /// Events from the runtime itself, which come before any more from the shell.
 static NEWS: Local<VecDeque<Event>> = Local::new(VecDeque::new());
+/// Input that was fetched for a snapshot. It comes after any that the app had asked for by then.
+static DRAINED: Local<Vec<Event>> = Local::new(Vec::new());
 
 pub struct Display {
     line: Line,
@@ -54,6 +58,20 @@ pub fn announce(kind: u32) {
     });
 }
 
+/// Fetches the input that the window still holds for the app, which a snapshot would otherwise lose.
+pub fn drain(line: &mut Line) {
+    if setup::has(Setup::WINDOW) {
+        line.request(Service::SHELL, display::PORT, &Request::Drain, &[]);
+        if let Ok(answer) = line.answer::<()>(Ready::FOREVER) {
+            DRAINED.with(|drained| drained.extend(events_in(answer.tail)));
+        }
+    }
+}
+
+fn events_in(tail: &[u8]) -> impl Iterator<Item = Event> {
+    tail.chunks_exact(size_of::<Event>()).filter_map(|bytes| Event::read_from_bytes(bytes).ok())
+}
+
 impl Display {
     pub fn new(line: Line, events: Line) -> Self {
         Self { line, events, unread: VecDeque::new(), closed: false }
@@ -83,10 +101,12 @@ impl Display {
         NEWS.with(|news| self.unread.append(news));
         while self.unread.is_empty() && !self.events.is_waiting() && !self.closed {
             if self.events.is_idle() {
-                self.events.request(Service::SHELL, display::PORT, &Request::Events, &[]);
+                self.unread.extend(DRAINED.with(core::mem::take));
+                if self.unread.is_empty() {
+                    self.events.request(Service::SHELL, display::PORT, &Request::Events, &[]);
+                }
             } else if let Ok(((), tail, _)) = self.events.shell_answer() {
-                let events = tail.chunks_exact(size_of::<Event>());
-                self.unread.extend(events.filter_map(|bytes| Event::read_from_bytes(bytes).ok()));
+                self.unread.extend(events_in(tail));
             } else {
                 self.closed = true;
             }

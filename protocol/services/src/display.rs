@@ -15,12 +15,15 @@ pub enum Request {
     Canvas,
     /// Says that a rectangle changed. The reply is `()`, once the window has taken the pixels.
     Present(Rect),
-    /// Waits for input. The reply is `()`, with one [`Event`] or more as its tail.
+    /// Waits for input. The reply is `()`, with [`Event`]s as its tail.
     Events,
     /// The reply is `()`, once the tab has been hidden for a while.
     AwaitHiding,
     /// Gives up the canvas, to save memory. The reply is `()`, once the tab is shown: ask for another then.
     AwaitShowing,
+    /// Takes the input that has yet to be asked for, so that a snapshot can hold it. The reply is `()`, at once, with
+    /// any events as its tail. An `Events` that waits is answered first, with none.
+    Drain,
 }
 
 /// A canvas has rows from the top, without gaps, of little-endian `0x00RRGGBB` pixels.

@@ -50,6 +50,7 @@ fn the_last_variant_of_each_message_keeps_its_number() {
     assert_eq!(message(&storage::Usage { used: 5, room: -1 }), [5, 1]);
     assert_eq!(message(&display::Request::Events), [2]);
     assert_eq!(message(&display::Request::AwaitShowing), [4]);
+    assert_eq!(message(&display::Request::Drain), [5]);
     assert_eq!(message(&Refusal::Cancelled), [9]);
     assert_eq!(message(&tab::Request::Dismiss(3)), [9, 3]);
     assert_eq!(tab::Cursor::Cell as u32, 14);

@@ -76,11 +76,12 @@ impl Screen {
         }
     }
 
-    /// Lets go of all that was a container's, so that another can take its place.
+    /// Lets go of all that was a container's, so that another can take its place. Input that came too late for its
+    /// snapshot waits for that one.
     pub fn vacate(&self) {
         let mut state = self.0.lock();
-        *state =
-            State { size: state.size, gestures: std::mem::take(&mut state.gestures), ..State::default() };
+        let State { size, gestures, events, .. } = std::mem::take(&mut *state);
+        *state = State { size, gestures, events, ..State::default() };
     }
 
     /// For a tab that has been hidden for a while, or is shown again.
@@ -178,6 +179,11 @@ impl Screen {
                 (state.listening, state.has_listened) = (Some((outlet.clone(), exchange)), true);
                 state.deliver();
             }
+            Request::Drain => {
+                // Or later input would go to a container that is about to end.
+                state.listening.take().inspect(|(outlet, exchange)| outlet.reply(*exchange, &(), &[]));
+                state.hand_over(outlet, exchange);
+            }
         }
         Ok(())
     }
@@ -203,9 +209,27 @@ impl State {
 
     fn deliver(&mut self) {
         if let Some((outlet, exchange)) = self.listening.take_if(|_| !self.events.is_empty()) {
-            outlet.reply(exchange, &(), self.events.make_contiguous().as_bytes());
-            self.events.clear();
-            self.stalled = None;
+            self.hand_over(&outlet, exchange);
         }
+    }
+
+    fn hand_over(&mut self, outlet: &Outlet, exchange: Exchange) {
+        outlet.reply(exchange, &(), self.events.make_contiguous().as_bytes());
+        self.events.clear();
+        self.stalled = None;
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tab_that_is_shown_as_it_falls_asleep_still_has_the_keyboard_when_it_wakes() {
+        let screen = Screen::new(Size::default());
+        let focus = Event { kind: Event::FOCUS, code: 1, ..Event::default() };
+        screen.input(focus);
+        screen.vacate();
+        assert_eq!(screen.0.lock().events, [focus]);
     }
 }
