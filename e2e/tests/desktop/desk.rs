@@ -85,13 +85,9 @@ impl Desk {
 
     #[track_caller]
     pub fn restart(&mut self, environment: &[(&str, &str)], tabs: &[&str]) {
-        self.open_window(environment);
-        self.reader.expect_tabs(tabs);
-    }
-
-    pub fn open_window(&mut self, environment: &[(&str, &str)]) {
         self.window = Some(self.join(&mut self.picodesk([""; 0])).envs(environment.iter().copied()).start());
         self.screen.focus_window();
+        self.reader.expect_tabs(tabs);
     }
 
     /// The app's part of the window, once that has stood still for a moment.
@@ -196,11 +192,16 @@ impl Desk {
     /// Waits for there to be one window, with this tab in front.
     #[track_caller]
     pub fn expect_title(&self, title: &str) {
+        self.expect_window_title(&format!("{title} - Picodesk"));
+    }
+
+    #[track_caller]
+    pub fn expect_window_title(&self, title: &str) {
         let search = ["search", "--onlyvisible", "--name", "Picodesk$", "getwindowname", "%@"];
         let read =
             || String::from_utf8(self.join(Command::new("xdotool").args(search)).run().stdout).unwrap();
         eventually(&format!("the title {title:?}, which was {:?}", read()), || {
-            (read() == format!("{title} - Picodesk\n")).then_some(())
+            (read() == format!("{title}\n")).then_some(())
         });
     }
 

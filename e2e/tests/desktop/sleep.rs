@@ -70,30 +70,37 @@ fn keys_that_an_app_has_yet_to_read_outlast_a_capsule_and_a_quit_once_each_and_i
     let mut desk = Desk::new(&["notes"]);
     desk.write("pass", "open sesame");
     desk.show("notes");
+    let signal = |name: &str, pid: String| Command::new("kill").args([name, &pid]).run().succeeded();
     let type_and_hide = |keys: &str| {
         desk.still_canvas();
-        let signal = |name: &str| {
-            Command::new("kill").arg(name).arg(desk.containers()[0].to_string()).run().succeeded()
-        };
         // It gets the first key alone, and draws. In a hidden tab, it then waits for that frame to be taken.
-        signal("-STOP");
+        signal("-STOP", desk.containers()[0].to_string());
         desk.keys(&format!("ctrl+n {keys} ctrl+t"));
-        desk.expect_title("New tab");
-        signal("-CONT");
+        desk.expect_window_title("Picodesk");
+        signal("-CONT", desk.containers()[0].to_string());
+    };
+    let save = |file: &str| {
+        let arguments = ["--passphrase-file", "pass", "capsule", "save", "demo.test/notes", file];
+        desk.picodesk(arguments).run().succeeded();
     };
     type_and_hide("o n e");
-    desk.picodesk(["--passphrase-file", "pass", "capsule", "save", "demo.test/notes", "capsule"])
-        .run()
-        .succeeded();
+    save("first");
+    save("second");
     desk.keys("ctrl+w");
     desk.reader.expect_tabs(&["*one"]);
 
+    // This time the window hands them over only after the snapshot.
+    type_and_hide("l a t e");
+    let window = || desk.window.as_ref().unwrap().child.id().to_string();
+    signal("-STOP", window());
+    save("third");
+    signal("-CONT", window());
+    desk.keys("ctrl+w");
+    desk.reader.expect_tabs(&["*late"]);
+
     type_and_hide("t w o");
     desk.quit();
-    desk.open_window(&[]);
-    desk.expect_title("New tab");
-    desk.keys("ctrl+w");
-    desk.reader.expect_tabs(&["*two"]);
+    desk.restart(&[], &["*two"]);
     desk.type_text("!");
     desk.reader.expect_tabs(&["*two!"]);
 }

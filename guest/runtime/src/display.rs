@@ -4,21 +4,17 @@ use crate::app::App;
 use crate::canvas::{self, bytes_in};
 use crate::local::Local;
 use crate::wasm_memory::{Memory, Result, define};
-use crate::{chores, setup, snapshot, spare_copy};
+use crate::{backlog, chores, snapshot, spare_copy};
 use alloc::collections::VecDeque;
-use alloc::vec::Vec;
-use pico_abi::{Ready, Service};
+use pico_abi::Service;
 use pico_services::display::{self, Event, Rect, Request, Size};
 use pico_services::files::Errno;
-use pico_services::session::Setup;
 use pico_sys::Line;
 use wasmtime::Linker;
-use zerocopy::{FromBytes, IntoBytes};
+use zerocopy::IntoBytes;
 
 /// Events from the runtime itself, which come before any more from the shell.
 static NEWS: Local<VecDeque<Event>> = Local::new(VecDeque::new());
-/// Input that was fetched for a snapshot. It comes after any that the app had asked for by then.
-static DRAINED: Local<Vec<Event>> = Local::new(Vec::new());
 
 pub struct Display {
     line: Line,
@@ -58,20 +54,6 @@ pub fn announce(kind: u32) {
     });
 }
 
-/// Fetches the input that the window still holds for the app, which a snapshot would otherwise lose.
-pub fn drain(line: &mut Line) {
-    if setup::has(Setup::WINDOW) {
-        line.request(Service::SHELL, display::PORT, &Request::Drain, &[]);
-        if let Ok(answer) = line.answer::<()>(Ready::FOREVER) {
-            DRAINED.with(|drained| drained.extend(events_in(answer.tail)));
-        }
-    }
-}
-
-fn events_in(tail: &[u8]) -> impl Iterator<Item = Event> {
-    tail.chunks_exact(size_of::<Event>()).filter_map(|bytes| Event::read_from_bytes(bytes).ok())
-}
-
 impl Display {
     pub fn new(line: Line, events: Line) -> Self {
         Self { line, events, unread: VecDeque::new(), closed: false }
@@ -101,12 +83,13 @@ impl Display {
         NEWS.with(|news| self.unread.append(news));
         while self.unread.is_empty() && !self.events.is_waiting() && !self.closed {
             if self.events.is_idle() {
-                self.unread.extend(DRAINED.with(core::mem::take));
+                let Some(backlog) = backlog::take() else { break };
+                self.unread.extend(backlog);
                 if self.unread.is_empty() {
                     self.events.request(Service::SHELL, display::PORT, &Request::Events, &[]);
                 }
             } else if let Ok(((), tail, _)) = self.events.shell_answer() {
-                self.unread.extend(events_in(tail));
+                self.unread.extend(backlog::events_in(tail));
             } else {
                 self.closed = true;
             }

@@ -5,6 +5,7 @@
 extern crate alloc;
 
 mod app;
+mod backlog;
 mod canvas;
 mod children;
 mod chores;
@@ -62,7 +63,7 @@ extern "C" fn guest_main(start: &Start) -> ! {
 }
 
 extern "C" fn run(start: &Start) -> ! {
-    let Ok(post) = space::map(post_size(14)) else { calls::exit(REFUSED) };
+    let Ok(post) = space::map(post_size(15)) else { calls::exit(REFUSED) };
     // SAFETY: the memory is fresh, and this is the runtime's only call.
     let [
         last_words,
@@ -76,6 +77,7 @@ extern "C" fn run(start: &Start) -> ! {
         wanted,
         work,
         lazy,
+        backlog,
         storage @ ..,
     ] = unsafe {
         let lines = pico_sys::open_lines(post, start.address());
@@ -85,6 +87,7 @@ extern "C" fn run(start: &Start) -> ! {
     LAST_WORDS.with(|line| *line = Some(last_words));
     net::start(start.address());
     canvas::set_line(canvas);
+    backlog::set_line(backlog);
     snapshot::set_lines(wanted, work, lazy);
     children::set_address(start.address());
     let (is_child, lines) =

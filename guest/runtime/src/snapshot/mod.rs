@@ -15,7 +15,7 @@ pub use segment::{Buffers, From, Heading, Piece, parse};
 use crate::app::App;
 use crate::local::Local;
 use crate::wasm_memory::define;
-use crate::{canvas, chores, data, display, heap, pager, setup};
+use crate::{backlog, canvas, chores, data, heap, pager, setup};
 use core::sync::atomic::{AtomicBool, AtomicU32, Ordering};
 use pico_abi::{BufferId, Envelope, Ready, Service};
 use pico_services::session::Setup;
@@ -116,7 +116,7 @@ fn take(line: &mut Line, is_start: bool) -> Result<(), &'static str> {
     let (anchor, code) = (data::put_away()?, pager::code().ok_or("its code can't be fetched")?);
     // Later launches must not hear this one's input.
     if !is_start {
-        display::drain(line);
+        backlog::fetch();
     }
     let picture = canvas::picture();
     let windows = lazy::pack(&code, &mut |key, buffer| put(line, key, buffer))?;

@@ -11,7 +11,7 @@ use pico_abi::{Address, BufferId, Envelope, Error, Header, MAX_PACKET, Ready, Se
 use pico_services::{Datagram, Exchange, MAX_TAIL, Refusal, Reply, session};
 use serde::{Deserialize, Serialize};
 
-const LINES: usize = 14;
+const LINES: usize = 15;
 
 /// How much zeroed memory `open_lines` needs, if only the first few lines are used.
 pub const fn post_size(lines: usize) -> u64 {
