@@ -72,10 +72,12 @@ fn keys_that_an_app_has_yet_to_read_outlast_a_capsule_and_a_quit_once_each_and_i
     desk.show("notes");
     let signal = |name: &str, pid: String| Command::new("kill").args([name, &pid]).run().succeeded();
     let type_and_hide = |keys: &str| {
+        desk.keys("ctrl+n x");
+        desk.expect_title("x");
         desk.still_canvas();
         // It gets the first key alone, and draws. In a hidden tab, it then waits for that frame to be taken.
         signal("-STOP", desk.containers()[0].to_string());
-        desk.keys(&format!("ctrl+n {keys} ctrl+t"));
+        desk.keys(&format!("BackSpace {keys} ctrl+t"));
         desk.expect_window_title("Picodesk");
         signal("-CONT", desk.containers()[0].to_string());
     };
