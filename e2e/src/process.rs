@@ -5,6 +5,8 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicU16, Ordering};
 use std::sync::mpsc::{self, Receiver};
 use std::time::{Duration, Instant};
 
@@ -203,8 +205,11 @@ pub fn on_a_terminal(command: &Command) -> Command {
 
 /// A port for a server that can't choose its own. It is below the range that Linux hands out by itself.
 pub fn free_port() -> u16 {
+    // In turn, since one that another test has been given looks free until its server has started.
+    static TURN: LazyLock<AtomicU16> = LazyLock::new(|| fastrand::u16(..12_000).into());
     eventually("a free port", || {
-        Some(fastrand::u16(10_000..22_000)).filter(|&port| TcpListener::bind(("127.0.0.1", port)).is_ok())
+        let port = 10_000 + TURN.fetch_add(1, Ordering::Relaxed) % 12_000;
+        TcpListener::bind(("127.0.0.1", port)).is_ok().then_some(port)
     })
 }
 
