@@ -279,7 +279,11 @@ pub fn has_word(pid: i32, file: &str, word: &str) -> bool {
         .is_ok_and(|bytes| bytes.split(|&byte| byte == 0).any(|found| found == word.as_bytes()))
 }
 
+pub fn signal(pid: i32, signal: Signal) -> rustix::io::Result<()> {
+    kill_process(Pid::from_raw(pid).unwrap(), signal)
+}
+
 pub fn kill(pid: i32) {
-    let _ = kill_process(Pid::from_raw(pid).unwrap(), Signal::KILL);
+    let _ = signal(pid, Signal::KILL);
     eventually("a process to die", || (!is_alive(pid)).then_some(()));
 }

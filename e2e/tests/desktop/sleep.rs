@@ -4,6 +4,7 @@ use crate::desk::Desk;
 use crate::puppet::COLOUR;
 use pico_e2e::process::{self, Run, eventually};
 use pico_e2e::screen::Picture;
+use rustix::process::Signal;
 use std::fs;
 use std::process::Command;
 
@@ -70,16 +71,15 @@ fn keys_that_an_app_has_yet_to_read_outlast_a_capsule_and_a_quit_once_each_and_i
     let mut desk = Desk::new(&["notes"]);
     desk.write("pass", "open sesame");
     desk.show("notes");
-    let signal = |name: &str, pid: String| Command::new("kill").args([name, &pid]).run().succeeded();
     let type_and_hide = |keys: &str| {
         desk.keys("ctrl+n x");
         desk.expect_title("x");
         desk.still_canvas();
         // It gets the first key alone, and draws. In a hidden tab, it then waits for that frame to be taken.
-        signal("-STOP", desk.containers()[0].to_string());
+        process::signal(desk.containers()[0], Signal::STOP).unwrap();
         desk.keys(&format!("BackSpace {keys} ctrl+t"));
         desk.expect_window_title("Picodesk");
-        signal("-CONT", desk.containers()[0].to_string());
+        process::signal(desk.containers()[0], Signal::CONT).unwrap();
     };
     let save = |file: &str| {
         let arguments = ["--passphrase-file", "pass", "capsule", "save", "demo.test/notes", file];
@@ -93,10 +93,10 @@ fn keys_that_an_app_has_yet_to_read_outlast_a_capsule_and_a_quit_once_each_and_i
 
     // This time the window hands them over only after the snapshot.
     type_and_hide("l a t e");
-    let window = || desk.window.as_ref().unwrap().child.id().to_string();
-    signal("-STOP", window());
+    let window = desk.window.as_ref().unwrap().child.id().cast_signed();
+    process::signal(window, Signal::STOP).unwrap();
     save("third");
-    signal("-CONT", window());
+    process::signal(window, Signal::CONT).unwrap();
     desk.keys("ctrl+w");
     desk.reader.expect_tabs(&["*late"]);
 
