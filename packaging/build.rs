@@ -1,8 +1,8 @@
-//! Builds the boot block's code and the runtime, for `src/guest.rs` to embed.
+//! Builds the boot block's code and the runtimes, for `src/guest.rs` to embed.
 
 #[path = "build/guest.rs"]
 mod guest;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    guest::build(&["boot", "runtime"])
+    guest::build(&["boot", "runtime", "linux-runtime"])
 }

@@ -75,7 +75,7 @@ fn cargo(top: &Path, target: &Path, program: &str) -> Result<(), Box<dyn Error>>
         "-Clink-arg=-nostdlib",
         "-Clink-arg=-Wl,-z,norelro,--build-id=none",
     ]);
-    if program == "runtime" {
+    if program.ends_with("runtime") {
         // Its code and constants are one segment, padded to fill a large page: under KVM that is one fault, not hundreds.
         command.arg("-Clink-arg=-Wl,--no-rosegment,-z,separate-loadable-segments,-z,max-page-size=0x200000");
     } else {

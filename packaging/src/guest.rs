@@ -2,21 +2,65 @@
 
 use pico_image::{Head, PartId, RuntimeLayout};
 
-/// The runtime's part.
-pub const RUNTIME: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/runtime.bin"));
-const RUNTIME_LAYOUT: [u32; 3] = include!(concat!(env!("OUT_DIR"), "/runtime.rs"));
-const BOOT: &[u8] = include_bytes!(concat!(env!("OUT_DIR"), "/boot.bin"));
-const BOOT_LAYOUT: [u32; 3] = include!(concat!(env!("OUT_DIR"), "/boot.rs"));
+/// A program of the guest workspace.
+struct Program {
+    memory: &'static [u8],
+    /// Its entry, the offset of its data, and its size in memory.
+    layout: [u32; 3],
+}
+
+macro_rules! program {
+    ($name:literal) => {
+        Program {
+            memory: include_bytes!(concat!(env!("OUT_DIR"), "/", $name, ".bin")),
+            layout: include!(concat!(env!("OUT_DIR"), "/", $name, ".rs")),
+        }
+    };
+}
+
+static BOOT: Program = program!("boot");
+static WASM: Program = program!("runtime");
+static LINUX: Program = program!("linux-runtime");
+
+/// What runs an image's program. An image holds one, so that no app downloads what it doesn't use.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runtime {
+    Wasm,
+    Linux,
+}
+
+impl Runtime {
+    /// The runtime's part.
+    pub fn bytes(self) -> &'static [u8] {
+        self.program().memory
+    }
+
+    pub(crate) fn head(self, runtime: PartId, local: bool) -> Head {
+        Head { runtime, layout: self.layout(), local }
+    }
+
+    /// The oldest version of the kernel's interface that has all that an image's runtime needs.
+    pub(crate) fn interface_of(head: &Head) -> u16 {
+        if head.layout == Self::Linux.layout() { 2 } else { 1 }
+    }
+
+    fn layout(self) -> RuntimeLayout {
+        let [entry, data_offset, memory_size] = self.program().layout;
+        RuntimeLayout { entry, data_offset, memory_size }
+    }
+
+    fn program(self) -> &'static Program {
+        match self {
+            Self::Wasm => &WASM,
+            Self::Linux => &LINUX,
+        }
+    }
+}
 
 /// The boot block's code, with its zeroed memory spelled out, and its entry.
 pub fn boot_code() -> (Vec<u8>, u32) {
-    let [entry, _, size] = BOOT_LAYOUT;
-    let mut code = BOOT.to_vec();
+    let [entry, _, size] = BOOT.layout;
+    let mut code = BOOT.memory.to_vec();
     code.resize(size as usize, 0);
     (code, entry)
-}
-
-pub fn head(runtime: PartId, local: bool) -> Head {
-    let [entry, data_offset, memory_size] = RUNTIME_LAYOUT;
-    Head { runtime, layout: RuntimeLayout { entry, data_offset, memory_size }, local }
 }

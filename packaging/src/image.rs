@@ -1,9 +1,9 @@
 //! An app's parts: compiled code in memory, and files that stay on disk.
 
-use crate::{Files, PublisherKey, Source, guest};
+use crate::{Files, PublisherKey, Runtime, Source, guest};
 use anyhow::{Context, Result};
 use pico_abi::boot::BootBlock;
-use pico_image::{Cpu, MAX_SPANS, Manifest, Object, PAGE, Part, PartId, Role, Span};
+use pico_image::{Cpu, Launch, MAX_SPANS, Manifest, Object, PAGE, Part, PartId, Role, Span};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
@@ -58,6 +58,10 @@ impl Image {
         Ok(Self { source, is_draft, code, startup: Vec::new() })
     }
 
+    pub fn runtime(&self) -> Runtime {
+        Runtime::Wasm
+    }
+
     /// The code for a CPU, which is empty if none was compiled.
     pub fn code(&self, cpu: Cpu) -> &[u8] {
         self.code.iter().find(|code| code.0 == cpu).map_or(&[], |code| &code.1)
@@ -66,7 +70,7 @@ impl Image {
     /// Every part that isn't empty.
     pub(crate) fn parts(&self) -> Vec<(Role, Contents<'_>)> {
         let mut parts = vec![
-            (Role::Runtime, Contents::Memory(guest::RUNTIME)),
+            (Role::Runtime, Contents::Memory(self.runtime().bytes())),
             (Role::Listing, Contents::Memory(&self.source.files.listing)),
             (Role::Files, Contents::Files(&self.source.files)),
             (Role::Wasm, Contents::Memory(&self.source.wasm)),
@@ -133,7 +137,7 @@ fn join(pages: &[(bool, u32)], gap: u32) -> Vec<Span> {
 
 /// A boot block for parts on this machine, signed with a throwaway key. Part `n` has the byte `n` for its hash,
 /// and the first is the runtime.
-pub fn local_boot_block(parts: &[(Role, u64)]) -> Result<Vec<u8>> {
+pub fn local_boot_block(runtime: Runtime, parts: &[(Role, u64)]) -> Result<Vec<u8>> {
     let part = |(index, &(role, length)): (u8, &(Role, u64))| Part {
         role,
         id: PartId { hash: [index; 32], length },
@@ -142,13 +146,20 @@ pub fn local_boot_block(parts: &[(Role, u64)]) -> Result<Vec<u8>> {
         spans: Vec::new(),
     };
     let parts: Vec<Part> = (0..).zip(parts).map(part).collect();
-    let head = guest::head(parts.first().context("an image needs a runtime")?.id, true);
+    let head = runtime.head(parts.first().context("an image needs a runtime")?.id, true);
     sign(
         &PublisherKey::generate()?,
         "local",
         "",
         0,
-        &Manifest { head, title: String::new(), parts, icon: None, on_demand_start: None },
+        &Manifest {
+            head,
+            title: String::new(),
+            parts,
+            icon: None,
+            on_demand_start: None,
+            launch: Launch::default(),
+        },
     )
 }
 
@@ -161,7 +172,7 @@ pub(crate) fn sign(
 ) -> Result<Vec<u8>> {
     let ((code, entry), manifest) = (guest::boot_code(), &manifest.encode());
     key.sign(BootBlock {
-        interface: pico_abi::VERSION,
+        interface: Runtime::interface_of(&manifest.head),
         release,
         code: &code,
         entry,

@@ -33,7 +33,7 @@ pub use description::Description;
 pub use destination::check_folder_name;
 pub use drafts::discard_drafts_before;
 pub use files::Files;
-pub use guest::RUNTIME;
+pub use guest::Runtime;
 pub use image::{Image, local_boot_block};
 pub use key::{LOST_KEY, PublisherKey};
 pub use layout::objects_of;

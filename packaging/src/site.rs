@@ -5,7 +5,7 @@ use crate::drafts::Drafts;
 use crate::image::Contents;
 use crate::layout::{self, APP_LIST, Found, PACKS, boot_path, page_path, release_path};
 use crate::terms::{self, LastRelease};
-use crate::{Image, PublisherKey, delta, guest, image, landing, packs};
+use crate::{Image, PublisherKey, delta, image, landing, packs};
 use anyhow::{Context, Result, bail, ensure};
 use pico_abi::boot::BootBlock;
 use pico_image::{Delta, MAX_DELTA_PART, MAX_DELTAS, MAX_OBJECT, Manifest, Object, Part, PartId, Role};
@@ -90,11 +90,12 @@ impl Site {
             .map(|(role, contents)| self.write_part(image, role, contents, &earlier))
             .collect::<Result<_>>()?;
         let manifest = Manifest {
-            head: guest::head(PartId::of(guest::RUNTIME), false),
+            head: image.runtime().head(PartId::of(image.runtime().bytes()), false),
             title: source.title.clone(),
             parts,
             icon: source.small_icon.clone(),
             on_demand_start: source.files.on_demand_start,
+            launch: pico_image::Launch::default(),
         };
         let hosts = terms.hosts.iter().map(Host::as_str).collect::<Vec<_>>().join(" ");
         let block = image::sign(terms.key, name.as_str(), &hosts, release, &manifest)?;

@@ -54,6 +54,7 @@ pub fn manifest() -> Manifest {
         parts,
         icon: None,
         on_demand_start: None,
+        launch: pico_image::Launch::default(),
     }
 }
 

@@ -98,7 +98,7 @@ fn a_boot_block_from_the_future_or_past_the_limit_is_refused_as_such() {
     let verify =
         |change: &dyn Fn(BootBlock<'_>) -> Vec<u8>| Verified::verify(boot_block(&key(1), b"", change)).err();
     assert_eq!(
-        verify(&|block| sign(&key(1), BootBlock { interface: 2, ..block })),
+        verify(&|block| sign(&key(1), BootBlock { interface: pico_abi::VERSION + 1, ..block })),
         Some(BootError::NewerInterface(2))
     );
     assert_eq!(

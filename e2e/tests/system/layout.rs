@@ -87,6 +87,8 @@ const ARROWS: &[(&str, &[&str])] = &[
         ],
     ),
     ("guest/wasm", &[PROTOCOL, "guest/os", "guest/sys"]),
+    ("guest/linux", &[PROTOCOL, "guest/os", "guest/sys"]),
+    ("guest/linux/runtime", &["guest/linux", "guest/os", "guest/sys"]),
     ("guest/runtime", &[PROTOCOL, "guest/os", "guest/sys", "guest/wasm"]),
     // For authors.
     ("sdk/macros", &[]),

@@ -8,10 +8,7 @@ use core::fmt::Display;
 use pico_abi::Address;
 use pico_image::{Cpu, Manifest, listing::Listing};
 use pico_services::session::{REFUSED, Report, Setup};
-use pico_sys::{Hooks, Line, Start, calls, post_size};
-
-/// How many lines `open_lines` hands out.
-const LINE_COUNT: usize = 15;
+use pico_sys::{Hooks, LINES, Line, Start, calls, post_size};
 
 /// Starts the library OS, and then `personality`.
 ///
@@ -58,9 +55,9 @@ extern "C" fn run(start: &Start) -> ! {
 
 /// Gives each subsystem its lines. Returns the pager's, and the program's.
 fn open_lines(address: Address) -> (Line, Lines) {
-    let Ok(post) = memory::map(post_size(LINE_COUNT)) else { calls::exit(REFUSED) };
+    let Ok(post) = memory::map(post_size(LINES)) else { calls::exit(REFUSED) };
     // SAFETY: the memory is fresh, and this is the runtime's only call.
-    let all: [Line; LINE_COUNT] = unsafe { pico_sys::open_lines(post, address) };
+    let all: [Line; LINES] = unsafe { pico_sys::open_lines(post, address) };
     // SAFETY: the lines have just been opened.
     unsafe { pico_sys::set_hooks(&Hooks { stray: dispatch::on_packet, leave: dispatch::exit }) };
     let [
@@ -76,6 +73,9 @@ fn open_lines(address: Address) -> (Line, Lines) {
         snapshot_work,
         snapshot_pages,
         backlog,
+        first_wait,
+        second_wait,
+        third_wait,
         storage @ ..,
     ] = all;
     report::init(reports);
@@ -83,7 +83,8 @@ fn open_lines(address: Address) -> (Line, Lines) {
     display::init(canvas, backlog);
     snapshot::init(snapshot_wanted, snapshot_work, snapshot_pages);
     data::init(storage);
-    (pager, Lines { services, input, output, frames, events })
+    let waits = [first_wait, second_wait, third_wait];
+    (pager, Lines { services, waits, input, output, frames, events })
 }
 
 /// Maps the app's image. If there is a snapshot to resume instead, this doesn't return.
@@ -91,6 +92,7 @@ fn load_image(manifest: &Manifest, mut pager_line: Line, lines: &mut Lines) -> p
     if let Err(cause) = setup::fetch(&mut lines.services) {
         refuse(&cause);
     }
+    setup::add_launch(&manifest.launch);
     let Some(best_cpu) = Cpu::detect() else { refuse(&"this CPU is too old: apps need x86-64-v2") };
     let cpu = if setup::has(Setup::OLDER_CPU) { Cpu::V2 } else { best_cpu };
     snapshot::set_cpu(cpu);

@@ -1,6 +1,6 @@
 //! Hands what happens to the container to the subsystems: interrupts, packets, turns of the event loop, and the end.
 
-use crate::event_loop::{self, Sources};
+use crate::event_loop::{self, Sources, tasks};
 use crate::files::data;
 use crate::personality::{self, Delivery, Fault};
 use crate::time::NEVER;
@@ -64,6 +64,7 @@ pub fn on_packet(packet: &[u8], envelope: &Envelope) -> bool {
 
 /// Ends the app in good order.
 pub fn exit(status: u8) -> ! {
+    tasks::stop_others();
     snapshot::on_exit();
     data::close();
     net::close();

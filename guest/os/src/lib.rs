@@ -53,6 +53,7 @@ pub mod time;
 
 pub use boot::start;
 pub use dispatch::exit;
+pub use event_loop::tasks;
 pub use local::Local;
 pub use personality::{Delivery, Fault, Lines, Personality};
 pub use process::Process;

@@ -56,6 +56,7 @@ pub enum Delivery {
 /// The lines to the shell that a [`Process`](crate::Process) is made from.
 pub struct Lines {
     pub(crate) services: Line,
+    pub(crate) waits: [Line; 3],
     pub(crate) input: Line,
     pub(crate) output: Line,
     pub(crate) frames: Line,

@@ -1,6 +1,7 @@
 //! What the library OS keeps for one program.
 
 use crate::display::Display;
+use crate::event_loop::tasks;
 use crate::files::{Descriptors, data};
 use crate::personality::Lines;
 use crate::services::Client;
@@ -21,7 +22,7 @@ impl Process {
     /// `files` lists what is in `/app`. A program that is not graphical gets a terminal on its canvas, if the shell
     /// asks for that.
     pub fn new(lines: Lines, files: Listing<'static>, is_graphical: bool) -> Self {
-        let services = Client::new(lines.services);
+        let services = Client::new(lines.services, lines.waits);
         let descriptors = Descriptors::new(&services, files);
         let stdio = Stdio::new(lines.input, lines.output);
         let display = Display::new(lines.frames, lines.events);
@@ -45,6 +46,7 @@ impl Process {
 
     /// Ends an app that has crashed. Its data is committed, but its connections are left to be reset.
     pub fn crash(&mut self, cause: &str) -> ! {
+        tasks::stop_others();
         data::close();
         self.stdio.send_recent_output();
         report::fatal(Report::Trapped, format_args!("{cause}"))

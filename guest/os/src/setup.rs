@@ -20,6 +20,7 @@ struct Launch {
     latest_environment: Vec<Vec<u8>>,
     /// Whether the runtime shows the app's output on the canvas.
     has_terminal: bool,
+    published: pico_image::Launch,
 }
 
 /// Asks the shell. Each new container does so again.
@@ -36,6 +37,11 @@ pub(crate) fn fetch(line: &mut Line) -> Result<(), &'static str> {
     };
     LAUNCH.with(|launch| launch.update(setup, strings));
     Ok(())
+}
+
+/// Adds the publisher's arguments and environment to the shell's, now and after each resume.
+pub(crate) fn add_launch(published: &pico_image::Launch) {
+    LAUNCH.with(|launch| launch.add_published(published.clone()));
 }
 
 /// Whether any of these bits of [`Setup`] is set.
@@ -94,6 +100,7 @@ impl Launch {
             was_read: false,
             latest_environment: Vec::new(),
             has_terminal: false,
+            published: pico_image::Launch { arguments: Vec::new(), environment: Vec::new() },
         }
     }
 
@@ -105,7 +112,37 @@ impl Launch {
         if !self.was_read {
             self.argument_count = setup.arguments;
             self.strings = strings.leak();
+            self.merge_published();
         }
+    }
+
+    fn add_published(&mut self, published: pico_image::Launch) {
+        self.published = published;
+        self.merge_published();
+    }
+
+    /// Puts the publisher's arguments after the app's name, and adds each variable that the shell has not set.
+    fn merge_published(&mut self) {
+        if self.published.size() == 0 {
+            return;
+        }
+        let given: Vec<&[u8]> = self.strings.split_inclusive(|&byte| byte == 0).collect();
+        let (arguments, variables) = given.split_at(given.len().min(self.argument_count as usize));
+        let (name, arguments) = arguments.split_at(arguments.len().min(1));
+        let mut merged = name.concat();
+        for argument in &self.published.arguments {
+            merged.extend(argument.bytes().chain([0]));
+        }
+        merged.extend(arguments.concat());
+        for variable in &self.published.environment {
+            let prefix = variable.split_inclusive('=').next().unwrap_or_default();
+            if !variables.iter().any(|given| given.starts_with(prefix.as_bytes())) {
+                merged.extend(variable.bytes().chain([0]));
+            }
+        }
+        merged.extend(variables.concat());
+        self.argument_count += self.published.arguments.len() as u32;
+        self.strings = merged.leak();
     }
 
     fn is_terminal(&self, stream: u32) -> bool {
@@ -163,6 +200,17 @@ mod tests {
         give(&mut launch, Setup::RESUME, b"app\0TZX=other\0TZ=new\0");
         assert_eq!(launch.read_strings().last().unwrap(), b"TZ=old\0");
         assert_eq!(launch.latest_value("TZ").unwrap(), b"new");
+    }
+
+    #[test]
+    fn the_publishers_strings_give_way_to_the_users() {
+        let mut launch = launch(0, b"app\0A=user\0");
+        launch.add_published(pico_image::Launch {
+            arguments: vec!["--quiet".into()],
+            environment: vec!["A=publisher".into(), "AB=publisher".into()],
+        });
+        assert_eq!(launch.strings, b"app\0--quiet\0AB=publisher\0A=user\0");
+        assert_eq!(launch.argument_count, 2);
     }
 
     #[test]

@@ -17,8 +17,8 @@ mod start;
 
 pub use fetch::{Extent, Fetcher};
 pub use line::{
-    Answer, Hooks, Line, Lost, address, open_lines, post_size, pump, send_patiently, set_hooks,
-    shell_has_gone,
+    Answer, Hooks, LINES, Line, Lost, address, open_lines, packet_count, post_size, pump, send_patiently,
+    set_hooks, shell_has_gone,
 };
 pub use line::{ask_again, move_lines, tidy_lines};
 pub use placement::{LARGE_PAGE, random_below, random_runtime_base};

@@ -15,7 +15,7 @@ pub use child::Child;
 pub use packet::{Address, AppId, BufferId, Envelope, Header, MAX_PACKET, Service};
 
 /// The newest interface version that a boot block may ask for.
-pub const VERSION: u16 = 1;
+pub const VERSION: u16 = 2;
 
 /// The unit of `map` and `protect`.
 pub const PAGE: u64 = 4096;

@@ -20,7 +20,9 @@ pub mod recipe;
 pub use cpu::Cpu;
 pub use head::{Head, PartId, RuntimeLayout};
 #[cfg(feature = "alloc")]
-pub use manifest::{Delta, ICON_SIDE, MAX_DELTAS, MAX_SPANS, Manifest, Object, Part, Role, Span};
+pub use manifest::{
+    Delta, ICON_SIDE, Launch, MAX_DELTAS, MAX_LAUNCH, MAX_SPANS, Manifest, Object, Part, Role, Span,
+};
 
 pub type Hash = [u8; 32];
 

@@ -15,6 +15,11 @@ pub const ICON_SIDE: usize = 48;
 /// Precedes [`Manifest::on_demand_start`], at the manifest's end. A reader that doesn't know the field ignores it,
 /// and so fetches every file.
 const ON_DEMAND_TAG: &[u8] = b"on-demand";
+/// Precedes [`Manifest::launch`], which comes next.
+const LAUNCH_TAG: &[u8] = b"launch";
+/// The most bytes in a [`Launch`]'s strings. All the tagged fields must stay shorter than an icon, or they would be
+/// read as one.
+pub const MAX_LAUNCH: usize = 4096;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Role {
@@ -71,6 +76,22 @@ pub struct Part {
     pub spans: Vec<Span>,
 }
 
+/// What the publisher gives the program at each start. No string holds a NUL.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Launch {
+    /// They follow the app's name, and precede those of the command line.
+    pub arguments: Vec<String>,
+    /// Each is `NAME=value`. A variable that the user gives takes its place.
+    pub environment: Vec<String>,
+}
+
+impl Launch {
+    /// The length of the strings, with two bytes more for each.
+    pub fn size(&self) -> usize {
+        self.arguments.iter().chain(&self.environment).map(|string| string.len() + 2).sum()
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Manifest {
     pub head: Head,
@@ -82,6 +103,7 @@ pub struct Manifest {
     /// The offset in the files part at which the on-demand files begin. They run to its end, and the background
     /// fetch skips them.
     pub on_demand_start: Option<u64>,
+    pub launch: Launch,
 }
 
 impl Manifest {
@@ -89,11 +111,9 @@ impl Manifest {
         let (head, rest) = Head::parse(bytes)?;
         let ((title, parts), mut rest) = postcard::take_from_bytes(rest).map_err(|_| Invalid::Damaged)?;
         let icon = rest.split_off(..ICON_SIDE * ICON_SIDE * 4).map(Vec::from);
-        let on_demand_start = match rest.strip_prefix(ON_DEMAND_TAG) {
-            Some(field) => Some(postcard::from_bytes(field).map_err(|_| Invalid::Damaged)?),
-            None => None,
-        };
-        let manifest = Self { head, title, parts, icon, on_demand_start };
+        let on_demand_start = take_field(&mut rest, ON_DEMAND_TAG)?;
+        let launch = take_field(&mut rest, LAUNCH_TAG)?.unwrap_or_default();
+        let manifest = Self { head, title, parts, icon, on_demand_start, launch };
         manifest.check().map(|()| manifest)
     }
 
@@ -105,6 +125,10 @@ impl Manifest {
         if let Some(start) = self.on_demand_start {
             bytes.extend(ON_DEMAND_TAG);
             bytes.extend(postcard::to_allocvec(&start).unwrap_or_default());
+        }
+        if self.launch != Launch::default() {
+            bytes.extend(LAUNCH_TAG);
+            bytes.extend(postcard::to_allocvec(&self.launch).unwrap_or_default());
         }
         bytes
     }
@@ -132,6 +156,7 @@ impl Manifest {
     fn check(&self) -> Result<(), Invalid> {
         let limit = |holds: bool, name: &'static str| if holds { Ok(()) } else { Err(Invalid::Limit(name)) };
         limit(self.title.len() <= MAX_TITLE, "256 bytes in a title")?;
+        limit(self.launch.size() <= MAX_LAUNCH, "4,096 bytes of arguments and environment")?;
         for (index, part) in self.parts.iter().enumerate() {
             let bases = part.deltas.iter().map(|delta| delta.base);
             limit(bases.chain([part.id]).all(|id| id.length <= MAX_PART), "4 GiB in a part")?;
@@ -161,4 +186,12 @@ impl Manifest {
         }
         self.part(Role::Runtime).filter(|part| part.id == self.head.runtime).map(drop).ok_or(Invalid::Damaged)
     }
+}
+
+/// Takes the field with this tag off the front of `rest`, if it is there.
+fn take_field<'a, T: Deserialize<'a>>(rest: &mut &'a [u8], tag: &[u8]) -> Result<Option<T>, Invalid> {
+    let Some(field) = rest.strip_prefix(tag) else { return Ok(None) };
+    let (value, after) = postcard::take_from_bytes(field).map_err(|_| Invalid::Damaged)?;
+    *rest = after;
+    Ok(Some(value))
 }

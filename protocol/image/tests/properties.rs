@@ -55,8 +55,14 @@ fn damaged_manifests_recipes_and_listings_are_refused_or_safe_to_use() {
     };
     let part =
         Part { role: Role::Runtime, id, recipe: Object::default(), deltas: Vec::new(), spans: Vec::new() };
-    let manifest =
-        Manifest { head, title: "é".into(), parts: vec![part], icon: None, on_demand_start: None };
+    let manifest = Manifest {
+        head,
+        title: "é".into(),
+        parts: vec![part],
+        icon: None,
+        on_demand_start: None,
+        launch: Default::default(),
+    };
     let folder = |names: [&str; 2], nodes: [Node; 2]| {
         Node::Folder(names.map(String::from).into_iter().zip(nodes).collect())
     };
@@ -112,6 +118,7 @@ fn manifest_with_files(icon: Option<Vec<u8>>, on_demand_start: Option<u64>) -> M
         parts: [Role::Runtime, Role::Files].map(part).into(),
         icon,
         on_demand_start,
+        launch: Default::default(),
     }
 }
 

@@ -7,6 +7,7 @@ pub mod hosts;
 pub mod links;
 pub mod tab;
 
+use crate::time::NEVER;
 use crate::{Errno, Result, event_loop};
 use alloc::rc::Rc;
 use alloc::vec::Vec;
@@ -17,9 +18,14 @@ use pico_services::{MAX_TAIL, Refusal};
 use pico_sys::{Line, calls};
 use serde::{Serialize, de::DeserializeOwned};
 
-/// A line that a process's requests take turns on.
+/// The lines that a process's requests take turns on.
 #[derive(Clone)]
-pub struct Client(Rc<RefCell<Line>>);
+pub struct Client {
+    /// For requests during which no other task runs.
+    line: Rc<RefCell<Line>>,
+    /// The idle ones of the lines for requests that may take long.
+    waits: Rc<RefCell<Vec<Line>>>,
+}
 
 struct Reply<T> {
     value: T,
@@ -33,12 +39,12 @@ pub struct Chunk {
 }
 
 impl Client {
-    pub(crate) fn new(line: Line) -> Self {
-        Self(Rc::new(RefCell::new(line)))
+    pub(crate) fn new(line: Line, waits: [Line; 3]) -> Self {
+        Self { line: Rc::new(RefCell::new(line)), waits: Rc::new(RefCell::new(waits.into())) }
     }
 
     pub(crate) fn line(&self) -> RefMut<'_, Line> {
-        self.0.borrow_mut()
+        self.line.borrow_mut()
     }
 
     /// Makes a request, and runs the event loop until it is answered.
@@ -49,15 +55,14 @@ impl Client {
         request: &impl Serialize,
         tail: &[u8],
     ) -> Result<Reply<T>> {
-        let mut line = self.line();
+        event_loop::wait_until(NEVER, || !self.waits.borrow().is_empty());
+        let mut line = self.waits.borrow_mut().pop().ok_or(Errno::IO)?;
         line.request(service, port, request, tail);
         event_loop::wait_for_reply(&line);
-        let answer = line.answer(0).map_err(|_| Errno::NETUNREACH)?;
-        calls::release(answer.envelope.buffer);
-        match answer.reply {
-            Ok(value) => Ok(Reply { value, tail: answer.tail.into() }),
-            Err(refusal) => Err(errno(refusal, answer.tail)),
-        }
+        let reply = take_reply(&mut line);
+        self.waits.borrow_mut().push(line);
+        event_loop::tasks::notify_waiters();
+        reply
     }
 
     /// Makes a request of the shell whose reply has only a tail, and returns that.
@@ -77,6 +82,15 @@ impl Client {
             self.ask_shell(port, &request(offset as u32, is_last), piece)?;
         }
         Ok(())
+    }
+}
+
+fn take_reply<T: DeserializeOwned>(line: &mut Line) -> Result<Reply<T>> {
+    let answer = line.answer(0).map_err(|_| Errno::NETUNREACH)?;
+    calls::release(answer.envelope.buffer);
+    match answer.reply {
+        Ok(value) => Ok(Reply { value, tail: answer.tail.into() }),
+        Err(refusal) => Err(errno(refusal, answer.tail)),
     }
 }
 

@@ -171,6 +171,7 @@ fn take(line: &mut Line, purpose: Purpose) -> Result<(), Failure> {
     }
     let picture = display::picture();
     let windows = lazy::save(line, &code)?;
+    event_loop::tasks::clear_unused_stacks();
     memory::clear_free_memory();
     match checkpoint::capture(resume::conditions(anchor, purpose), &code, Scope::Runtime)? {
         Captured::Sealed(segment) => {

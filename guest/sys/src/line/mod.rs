@@ -11,7 +11,8 @@ use pico_abi::{Address, BufferId, Envelope, Error, Header, MAX_PACKET, Ready, Se
 use pico_services::{Datagram, Exchange, MAX_TAIL, Refusal, Reply, session};
 use serde::{Deserialize, Serialize};
 
-const LINES: usize = 15;
+/// How many lines there are.
+pub const LINES: usize = 18;
 
 /// How much zeroed memory `open_lines` needs, if only the first few lines are used.
 pub const fn post_size(lines: usize) -> u64 {
@@ -35,6 +36,7 @@ static POST: AtomicPtr<Post> = AtomicPtr::new(null_mut());
 struct Post {
     address: Address,
     last_id: u32,
+    packet_count: u32,
     shell_has_gone: bool,
     hooks: Option<&'static Hooks>,
     slots: [Slot; LINES],
@@ -112,6 +114,13 @@ pub fn shell_has_gone() -> bool {
     !post.is_null() && unsafe { (*post).shell_has_gone }
 }
 
+/// Returns how many packets have been taken. It wraps around.
+pub fn packet_count() -> u32 {
+    let post = POST.load(Ordering::Relaxed);
+    // SAFETY: the post is open, and no reference to this field exists.
+    if post.is_null() { 0 } else { unsafe { (*post).packet_count } }
+}
+
 fn hooks() -> Option<&'static Hooks> {
     let post = POST.load(Ordering::Relaxed);
     // SAFETY: as above.
@@ -129,6 +138,8 @@ pub fn pump(deadline: u64) -> bool {
     // reference to `slots` outlives a statement.
     let (incoming, slots) = unsafe { (&mut (*post).incoming, &mut (*post).slots) };
     let Ok((length, envelope)) = calls::receive(incoming) else { return deadline != 0 };
+    // SAFETY: no reference to this field exists.
+    unsafe { (*post).packet_count = (*post).packet_count.wrapping_add(1) };
     let packet = &incoming[..length];
     let source = Header::parse(packet).map(|(header, _)| header.source);
     let id = Datagram::parse(packet).map(|datagram| datagram.exchange.id);

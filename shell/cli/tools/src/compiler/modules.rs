@@ -23,15 +23,22 @@ pub fn compiled(setup: &Setup, module: &Path, name: &str) -> Result<Compiled> {
     let memo = precompiled::memo_for(setup, &module.metadata()?, cpu);
     let wasm = read(module)?;
     // The runtime's bytes stand for the engine's release and settings.
-    let key =
-        blake3::Hasher::new().update(pico_packaging::RUNTIME).update(&[cpu as u8]).update(&wasm).finalize();
+    let key = blake3::Hasher::new()
+        .update(pico_packaging::Runtime::Wasm.bytes())
+        .update(&[cpu as u8])
+        .update(&wasm)
+        .finalize();
     let is_go = wasm.windows(GO_PATH_RESOLVER.len()).any(|bytes| bytes == GO_PATH_RESOLVER);
     let path = precompiled::code_path(setup, key);
     let code = compile_once(setup, &path, || compile(&wasm, cpu, name))?;
-    let compiled = Compiled { image: super::local_image(vec![(Role::Code(cpu), code)])?, is_go };
+    let compiled = Compiled {
+        image: super::local_image(pico_packaging::Runtime::Wasm, vec![(Role::Code(cpu), code)])?,
+        is_go,
+    };
     if let Some(memo) = memo
         && path.exists()
-        && let Err(error) = precompiled::remember(setup, &memo, key, pico_packaging::RUNTIME, &compiled)
+        && let Err(error) =
+            precompiled::remember(setup, &memo, key, pico_packaging::Runtime::Wasm.bytes(), &compiled)
     {
         log::info!("{name} will be read again next time, since it can't be remembered: {error:#}");
     }

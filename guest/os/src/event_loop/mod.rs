@@ -3,6 +3,10 @@
 //! Some work falls due whatever the app is doing: committing `/data`, drawing the terminal, moving connections and
 //! taking snapshots. It is done whenever the app waits. If the app only computes, an alarm finds a moment for it.
 
+mod run_queue;
+mod stacks;
+pub mod tasks;
+
 use crate::local::Local;
 use crate::time::{self, NEVER};
 use core::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -68,23 +72,33 @@ pub(crate) fn on_resume() {
 }
 
 pub(crate) fn on_alarm(instruction: u64) {
-    EVENT_LOOP.is_overdue.store(true, Relaxed);
+    note_alarm();
     let app_code = EVENT_LOOP.app_code_start.load(Relaxed)..EVENT_LOOP.app_code_end.load(Relaxed);
     if app_code.contains(&instruction) {
         turn_if_overdue();
     }
 }
 
+#[inline]
+fn is_overdue() -> bool {
+    EVENT_LOOP.is_overdue.load(Relaxed)
+}
+
+/// Records an alarm that the personality's own interrupt entry has taken.
+pub fn note_alarm() {
+    EVENT_LOOP.is_overdue.store(true, Relaxed);
+}
+
 /// Makes up for an alarm that came while the runtime was at work. Call it before going back to the app's code.
 #[inline]
 pub fn turn_if_overdue() {
-    if EVENT_LOOP.is_overdue.load(Relaxed) {
+    if is_overdue() {
         EVENT_LOOP.is_overdue.store(false, Relaxed);
         turn();
     }
 }
 
-/// Runs the loop until `is_done` or the deadline. Returns the last answer of `is_done`.
+/// Runs the loop until `is_done` or the deadline. Returns the last answer of `is_done`. Other tasks run meanwhile.
 pub fn wait_until(deadline: u64, mut is_done: impl FnMut() -> bool) -> bool {
     loop {
         if is_done() {
@@ -93,6 +107,10 @@ pub fn wait_until(deadline: u64, mut is_done: impl FnMut() -> bool) -> bool {
         if deadline != NEVER && time::now() >= deadline {
             turn();
             return is_done();
+        }
+        if tasks::is_switching() {
+            tasks::park_until_event(deadline);
+            continue;
         }
         let next_due = poll_sources();
         // The sources take packets too, so the awaited one may have come.
@@ -109,13 +127,14 @@ pub fn wait_for_reply(line: &Line) {
 }
 
 /// Takes the packets that have come, and does the work that is due, without waiting.
-fn turn() {
+pub fn turn() {
     for _ in 0..BURST {
         if !pump(0) {
             break;
         }
     }
     poll_sources();
+    tasks::after_turn();
 }
 
 fn poll_sources() -> u64 {
