@@ -7,11 +7,15 @@ use std::fs;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::{AtomicBool, Ordering};
 use tempfile::TempDir;
 
 pub const HOST: &str = "demo.test";
 /// Set in a test that has namespaces of its own.
 pub const WALLED_IN: &str = "PICODESK_TEST_WALLED_IN";
+
+/// Set by the benchmark, whose apps must be packed as a publisher's are. Tests pass `--fast`.
+pub static PACKS_THOROUGHLY: AtomicBool = AtomicBool::new(false);
 
 pub struct Sandbox(TempDir);
 
@@ -102,6 +106,9 @@ impl Sandbox {
         let mut command = self.picodesk([
             "--json", "--yes", "pack", "--key", "key", "--host", HOST, "--out", "site", "--origin", origin,
         ]);
+        if !PACKS_THOROUGHLY.load(Ordering::Relaxed) {
+            command.arg("--fast");
+        }
         command.arg(source.as_ref()).args(more).feed(input).json()["keyed_link"].as_str().unwrap().into()
     }
 

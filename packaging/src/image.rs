@@ -12,6 +12,8 @@ pub struct Image {
     pub source: Source,
     /// It is for this machine alone, and is packed for speed and not for size.
     pub(crate) is_draft: bool,
+    /// Its parts are compressed quickly, and so less.
+    pub is_hasty: bool,
     code: Vec<(Cpu, Vec<u8>)>,
     startup: Vec<StartupSet>,
 }
@@ -55,7 +57,7 @@ impl Image {
         let code =
             cpus.iter().map(|&cpu| Ok((cpu, crate::compile(&source.wasm, cpu)?))).collect::<Result<_>>();
         let code = code.with_context(|| format!("can't use {}", source.module.display()))?;
-        Ok(Self { source, is_draft, code, startup: Vec::new() })
+        Ok(Self { source, is_draft, is_hasty: is_draft, code, startup: Vec::new() })
     }
 
     pub fn runtime(&self) -> Runtime {
@@ -170,7 +172,7 @@ pub(crate) fn sign(
     release: u64,
     manifest: &Manifest,
 ) -> Result<Vec<u8>> {
-    let ((code, entry), manifest) = (guest::boot_code(), &manifest.encode());
+    let (code, entry) = guest::boot_code();
     key.sign(BootBlock {
         interface: Runtime::interface_of(&manifest.head),
         release,
@@ -180,6 +182,6 @@ pub(crate) fn sign(
         hosts,
         first_key: [0; 32],
         successions: &[],
-        manifest,
+        manifest: &manifest.encode(),
     })
 }

@@ -138,7 +138,7 @@ impl Site {
         contents: Contents,
         earlier: &[Manifest],
     ) -> Result<Part> {
-        let level = if image.is_draft {
+        let level = if image.is_hasty {
             1
         } else if contents.length() <= SMALL_PART && role != Role::Wasm || matches!(role, Role::Startup(_)) {
             19

@@ -99,7 +99,7 @@ fn a_boot_block_from_the_future_or_past_the_limit_is_refused_as_such() {
         |change: &dyn Fn(BootBlock<'_>) -> Vec<u8>| Verified::verify(boot_block(&key(1), b"", change)).err();
     assert_eq!(
         verify(&|block| sign(&key(1), BootBlock { interface: pico_abi::VERSION + 1, ..block })),
-        Some(BootError::NewerInterface(2))
+        Some(BootError::NewerInterface(pico_abi::VERSION + 1))
     );
     assert_eq!(
         verify(&|block| sign(&key(1), BootBlock { manifest: &[0; 128 << 10], ..block })),

@@ -301,6 +301,9 @@ pub struct Pack {
     /// Run the app, and put the pages that it uses first in one download
     #[arg(long)]
     pub record_startup: bool,
+    /// Compress quickly, for a release that is only tried out; its downloads are larger
+    #[arg(long)]
+    pub fast: bool,
     /// Follow on from the live site at this URL, and carry over its other apps
     #[arg(long, value_name = "URL")]
     pub previous: Option<Origin>,

@@ -114,6 +114,7 @@ fn walled_in(group: &str) -> Vec<Row> {
 }
 
 fn main() {
+    pico_e2e::sandbox::PACKS_THOROUGHLY.store(true, std::sync::atomic::Ordering::Relaxed);
     let (json, chosen): (Vec<_>, Vec<_>) = std::env::args().skip(1).partition(|word| word == "--json");
     if chosen == [network::PEER] {
         return network::behind_slirp();

@@ -24,6 +24,7 @@ pub fn run(setup: &Setup, manner: Manner, pack: &Pack, folder: &Path) -> Result<
 
     let progress = Meter::spin(format!("Compiling {name}"));
     let mut image = Image::compile(source)?;
+    image.is_hasty = pack.fast;
     drop(progress);
     if let Some(host) = terms.hosts.first().filter(|_| pack.record_startup) {
         let link = Link::new(host.clone(), name.clone(), None);

@@ -110,7 +110,7 @@ pub fn record(
         let recorder = Arc::new(Recorder { pages: Mutex::default(), local: Arc::downgrade(&local) });
         let run = Run {
             name: link.app.to_string(),
-            image: local_image(parts)?,
+            image: local_image(image.runtime(), parts)?,
             config,
             limits: Limits::default(),
             timeout: Some(TIME_LIMIT),
