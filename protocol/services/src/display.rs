@@ -129,10 +129,32 @@ impl Event {
     pub const LINK: u32 = 12;
     /// The app was suspended, and has resumed: perhaps on another machine. Its connections are reset.
     pub const RESUME: u32 = 13;
+    /// `code` is 1 when the pointer has been locked to the app, and 0 when it is free again.
+    pub const POINTER_LOCK: u32 = 14;
+    /// The mouse has moved by `x`, `y`. It comes in place of `POINTER_MOVE` while the pointer is locked.
+    pub const POINTER_MOTION: u32 = 15;
 
     pub const SHIFT: u32 = 1;
     pub const CONTROL: u32 = 2;
     pub const ALT: u32 = 4;
+    /// The key is being held down. Only an app that has asked for scancodes gets this.
+    pub const REPEAT: u32 = 8;
+    /// In a key event for such an app, the bits of `modifiers` from this one up hold the scancode.
+    pub const SCANCODE_SHIFT: u32 = 16;
+
+    /// The key's place on the keyboard, as numbered in Linux's `input-event-codes.h`. It is 0 if that is not known.
+    pub fn scancode(self) -> u16 {
+        (self.modifiers >> Self::SCANCODE_SHIFT) as u16
+    }
+
+    /// The event for an app that has not asked for scancodes, if such an app gets it at all.
+    pub fn without_scancode(self) -> Option<Self> {
+        let is_key = matches!(self.kind, Self::KEY_DOWN | Self::KEY_UP);
+        if is_key && key::needs_scancodes(self.code) {
+            return None;
+        }
+        Some(Self { modifiers: self.modifiers & (Self::SHIFT | Self::CONTROL | Self::ALT), ..self })
+    }
 }
 
 /// Keys with no character of their own. Backspace, Tab, Enter, Escape and Delete have their ASCII codes.
@@ -149,4 +171,18 @@ pub mod key {
     pub const INSERT: u32 = FIRST + 8;
     /// F2 to F12 follow it.
     pub const F1: u32 = FIRST + 9;
+
+    /// Any key that has no other code, such as a dead key or Pause. Its scancode tells which.
+    pub const OTHER: u32 = FIRST + 0x100;
+    pub const SHIFT: u32 = OTHER + 1;
+    pub const CONTROL: u32 = OTHER + 2;
+    pub const ALT: u32 = OTHER + 3;
+    pub const SUPER: u32 = OTHER + 4;
+    pub const ALT_GRAPH: u32 = OTHER + 5;
+    pub const CAPS_LOCK: u32 = OTHER + 6;
+
+    /// Whether only an app that has asked for scancodes hears of this key.
+    pub fn needs_scancodes(code: u32) -> bool {
+        code >= OTHER
+    }
 }

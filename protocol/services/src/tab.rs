@@ -1,4 +1,4 @@
-//! What an app says of its tab: title, cursor, link, unsaved work, and the frames that it lends to other apps.
+//! What an app says of its tab: title, cursor, input, link, unsaved work, and the frames that it lends to other apps.
 
 use crate::display::Rect;
 use serde::{Deserialize, Serialize};
@@ -33,6 +33,10 @@ pub enum Request {
     Dismiss(u32),
     /// Whether ending the app would lose some of the user's work. If so, the window asks first.
     Unsaved(bool),
+    /// Whether key events carry scancodes, and come for every key, modifiers included.
+    Scancodes(bool),
+    /// Locks the pointer, which takes a click or a key press; or frees it. An event says when that has happened.
+    LockPointer(bool),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -23,19 +23,30 @@ typedef struct { uint32_t kind, code; int32_t x, y; uint32_t modifiers; } pico_e
 
 enum {
     PICO_RESIZE = 1, PICO_POINTER_MOVE, PICO_POINTER_DOWN, PICO_POINTER_UP, PICO_WHEEL, PICO_KEY_DOWN, PICO_KEY_UP,
-    PICO_TEXT, PICO_FOCUS, PICO_POINTER_LEAVE, PICO_THEME, PICO_LINK, PICO_RESUME,
+    PICO_TEXT, PICO_FOCUS, PICO_POINTER_LEAVE, PICO_THEME, PICO_LINK, PICO_RESUME, PICO_POINTER_LOCK, PICO_POINTER_MOTION,
 };
-enum { PICO_SHIFT = 1, PICO_CONTROL = 2, PICO_ALT = 4 };
+enum { PICO_SHIFT = 1, PICO_CONTROL = 2, PICO_ALT = 4, PICO_REPEAT = 8 };
 // Other keys have their character, in lower case.
 enum {
     PICO_KEY_LEFT = 0x110000, PICO_KEY_RIGHT, PICO_KEY_UP_ARROW, PICO_KEY_DOWN_ARROW, PICO_KEY_HOME, PICO_KEY_END,
     PICO_KEY_PAGE_UP, PICO_KEY_PAGE_DOWN, PICO_KEY_INSERT, PICO_KEY_F1,
 };
+// These keys, PICO_REPEAT and PICO_SCANCODE come only after pico_scancodes_set(1).
+enum {
+    PICO_KEY_OTHER = 0x110100, PICO_KEY_SHIFT, PICO_KEY_CONTROL, PICO_KEY_ALT, PICO_KEY_SUPER, PICO_KEY_ALT_GRAPH,
+    PICO_KEY_CAPS_LOCK,
+};
+// The key's place, as numbered in Linux's input-event-codes.h, or 0.
+#define PICO_SCANCODE(event) ((event)->modifiers >> 16)
 
 PICO_IMPORT(canvas_open)(pico_size *size);
 PICO_IMPORT(canvas_present)(const uint32_t *pixels, uint32_t x, uint32_t y, uint32_t width, uint32_t height);
+PICO_IMPORT(canvas_blit)(const void *pixels, uint32_t stride, const pico_rect *place);  // stride is in bytes
+PICO_IMPORT(canvas_wait)(void);
 PICO_IMPORT(event_wait)(pico_event *events, uint32_t capacity, int64_t nanoseconds, uint32_t *count);
 PICO_IMPORT(event_descriptor)(int *fd);
+PICO_IMPORT(scancodes_set)(uint32_t is_on);
+PICO_IMPORT(pointer_lock)(uint32_t is_locked);
 
 // The tab
 

@@ -5,7 +5,7 @@ use crate::session::Session;
 use crate::{Shell, appearance};
 use anyhow::{Context, Result};
 use winit::application::ApplicationHandler;
-use winit::event::WindowEvent;
+use winit::event::{DeviceEvent, DeviceId, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
 use winit::window::WindowId;
 
@@ -65,6 +65,14 @@ impl ApplicationHandler<Call> for Handler {
     fn window_event(&mut self, _: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
         if let Some(session) = &mut self.session {
             session.handle(&event);
+        }
+    }
+
+    fn device_event(&mut self, _: &ActiveEventLoop, _: DeviceId, event: DeviceEvent) {
+        if let Some(session) = &mut self.session
+            && let DeviceEvent::MouseMotion { delta } = event
+        {
+            session.handle_mouse_motion(delta);
         }
     }
 

@@ -22,9 +22,24 @@ pub struct Input {
     slack: (f64, f64),
     pub focused: Option<Arc<dyn App>>,
     /// The keys that it has been told are down.
-    keys: Vec<(PhysicalKey, u32)>,
+    keys: Vec<HeldKey>,
     /// What an input method is composing for it.
     pub preedit: String,
+    lock: Option<Lock>,
+}
+
+#[derive(Clone, Copy)]
+struct HeldKey {
+    place: PhysicalKey,
+    code: u32,
+    scancode: u16,
+}
+
+/// The pointer is locked to an app, which gets all of its buttons and its movement.
+struct Lock {
+    app: Arc<dyn App>,
+    /// Movement that has yet to add up to a whole unit.
+    slack: (f64, f64),
 }
 
 impl Input {
@@ -37,8 +52,8 @@ impl Input {
         if pane.map_or(self.focused.is_none(), |pane| self.has_keyboard(pane)) {
             return;
         }
-        for (_, code) in std::mem::take(&mut self.keys) {
-            self.send_key(Event::KEY_UP, code);
+        for held in std::mem::take(&mut self.keys) {
+            self.send_stroke(Event::KEY_UP, held, false);
         }
         self.send_key(Event::FOCUS, 0);
         self.buttons = if self.focused.is_some() { 0 } else { self.buttons };
@@ -50,7 +65,8 @@ impl Input {
     /// `under` is the pane at the pointer. Returns whether the hovered one has changed.
     pub fn hover(&mut self, panes: &[Pane], under: Option<&Pane>) -> bool {
         let old = self.hovered.as_ref().and_then(|old| panes.iter().find(|pane| pane.is(&old.app)));
-        let new = old.filter(|_| self.buttons != 0).or(under);
+        let locker = panes.iter().find(|pane| self.has_locked_pointer(pane));
+        let new = locker.or(old.filter(|_| self.buttons != 0)).or(under);
         let is_same =
             self.hovered.as_ref().map_or(new.is_none(), |old| new.is_some_and(|new| new.is(&old.app)));
         if !is_same {
@@ -60,6 +76,38 @@ impl Input {
         }
         self.hovered = new.cloned();
         !is_same
+    }
+
+    pub fn pointer_locked_by(&self) -> Option<&Arc<dyn App>> {
+        self.lock.as_ref().map(|lock| &lock.app)
+    }
+
+    pub fn has_locked_pointer(&self, pane: &Pane) -> bool {
+        self.pointer_locked_by().is_some_and(|app| pane.is(app))
+    }
+
+    pub fn lock_pointer(&mut self, pane: &Pane) {
+        self.lock = Some(Lock { app: pane.app.clone(), slack: (0.0, 0.0) });
+        pane.app.input(Event { kind: Event::POINTER_LOCK, code: 1, ..Event::default() });
+    }
+
+    pub fn unlock_pointer(&mut self) {
+        if let Some(lock) = self.lock.take() {
+            lock.app.input(Event { kind: Event::POINTER_LOCK, code: 0, ..Event::default() });
+        }
+    }
+
+    /// The mouse's own movement, which only an app that has locked the pointer gets.
+    pub fn mouse_motion(&mut self, (x, y): (f64, f64)) {
+        let event = self.event(Event::POINTER_MOTION, 0);
+        let Some(lock) = &mut self.lock else { return };
+        let x = x + lock.slack.0;
+        let y = y + lock.slack.1;
+        lock.slack = (x.fract(), y.fract());
+        let event = Event { x: x as i32, y: y as i32, ..event };
+        if event.x != 0 || event.y != 0 {
+            lock.app.input(event);
+        }
     }
 
     pub fn is_dragging(&self) -> bool {
@@ -95,18 +143,23 @@ impl Input {
         let held = self
             .keys
             .iter()
-            .position(|(place, _)| *place == event.physical_key)
-            .map(|index| self.keys.swap_remove(index).1);
+            .position(|held| held.place == event.physical_key)
+            .map(|index| self.keys.swap_remove(index));
         if !event.state.is_pressed() {
-            return held.into_iter().for_each(|code| self.send_key(Event::KEY_UP, code));
+            return held.into_iter().for_each(|held| self.send_stroke(Event::KEY_UP, held, false));
         }
-        let code = held.or_else(|| keys::code_for_app(event, self.modifiers));
+        let is_repeat = held.is_some();
+        let held = held.unwrap_or_else(|| HeldKey {
+            place: event.physical_key,
+            code: keys::code_for_app(event, self.modifiers),
+            scancode: keys::scancode(event),
+        });
         let control = self.modifiers.control_key();
-        if control && code == Some('v'.into()) || self.modifiers.shift_key() && code == Some(key::INSERT) {
+        if control && held.code == u32::from('v') || self.modifiers.shift_key() && held.code == key::INSERT {
             self.focused.as_ref().inspect(|app| app.command(Command::Paste(clipboard().unwrap_or_default())));
         }
-        self.keys.extend(code.map(|code| (event.physical_key, code)));
-        code.into_iter().for_each(|code| self.send_key(Event::KEY_DOWN, code));
+        self.keys.push(held);
+        self.send_stroke(Event::KEY_DOWN, held, is_repeat);
         self.type_text(
             event.text.as_deref().filter(|_| !keys::is_command(self.modifiers)).unwrap_or_default(),
         );
@@ -127,10 +180,22 @@ impl Input {
             .for_each(|letter| self.send_key(Event::TEXT, letter.into()));
     }
 
-    /// It has the pointer's place only if the pointer is over that app.
+    fn send_stroke(&self, kind: u32, held: HeldKey, is_repeat: bool) {
+        let mut event = self.event(kind, held.code);
+        event.modifiers |= u32::from(held.scancode) << Event::SCANCODE_SHIFT;
+        if is_repeat {
+            event.modifiers |= Event::REPEAT;
+        }
+        self.send_to_focused(event);
+    }
+
     fn send_key(&self, kind: u32, code: u32) {
+        self.send_to_focused(self.event(kind, code));
+    }
+
+    /// The event keeps the pointer's place only if the pointer is over that app.
+    fn send_to_focused(&self, event: Event) {
         let Some(app) = &self.focused else { return };
-        let event = self.event(kind, code);
         app.input(if self.hovered.as_ref().is_some_and(|pane| pane.is(app)) {
             event
         } else {

@@ -4,6 +4,7 @@ use crate::tabs::Action;
 use pico_services::display::key;
 use winit::event::KeyEvent;
 use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey};
+use winit::platform::scancode::PhysicalKeyExtScancode;
 
 /// These never reach an app. A terminal needs Ctrl+D and Ctrl+H, so there those two take Shift as well.
 pub fn shortcut(event: &KeyEvent, modifiers: ModifiersState, in_terminal: bool) -> Option<Action> {
@@ -57,17 +58,39 @@ pub fn is_linefeed(event: &KeyEvent) -> bool {
     event.text.as_deref() == Some("\n") && event.physical_key != KeyCode::KeyJ
 }
 
+/// The key in Escape's place counts too, so that every layout can free a locked pointer.
+pub fn is_escape(event: &KeyEvent) -> bool {
+    event.logical_key == NamedKey::Escape || event.physical_key == KeyCode::Escape
+}
+
+/// Linux's number for the key's place, or 0.
+pub fn scancode(event: &KeyEvent) -> u16 {
+    event.physical_key.to_scancode().and_then(|scancode| scancode.try_into().ok()).unwrap_or(0)
+}
+
 /// Whether a key that is pressed with these is a command, and so types nothing. AltGr is none of them.
 pub fn is_command(modifiers: ModifiersState) -> bool {
     modifiers.control_key() || modifiers.alt_key() || modifiers.super_key()
 }
 
 /// Names a key for an app. Where the key of 0 has a letter, as on AZERTY, Ctrl with it is still Ctrl+0.
-pub fn code_for_app(event: &KeyEvent, modifiers: ModifiersState) -> Option<u32> {
-    let code = code(event)?;
+pub fn code_for_app(event: &KeyEvent, modifiers: ModifiersState) -> u32 {
+    let Some(code) = code(event) else { return modifier_or_other(event) };
     let is_letter = char::from_u32(code).is_some_and(|character| character.is_alphabetic());
     let means_zero = modifiers.control_key() && event.physical_key == KeyCode::Digit0 && is_letter;
-    Some(if means_zero { '0'.into() } else { code })
+    if means_zero { '0'.into() } else { code }
+}
+
+fn modifier_or_other(event: &KeyEvent) -> u32 {
+    match event.logical_key {
+        Key::Named(NamedKey::Shift) => key::SHIFT,
+        Key::Named(NamedKey::Control) => key::CONTROL,
+        Key::Named(NamedKey::Alt | NamedKey::Meta) => key::ALT,
+        Key::Named(NamedKey::Super) => key::SUPER,
+        Key::Named(NamedKey::AltGraph) => key::ALT_GRAPH,
+        Key::Named(NamedKey::CapsLock) => key::CAPS_LOCK,
+        _ => key::OTHER,
+    }
 }
 
 /// On a layout with no Latin letters, a letter key is named by its place, so that shortcuts still work.

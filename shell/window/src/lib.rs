@@ -6,6 +6,7 @@ mod apps;
 mod controls;
 mod direct;
 mod events;
+mod grab;
 mod input;
 mod keys;
 mod logout;
@@ -111,6 +112,8 @@ enum Command {
     /// The user is pasting this.
     Paste(String),
     Mute(bool),
+    /// It can lock the pointer again only after another click.
+    RevokePointerLock,
     /// Gives a hung app more time.
     Wait,
     /// Each of these brings the view's [`Details`] up to date.

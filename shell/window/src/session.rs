@@ -1,12 +1,13 @@
 //! An open window: it routes each event to the controls or to an app, and decides when to draw.
 
 use crate::controls::{self, Controls};
+use crate::grab::Grab;
 use crate::input::Input;
 use crate::panes::{self, Pane};
 use crate::remote::Call;
 use crate::surface::Surface;
 use crate::tabs::{Action, Tabs};
-use crate::{App, Destination, Page, Shell, Theme, activation, appearance, keys};
+use crate::{App, Command, Destination, Page, Shell, Theme, activation, appearance, keys};
 use anyhow::Result;
 use egui_winit::accesskit_winit::WindowEvent as Accessibility;
 use pico_services::display::Size;
@@ -32,6 +33,8 @@ pub struct Session {
     tabs: Tabs,
     controls: Controls,
     input: Input,
+    /// While an app has the pointer locked.
+    grab: Option<Grab>,
     panes: Vec<Pane>,
     /// The frame that was last clicked. With none, the keyboard is for the tab's own app.
     chosen: Option<Weak<dyn App>>,
@@ -71,6 +74,7 @@ impl Session {
             tabs: Tabs::new(shell),
             controls: Controls::default(),
             input: Input::default(),
+            grab: None,
             panes: Vec::new(),
             chosen: None,
             has_focus: false,
@@ -116,6 +120,10 @@ impl Session {
         self.think();
     }
 
+    pub fn handle_mouse_motion(&mut self, delta: (f64, f64)) {
+        self.input.mouse_motion(delta);
+    }
+
     pub fn handle(&mut self, event: &WindowEvent) {
         let is_for_controls = match event {
             WindowEvent::KeyboardInput { is_synthetic: true, .. } => self.input.focused.is_none(),
@@ -125,6 +133,7 @@ impl Session {
                 self.think_at = Some(Instant::now());
                 false
             }
+            WindowEvent::CursorMoved { .. } | WindowEvent::CursorLeft { .. } if self.grab.is_some() => false,
             WindowEvent::CursorMoved { position, .. } => {
                 self.input.pointer = Some((position.x as i32, position.y as i32));
                 let has_crossed = self.hover();
@@ -234,6 +243,14 @@ impl Session {
 
     /// Returns whether it is for the controls.
     fn key(&mut self, event: &KeyEvent) -> bool {
+        if let Some(app) = self.input.pointer_locked_by()
+            && event.state.is_pressed()
+            && keys::is_escape(event)
+        {
+            app.command(Command::RevokePointerLock);
+            self.think();
+            return false;
+        }
         let in_terminal =
             self.panes.iter().any(|pane| self.input.has_keyboard(pane) && !pane.view.is_graphical);
         if let Some(action) =
@@ -351,12 +368,49 @@ impl Session {
             .or(self.panes.first())
             .filter(|pane| is_free && !matches!(pane.view.page, Page::Hung | Page::Ended { .. }));
         self.input.focus(pane);
+        let locker = pane.filter(|pane| pane.view.may_lock_pointer && pane.has_canvas()).cloned();
         let platform = &mut output.platform_output;
         platform.ime = pane.map_or(platform.ime, |pane| pane.caret(output.pixels_per_point));
+        let has_lock_changed = self.lock_pointer_to(locker.as_ref());
         self.hover();
-        platform.cursor_icon = self.input.hovered.as_ref().map_or(platform.cursor_icon, Pane::cursor);
+        platform.cursor_icon = match &self.input.hovered {
+            _ if self.grab.is_some() => egui::CursorIcon::None,
+            Some(pane) => pane.cursor(),
+            None => platform.cursor_icon,
+        };
+        if has_lock_changed {
+            // egui leaves the cursor alone while it takes the pointer to be outside the window.
+            self.surface.window.set_cursor_visible(platform.cursor_icon != egui::CursorIcon::None);
+            // The label says how to free the pointer.
+            self.think_at = Some(Instant::now());
+        }
         self.egui.handle_platform_output(&self.surface.window, output.platform_output);
         action
+    }
+
+    /// Locks the pointer to this pane's app, or frees it. Returns whether that is a change.
+    fn lock_pointer_to(&mut self, pane: Option<&Pane>) -> bool {
+        if pane.map_or(self.grab.is_none(), |pane| self.input.has_locked_pointer(pane)) {
+            return false;
+        }
+        let window = &self.surface.window;
+        if let Some(grab) = self.grab.take() {
+            grab.release(window);
+            self.input.unlock_pointer();
+        }
+        if let Some(pane) = pane {
+            match Grab::take(window, self.input.pointer) {
+                Ok(grab) => {
+                    self.grab = Some(grab);
+                    self.input.lock_pointer(pane);
+                }
+                Err(error) => {
+                    log::warn!("can't lock the pointer: {error}");
+                    pane.app.command(Command::RevokePointerLock);
+                }
+            }
+        }
+        true
     }
 
     /// Brings the theme, the panes and the window's title up to date.

@@ -24,6 +24,8 @@ pub struct View {
     /// The number of a `Cursor`.
     pub cursor: u32,
     pub caret: Option<Rect>,
+    /// It has asked for the pointer, on a gesture.
+    pub may_lock_pointer: bool,
     /// If it has made a sound: whether it is muted.
     pub muted: Option<bool>,
     /// If not, it may be a terminal, which needs Ctrl+D and Ctrl+H.

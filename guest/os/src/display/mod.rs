@@ -121,6 +121,29 @@ impl Display {
             pixels[row].as_mut_bytes().copy_from_slice(source);
         }
         self.present(changed);
+        self.wait_until_taken()
+    }
+
+    /// Copies a picture, whose rows are `stride` bytes apart, to a place on the canvas. It doesn't wait for the window.
+    pub fn blit(&mut self, picture: &[u8], stride: usize, place: Rect) -> Result {
+        let (pixels, size) = self.pixels()?;
+        let place = place.clipped(size);
+        if place.is_empty() {
+            return Ok(());
+        }
+        for (index, row) in place.rows(size).enumerate() {
+            let source = picture.get(index * stride..).and_then(|rest| rest.get(..row.len() * 4));
+            pixels[row].as_mut_bytes().copy_from_slice(source.ok_or(Errno::INVAL)?);
+        }
+        self.present(place);
+        Ok(())
+    }
+
+    /// Returns when the window has taken all that was presented.
+    pub fn wait_until_taken(&mut self) -> Result {
+        if self.frames.is_idle() {
+            return Ok(());
+        }
         event_loop::wait_for_reply(&self.frames);
         self.frames.shell_answer::<()>().map_err(|_| Errno::IO)?;
         Ok(())

@@ -50,6 +50,15 @@ pub fn set_unsaved(client: &Client, is_unsaved: bool) -> Result {
     set(client, Request::Unsaved(is_unsaved), &[])
 }
 
+pub fn set_scancodes(client: &Client, is_on: bool) -> Result {
+    set(client, Request::Scancodes(is_on), &[])
+}
+
+/// A lock is not remembered: after a resume, it takes another gesture.
+pub fn lock_pointer(client: &Client, is_locked: bool) -> Result {
+    tell(client, Request::LockPointer(is_locked), &[])
+}
+
 pub fn accept_links(client: &Client) -> Result {
     set(client, Request::AcceptLinks, &[])
 }

@@ -15,6 +15,12 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
             let length = u32::try_from(display.frame_length()?).map_err(|_| Errno::FAULT)?;
             display.present_frame(memory.bytes(pixels, length)?, Rect { x, y, width, height })
         };
+        canvas_blit(pixels: u32, stride: u32, place: u32) => {
+            let place: Rect = memory.get(place)?;
+            let length = picture_length(stride, place).ok_or(Errno::FAULT)?;
+            app.process.display()?.blit(memory.bytes(pixels, length)?, stride as usize, place)
+        };
+        canvas_wait() => app.process.display()?.wait_until_taken();
         event_wait(events: u32, capacity: u32, timeout: i64, out: u32) => {
             let count = wait_for_events(app, memory, events, capacity, time::deadline(timeout))?;
             memory.set(out, &count)
@@ -25,6 +31,14 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         };
     });
     Ok(())
+}
+
+/// The bytes from a picture's first pixel to the end of its last.
+fn picture_length(stride: u32, place: Rect) -> Option<u32> {
+    if place.is_empty() {
+        return Some(0);
+    }
+    stride.checked_mul(place.height - 1)?.checked_add(place.width.checked_mul(4)?)
 }
 
 /// Returns how many events it wrote to the array at `events`.

@@ -12,6 +12,8 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         cursor_set(shape: u32) => tab::set_cursor(&app.process.services, shape);
         caret_set(rect: u32) => tab::set_caret(&app.process.services, memory.get(rect)?);
         unsaved_set(is_unsaved: u32) => tab::set_unsaved(&app.process.services, is_unsaved != 0);
+        scancodes_set(is_on: u32) => tab::set_scancodes(&app.process.services, is_on != 0);
+        pointer_lock(is_locked: u32) => tab::lock_pointer(&app.process.services, is_locked != 0);
         time_zone_get(address: u32, capacity: u32, length_out: u32) => {
             let zone = setup::latest_value("TZ").ok_or(Errno::NOENT)?;
             memory.give(OutBuffer { address, capacity, length_out }, &zone)

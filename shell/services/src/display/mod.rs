@@ -4,7 +4,7 @@ mod canvas;
 
 pub use canvas::Canvas;
 
-use crate::input::{self, Gestures, InputQueue};
+use crate::input::{self, Gestures, InputQueue, PointerLock};
 use crate::pending::PendingReply;
 use parking_lot::{Condvar, MappedMutexGuard, Mutex, MutexGuard};
 use pico_client::Outlet;
@@ -31,6 +31,8 @@ struct State {
     size: Size,
     input: InputQueue,
     gestures: Gestures,
+    pointer_lock: PointerLock,
+    wants_scancodes: bool,
     /// The app is in a snapshot, or is coming out of one. It has no canvas yet, but what is typed is meant for it.
     is_suspended: bool,
     /// Whether the app has had a canvas, though it may have given that up for now.
@@ -83,9 +85,12 @@ impl Screen {
     /// Input from before a new app has a canvas was not meant for it; news of its tab is.
     pub fn input(&self, event: Event) {
         let mut state = self.state.lock();
+        let event = if state.wants_scancodes { Some(event) } else { event.without_scancode() };
+        let Some(event) = event else { return };
         if state.has_opened || state.is_suspended || input::is_news(&event) {
             let now = Instant::now();
             state.gestures.note(event, now);
+            state.pointer_lock.note(event, now);
             state.input.push(event, now);
         }
     }
@@ -94,8 +99,9 @@ impl Screen {
     /// the snapshot waits for that one, and so does all that comes from now on.
     pub fn mark_suspended(&self) {
         let mut state = self.state.lock();
-        let State { size, gestures, input, .. } = std::mem::take(&mut *state);
-        *state = State { size, gestures, input: input.detach(), is_suspended: true, ..State::default() };
+        let State { size, gestures, input, wants_scancodes, .. } = std::mem::take(&mut *state);
+        let input = input.detach();
+        *state = State { size, gestures, input, wants_scancodes, is_suspended: true, ..State::default() };
     }
 
     /// The app starts afresh. Keys that were meant for its suspended state could do harm in another, so they go.
@@ -103,6 +109,7 @@ impl Screen {
         let mut state = self.state.lock();
         if state.is_suspended {
             state.is_suspended = false;
+            state.wants_scancodes = false;
             state.input.keep_only_news();
         }
     }
@@ -139,6 +146,14 @@ impl Screen {
 
     pub fn gestures(&self) -> MappedMutexGuard<'_, Gestures> {
         MutexGuard::map(self.state.lock(), |state| &mut state.gestures)
+    }
+
+    pub fn pointer_lock(&self) -> MappedMutexGuard<'_, PointerLock> {
+        MutexGuard::map(self.state.lock(), |state| &mut state.pointer_lock)
+    }
+
+    pub fn set_wants_scancodes(&self, wants_scancodes: bool) {
+        self.state.lock().wants_scancodes = wants_scancodes;
     }
 
     /// Uses up the user's last click or key press. Returns whether there was one that still counts.

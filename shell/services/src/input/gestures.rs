@@ -1,10 +1,10 @@
 //! What the user has just done in an app, and so what the app may ask for.
 
-use pico_services::display::Event;
+use pico_services::display::{Event, key};
 use std::time::{Duration, Instant};
 
 /// How long a click, a key press or a paste counts.
-const LIFE: Duration = Duration::from_secs(2);
+pub(super) const LIFE: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub struct Gestures {
@@ -23,7 +23,7 @@ struct Paste {
 impl Gestures {
     pub fn note(&mut self, event: Event, now: Instant) {
         match event.kind {
-            Event::POINTER_DOWN | Event::KEY_DOWN => self.grant(now),
+            _ if is_press(event) => self.grant(now),
             // A long drag still counts when it ends.
             Event::POINTER_UP if self.last.is_some() => self.last = Some(now),
             Event::FOCUS if event.code == 0 => {
@@ -54,6 +54,11 @@ impl Gestures {
         self.paste.take_if(|paste| now - paste.at > LIFE);
         self.paste.as_ref().map(|paste| paste.text.as_str())
     }
+}
+
+/// Whether the event is a click or a key press. A modifier is neither, since it may begin one of the shell's shortcuts.
+pub(super) fn is_press(event: Event) -> bool {
+    event.kind == Event::POINTER_DOWN || event.kind == Event::KEY_DOWN && !key::needs_scancodes(event.code)
 }
 
 #[cfg(test)]

@@ -1,8 +1,10 @@
 //! The keys, clicks and news that wait for an app to read them.
 
 mod gestures;
+mod pointer_lock;
 
 pub use gestures::Gestures;
+pub use pointer_lock::PointerLock;
 
 use crate::pending::PendingReply;
 use pico_services::display::Event;
@@ -29,7 +31,7 @@ pub(crate) struct InputQueue {
 impl InputQueue {
     pub fn push(&mut self, event: Event, now: Instant) {
         if self.events.len() == MAX_EVENTS {
-            let movement = self.events.iter().position(|old| old.kind == Event::POINTER_MOVE);
+            let movement = self.events.iter().position(is_movement);
             self.events.remove(movement.unwrap_or(0));
         }
         let is_repeated_resize = event.kind == Event::RESIZE && self.events.back() == Some(&event);
@@ -100,6 +102,10 @@ impl InputQueue {
 /// Whether the event tells of the tab's state, and not of something that the user did in it.
 pub(crate) fn is_news(event: &Event) -> bool {
     matches!(event.kind, Event::FOCUS | Event::THEME | Event::LINK)
+}
+
+fn is_movement(event: &Event) -> bool {
+    matches!(event.kind, Event::POINTER_MOVE | Event::POINTER_MOTION)
 }
 
 fn is_button_or_key(event: &Event) -> bool {

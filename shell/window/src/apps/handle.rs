@@ -43,6 +43,7 @@ impl App for Handle {
         if self.hangs_at().is_some_and(|then| then <= Instant::now()) {
             view.page = Page::Hung;
         }
+        view.may_lock_pointer = self.tab.screen.pointer_lock().is_granted();
         let has_played = self.tab.speaker.has_played()
             || self.tab.frames.lock().apps().any(|frame| frame.tab.speaker.has_played());
         View { muted: has_played.then(|| self.tab.speaker.is_muted()), ..view }
@@ -85,6 +86,7 @@ impl App for Handle {
                 return tab.screen.gestures().paste(text, Instant::now());
             }
             Command::Paste(_) => return,
+            Command::RevokePointerLock => return tab.screen.pointer_lock().revoke(),
             Command::Wait => tab.screen.forgive_stall(),
             Command::Park(is_parked) => {
                 tab.state.lock().is_parked = is_parked;

@@ -18,6 +18,7 @@ use pico_shell_services::host::WindowServices;
 use pico_shell_services::links;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Instant;
 
 const CONFLICT_NOTICE: &str = "Not saved: another program has changed the file";
 
@@ -93,6 +94,13 @@ impl Services {
             }
             tab::Request::AcceptLinks => tab.state.lock().accepts_links = true,
             tab::Request::Unsaved(is_unsaved) => tab.state.lock().has_unsaved_work = is_unsaved,
+            tab::Request::Scancodes(is_on) => tab.screen.set_wants_scancodes(is_on),
+            tab::Request::LockPointer(true) => {
+                if !tab.screen.pointer_lock().request(Instant::now()) {
+                    return Err(Refusal::Denied);
+                }
+            }
+            tab::Request::LockPointer(false) => tab.screen.pointer_lock().release(),
             tab::Request::Link => {
                 let mut state = tab.state.lock();
                 state.sleep.has_new_link = false;

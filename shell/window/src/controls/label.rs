@@ -7,6 +7,7 @@ use egui::{Color32, FontId, Rect, Sense, StrokeKind, Ui, WidgetInfo, WidgetType,
 
 const PADDING: f32 = 8.0;
 const GAP: f32 = 5.0;
+const POINTER_LOCKED: &str = "Press Esc to free the pointer";
 
 /// Returns the pane whose part the user clicked.
 pub fn show(ui: &Ui, scene: &Scene<'_>) -> Option<usize> {
@@ -26,6 +27,12 @@ pub fn show(ui: &Ui, scene: &Scene<'_>) -> Option<usize> {
                 .iter()
                 .map(|notice| (index, Fact { text: notice.clone(), brief: notice.clone(), warns: true })),
         );
+        if scene.input.has_locked_pointer(pane) {
+            chips.push((
+                index,
+                Fact { text: POINTER_LOCKED.into(), brief: POINTER_LOCKED.into(), warns: true },
+            ));
+        }
         if let Some(download) = pane.view.download {
             let text = format!("Fetching more of this app: {download}");
             chips.push((index, Fact { text, brief: download.to_string(), warns: true }));
