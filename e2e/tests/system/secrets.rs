@@ -51,6 +51,7 @@ fn contents(sandbox: &Sandbox, site: &str) -> BTreeMap<String, Vec<u8>> {
                 let path = format!("{}{name}", &folder[1..]);
                 files.insert(path, bytes[range.start as usize..range.end as usize].to_vec());
             }
+            (name, Entry::Symlink) => panic!("{name} was packed as a link"),
         }
     }
     files

@@ -31,6 +31,9 @@ impl<'a, R> ImageVolume<'a, R> {
         let size = match self.get(node)?.1 {
             Listed::File(bytes) => bytes.end - bytes.start,
             Listed::Folder(_) => 0,
+            Listed::Symlink => {
+                self.listing.link_target(node as usize).map_or(0, |target| target.len() as u64)
+            }
         };
         Ok(Outcome::Stat(Stat {
             inode: node + 1,
@@ -42,20 +45,11 @@ impl<'a, R> ImageVolume<'a, R> {
     }
 
     fn kind_of(&self, node: Handle) -> Result<Kind, Errno> {
-        Ok(if matches!(self.get(node)?.1, Listed::Folder(_)) { Kind::Folder } else { Kind::File })
-    }
-
-    fn search(&self, folder: Handle, name: &str) -> Option<Handle> {
-        let (_, Listed::Folder(mut children)) = self.get(folder).ok()? else { return None };
-        while !children.is_empty() {
-            let middle = children.start.midpoint(children.end);
-            match self.listing.get(middle)?.0.cmp(name) {
-                core::cmp::Ordering::Less => children.start = middle + 1,
-                core::cmp::Ordering::Equal => return Some(middle as Handle),
-                core::cmp::Ordering::Greater => children.end = middle,
-            }
-        }
-        None
+        Ok(match self.get(node)?.1 {
+            Listed::File(_) => Kind::File,
+            Listed::Folder(_) => Kind::Folder,
+            Listed::Symlink => Kind::Symlink,
+        })
     }
 }
 
@@ -65,11 +59,11 @@ impl<R> Tree for ImageVolume<'_, R> {
     }
 
     fn child(&mut self, folder: Handle, name: &str) -> Result<Option<Handle>, Errno> {
-        Ok(self.search(folder, name))
+        Ok(self.listing.find(folder as usize, name.as_bytes()).map(|child| child as Handle))
     }
 
-    fn link_target(&mut self, _: Handle) -> Result<Option<String>, Errno> {
-        Ok(None)
+    fn link_target(&mut self, node: Handle) -> Result<Option<String>, Errno> {
+        Ok(self.listing.link_target(node as usize).map(String::from))
     }
 }
 
@@ -77,7 +71,7 @@ impl<R: FnMut(u64, &mut [u8])> Volume for ImageVolume<'_, R> {
     fn call(&mut self, request: Request<'_>, _: &[u8], out: &mut [u8]) -> Result<Outcome, Errno> {
         match request {
             Request::Open(at, how) => {
-                let node = match path::find(self, at, true) {
+                let node = match path::find(self, at, how.follow) {
                     Err(Errno::NOENT) if how.create => {
                         return path::resolve(self, at, true).and(Err(Errno::ROFS));
                     }
@@ -85,7 +79,8 @@ impl<R: FnMut(u64, &mut [u8])> Volume for ImageVolume<'_, R> {
                 };
                 match self.kind(node)? {
                     _ if how.create && how.exclusive => Err(Errno::EXIST),
-                    Kind::File if how.folder => Err(Errno::NOTDIR),
+                    Kind::File | Kind::Symlink if how.folder => Err(Errno::NOTDIR),
+                    Kind::Symlink => Err(Errno::LOOP),
                     Kind::Folder if how.write => Err(Errno::ISDIR),
                     _ if how.write || how.truncate => Err(Errno::ROFS),
                     kind => Ok(Outcome::Opened(node, kind)),
@@ -111,8 +106,14 @@ impl<R: FnMut(u64, &mut [u8])> Volume for ImageVolume<'_, R> {
                 Ok(Entry::encode(children.skip(skip as usize).map_while(entry), out))
             }
             Request::Stat(node) => self.stat(node),
-            Request::StatAt { at, .. } => path::find(self, at, true).and_then(|node| self.stat(node)),
-            Request::ReadLink(at) => path::find(self, at, true).and(Err(Errno::INVAL)),
+            Request::StatAt { at, follow } => path::find(self, at, follow).and_then(|node| self.stat(node)),
+            Request::ReadLink(at) => {
+                let node = path::find(self, at, false)?;
+                let target = self.listing.link_target(node as usize).ok_or(Errno::INVAL)?;
+                let count = target.len().min(out.len());
+                out[..count].copy_from_slice(&target.as_bytes()[..count]);
+                Ok(Outcome::Count(count as u64))
+            }
             Request::MakeFolder(at) if path::find(self, at, true).is_ok() => Err(Errno::EXIST),
             Request::Close(_) | Request::Sync(_) => Ok(Outcome::Done),
             _ => Err(Errno::ROFS),
