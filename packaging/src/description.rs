@@ -1,17 +1,27 @@
 //! `pico.toml`, and saying which of its lines a mistake is on.
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
+use pico_image::{Launch, MAX_LAUNCH};
 use pico_names::Host;
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use toml::Spanned;
 
 pub type Value = Spanned<String>;
+
+const MAX_VERSION: usize = 64;
+const MAX_DESCRIPTION: usize = 512;
+/// The most bytes in the types of `opens`, counting one more for each.
+pub(crate) const MAX_OPENS: usize = 2048;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Description {
     pub name: Value,
     pub title: Option<Value>,
+    /// The publisher's own name for this release.
+    pub version: Option<Value>,
+    pub description: Option<Value>,
     pub icon: Option<Value>,
     pub module: Option<Value>,
     pub files: Option<Value>,
@@ -24,6 +34,16 @@ pub struct Description {
     /// Patterns for the files that clients fetch only when the app reads them.
     #[serde(default)]
     pub on_demand: Vec<Value>,
+    /// The program's arguments, which precede those of the command line.
+    #[serde(default)]
+    pub args: Vec<Value>,
+    #[serde(default)]
+    pub env: BTreeMap<String, Value>,
+    /// The folder that the program starts in.
+    pub cwd: Option<Value>,
+    /// The types of file that the desktop may offer the app for.
+    #[serde(default)]
+    pub opens: Vec<Value>,
     /// The default for `--host`.
     pub host: Option<Spanned<Hosts>>,
     /// The default for `--origin`.
@@ -82,6 +102,71 @@ impl Description {
         names.iter().map(parse).collect()
     }
 
+    pub(crate) fn checked_version(&self) -> Result<Option<String>> {
+        self.line(self.version.as_ref(), "version", MAX_VERSION)
+    }
+
+    pub(crate) fn checked_description(&self) -> Result<Option<String>> {
+        self.line(self.description.as_ref(), "description", MAX_DESCRIPTION)
+    }
+
+    /// A value that is shown as one line. `None` if it is missing or blank.
+    fn line(&self, value: Option<&Value>, key: &str, limit: usize) -> Result<Option<String>> {
+        let Some(value) = value else { return Ok(None) };
+        self.at(value, |typed| {
+            let line = typed.trim();
+            ensure!(line.len() <= limit, "the {key} is longer than the limit of {limit} bytes");
+            ensure!(!line.contains(char::is_control), "the {key} must be one line of plain text");
+            Ok((!line.is_empty()).then(|| line.into()))
+        })
+    }
+
+    /// The types of `opens`, each once and in lower case.
+    pub(crate) fn file_types(&self) -> Result<Vec<String>> {
+        let mut types: Vec<String> = Vec::new();
+        let mut size = 0;
+        for value in &self.opens {
+            self.at(value, |typed| {
+                let name = typed.trim().to_ascii_lowercase();
+                ensure!(is_media_type(&name), "{typed:?} is not a type of file, such as \"application/pdf\"");
+                if !types.contains(&name) {
+                    size += name.len() + 1;
+                    types.push(name);
+                }
+                ensure!(
+                    size <= MAX_OPENS,
+                    "the types of `opens` are longer than the limit of {MAX_OPENS} bytes"
+                );
+                Ok(())
+            })?;
+        }
+        Ok(types)
+    }
+
+    /// What `args`, `env` and `cwd` give the program.
+    pub(crate) fn launch(&self) -> Result<Launch> {
+        let mut launch = Launch::default();
+        for value in &self.args {
+            self.at(value, |argument| add_argument(&mut launch, argument))?;
+        }
+        for (name, value) in &self.env {
+            self.at(value, |value| {
+                ensure!(name != "PWD" || self.cwd.is_none(), "`cwd` sets PWD, so give only one of them");
+                add_variable(&mut launch, name, value)
+            })?;
+        }
+        if let Some(value) = &self.cwd {
+            self.at(value, |folder| {
+                ensure!(
+                    folder.starts_with('/'),
+                    "`cwd` must be a path that starts with /, such as \"/data\""
+                );
+                add_variable(&mut launch, "PWD", folder)
+            })?;
+        }
+        Ok(launch)
+    }
+
     /// Does something with a value, and blames its line if that fails.
     pub fn at<T>(&self, value: &Value, work: impl FnOnce(&str) -> Result<T>) -> Result<T> {
         work(value.get_ref()).map_err(|error| {
@@ -90,6 +175,37 @@ impl Description {
             anyhow!("{} has a mistake at line {}: {line}\n{error:#}", self.file.display(), number + 1)
         })
     }
+}
+
+fn add_argument(launch: &mut Launch, argument: &str) -> Result<()> {
+    ensure!(!argument.contains('\0'), "an argument can't hold NUL");
+    launch.arguments.push(argument.into());
+    check_size(launch)
+}
+
+fn add_variable(launch: &mut Launch, name: &str, value: &str) -> Result<()> {
+    ensure!(!name.is_empty() && !name.contains(['=', '\0']), "{name:?} can't be the name of a variable");
+    ensure!(!value.contains('\0'), "a variable can't hold NUL");
+    launch.environment.push(format!("{name}={value}"));
+    check_size(launch)
+}
+
+pub(crate) fn check_size(launch: &Launch) -> Result<()> {
+    ensure!(
+        launch.size() <= MAX_LAUNCH,
+        "the arguments and variables together are longer than the limit of {MAX_LAUNCH} bytes"
+    );
+    Ok(())
+}
+
+/// Whether a name is `TYPE/SUBTYPE`, in the letters that RFC 6838 allows.
+pub(crate) fn is_media_type(name: &str) -> bool {
+    let is_word = |word: &str| {
+        word.starts_with(|letter: char| letter.is_ascii_alphanumeric())
+            && word.len() <= 127
+            && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "!#$&-^_.+".contains(letter))
+    };
+    name.split_once('/').is_some_and(|(kind, subtype)| is_word(kind) && is_word(subtype))
 }
 
 /// In another letter case, if there is only that.
@@ -123,4 +239,47 @@ fn with_literal_paths(text: &str) -> String {
         line.char_indices().map(spell).collect::<String>()
     };
     text.split_inclusive('\n').map(mend).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn load(settings: &str) -> Description {
+        let folder = tempfile::tempdir().unwrap();
+        std::fs::write(folder.path().join("pico.toml"), format!("name = 'app'\n{settings}")).unwrap();
+        Description::load(folder.path()).unwrap()
+    }
+
+    #[test]
+    fn launch_settings_become_strings() {
+        let launch = load("args = ['-q', '']\nenv = { B = 'x=y', A = '' }\ncwd = '/data'").launch().unwrap();
+        assert_eq!(launch.arguments, ["-q", ""]);
+        assert_eq!(launch.environment, ["A=", "B=x=y", "PWD=/data"]);
+    }
+
+    #[test]
+    fn file_types_are_listed_once() {
+        let types = load("opens = ['Image/SVG+xml', 'image/svg+xml ']").file_types().unwrap();
+        assert_eq!(types, ["image/svg+xml"]);
+    }
+
+    #[test]
+    fn a_bad_value_is_blamed_on_its_line() {
+        let long = "x".repeat(5000);
+        for (setting, cause) in [
+            ("args = [\"a\\u0000\"]".into(), "NUL"),
+            (format!("args = ['{long}']"), "limit of 4096"),
+            ("env = { 'A=B' = '' }".into(), "name of a variable"),
+            ("cwd = 'data'".into(), "starts with /"),
+            ("opens = ['text/plain;Exec=x']".into(), "not a type of file"),
+            (format!("version = '{long}'"), "limit of 64"),
+            ("description = \"a\\nb\"".into(), "one line"),
+        ] {
+            let toml = load(&setting);
+            let checked = toml.launch().and(toml.file_types()).and(toml.checked_version());
+            let error = checked.and(toml.checked_description()).unwrap_err().to_string();
+            assert!(error.contains("line 2") && error.contains(cause), "{error}");
+        }
+    }
 }

@@ -95,7 +95,7 @@ impl Site {
             parts,
             icon: source.small_icon.clone(),
             on_demand_start: source.files.on_demand_start,
-            launch: pico_image::Launch::default(),
+            launch: source.launch.clone(),
         };
         let hosts = terms.hosts.iter().map(Host::as_str).collect::<Vec<_>>().join(" ");
         let block = image::sign(terms.key, name.as_str(), &hosts, release, &manifest)?;

@@ -3,7 +3,7 @@
 use crate::selection::{Rules, Selection};
 use crate::{Description, Files, credentials};
 use anyhow::{Context, Result, bail, ensure};
-use pico_image::MAX_PART;
+use pico_image::{Launch, MAX_PART};
 use pico_names::{AppName, Host, Origin};
 use std::fs::File;
 use std::io::Read;
@@ -14,6 +14,13 @@ const MAX_ICON: u64 = 256 << 10;
 pub struct Source {
     pub name: AppName,
     pub title: String,
+    /// The publisher's own name for this release: one line, of up to 64 bytes.
+    pub version: Option<String>,
+    /// One line, of up to 512 bytes.
+    pub description: Option<String>,
+    /// The media types that the app opens, in lower case: up to 2,048 bytes, counting one more for each.
+    pub opens: Vec<String>,
+    pub launch: Launch,
     /// A PNG file's bytes.
     pub icon: Option<Vec<u8>>,
     /// `None` if there is no icon, or it can't be decoded.
@@ -44,6 +51,10 @@ impl Source {
             return Ok(Self {
                 title: name.to_string(),
                 name,
+                version: None,
+                description: None,
+                opens: Vec::new(),
+                launch: Launch::default(),
                 icon: None,
                 small_icon: None,
                 module: path.into(),
@@ -72,6 +83,10 @@ impl Source {
         let small_icon = icon.as_deref().and_then(crate::icon::shrink);
         let hosts = toml.hosts()?;
         let origin = toml.origin.as_ref().map(|value| toml.at(value, |url| Ok(url.parse()?))).transpose()?;
+        let version = toml.checked_version()?;
+        let description = toml.checked_description()?;
+        let opens = toml.file_types()?;
+        let launch = toml.launch()?;
         let rules = Rules::new(&toml, site)?;
         let files = match &toml.files {
             Some(value) => {
@@ -80,7 +95,21 @@ impl Source {
             }
             None => Files::default(),
         };
-        Ok(Self { name, title, icon, small_icon, module, wasm, files, hosts, origin })
+        Ok(Self {
+            name,
+            title,
+            version,
+            description,
+            opens,
+            launch,
+            icon,
+            small_icon,
+            module,
+            wasm,
+            files,
+            hosts,
+            origin,
+        })
     }
 }
 
