@@ -2,7 +2,7 @@
 
 use alloc::string::String;
 use core::ops::Range;
-use pico_services::files::{Errno, Handle, Kind};
+use pico_services::files::{Errno, Handle, Kind, MODE_BITS};
 use serde::{Deserialize, Serialize};
 
 pub type Result<T = ()> = core::result::Result<T, Errno>;
@@ -21,12 +21,41 @@ pub struct Node {
     pub accessed: u64,
     pub modified: u64,
     pub changed: u64,
+    /// `None` for the usual mode of its kind. `/data` stores any other beside the node.
+    #[serde(skip)]
+    pub unusual_mode: Option<u16>,
+}
+
+/// The mode of all that a Wasm app makes, since WASI has no modes.
+pub fn usual_mode(kind: Kind) -> u16 {
+    match kind {
+        Kind::Folder => 0o755,
+        Kind::Symlink => 0o777,
+        _ => 0o644,
+    }
 }
 
 impl Node {
     /// With one name. A volume starts with a folder like this as node 0.
     pub fn new(kind: Kind, parent: Handle, now: u64) -> Self {
-        Self { kind, names: 1, size: 0, parent, accessed: now, modified: now, changed: now }
+        Self {
+            kind,
+            names: 1,
+            size: 0,
+            parent,
+            accessed: now,
+            modified: now,
+            changed: now,
+            unusual_mode: None,
+        }
+    }
+
+    pub fn mode(&self) -> u16 {
+        self.unusual_mode.unwrap_or(usual_mode(self.kind))
+    }
+
+    pub fn set_mode(&mut self, mode: u16) {
+        self.unusual_mode = Some(mode & MODE_BITS).filter(|&mode| mode != usual_mode(self.kind));
     }
 }
 
@@ -35,6 +64,8 @@ impl Node {
 pub trait Medium {
     fn admit(&mut self, growth: u64) -> Result;
     fn sync(&mut self) -> Result;
+    /// Notes that it now holds a mode, a name or a link's target that only a Linux program could have made.
+    fn note_linux_feature(&mut self) {}
 
     fn new_number(&mut self) -> Handle;
     fn node(&mut self, number: Handle) -> Result<Node>;

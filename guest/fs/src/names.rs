@@ -1,25 +1,31 @@
 //! Making, moving and removing names, with Linux's errors in Linux's order.
 
 use crate::FileSystem;
-use crate::medium::{Medium, NAME_COST, Node, Result};
+use crate::medium::{Medium, NAME_COST, Node, Result, usual_mode};
 use crate::path::{self, Place, Tree};
-use pico_services::files::{At, Errno, Handle, Kind, MAX_PATH};
+use alloc::vec::Vec;
+use pico_services::files::{At, Errno, Handle, Kind, MAX_PATH, unescape};
 
 impl<M: Medium> FileSystem<M> {
-    pub(crate) fn make_folder(&mut self, at: At<'_>) -> Result {
+    pub(crate) fn make_folder(&mut self, at: At<'_>, mode: u16) -> Result {
         let place = self.vacancy(at, true)?;
-        self.create(&place, Kind::Folder, "").map(drop)
+        self.create(&place, Kind::Folder, mode, &[]).map(drop)
     }
 
+    /// `target` is escaped. The link holds the bytes that it stands for.
     pub(crate) fn symlink(&mut self, target: &str, at: At<'_>) -> Result {
         match target {
             "" => return Err(Errno::NOENT),
-            _ if target.starts_with('/') => return Err(Errno::PERM),
-            _ if target.len() > MAX_PATH => return Err(Errno::NAMETOOLONG),
-            _ => {}
+            _ if path::is_longer(target, MAX_PATH) => return Err(Errno::NAMETOOLONG),
+            _ => path::check_spelling(target)?,
         }
         let place = self.vacancy(at, false)?;
-        self.create(&place, Kind::Symlink, target).map(drop)
+        let bytes: Vec<u8> = unescape(target).collect();
+        self.create(&place, Kind::Symlink, usual_mode(Kind::Symlink), &bytes)?;
+        if target.starts_with('/') || path::has_escapes(target) {
+            self.medium.note_linux_feature();
+        }
+        Ok(())
     }
 
     pub(crate) fn link(&mut self, from: At<'_>, to: At<'_>) -> Result {
@@ -78,15 +84,17 @@ impl<M: Medium> FileSystem<M> {
         self.remove_name(&from, node)
     }
 
-    pub(crate) fn create(&mut self, place: &Place, kind: Kind, contents: &str) -> Result<Handle> {
+    pub(crate) fn create(&mut self, place: &Place, kind: Kind, mode: u16, contents: &[u8]) -> Result<Handle> {
         if self.medium.node(place.folder)?.names == 0 {
             return Err(Errno::NOENT);
         }
         let size = contents.len() as u64;
         self.medium.admit(NAME_COST + size)?;
         let number = self.medium.new_number();
-        self.medium.set_node(number, Node { size, ..Node::new(kind, place.folder, (self.now)()) })?;
-        self.medium.write(number, 0, contents.as_bytes())?;
+        let mut node = Node { size, ..Node::new(kind, place.folder, (self.now)()) };
+        node.set_mode(mode);
+        self.medium.set_node(number, node)?;
+        self.medium.write(number, 0, contents)?;
         self.edit_folder(place, Some(number)).map(|()| number)
     }
 
@@ -135,6 +143,9 @@ impl<M: Medium> FileSystem<M> {
     }
 
     fn edit_folder(&mut self, place: &Place, child: Option<Handle>) -> Result {
+        if path::has_escapes(&place.name) {
+            self.medium.note_linux_feature();
+        }
         self.medium.set_child(place.folder, &place.name, child)?;
         self.touch(place.folder, |_| {})
     }

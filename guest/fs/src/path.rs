@@ -3,12 +3,12 @@
 use alloc::borrow::Cow;
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
-use pico_services::files::{At, Errno, Handle, Kind, MAX_NAME, MAX_PATH};
+use pico_services::files::{At, Errno, Handle, Kind, MAX_NAME, MAX_PATH, escape, unescape};
 
 /// As on Linux.
 const MAX_SYMLINKS: u32 = 40;
 
-/// The shape of a file system.
+/// The shape of a file system. Names and targets are escaped.
 pub trait Tree {
     fn kind(&mut self, node: Handle) -> Result<Kind, Errno>;
     fn child(&mut self, folder: Handle, name: &str) -> Result<Option<Handle>, Errno>;
@@ -28,7 +28,7 @@ pub struct Place {
 impl Place {
     /// What is there. Linux finds both folders of a rename or a link before it looks at either name.
     pub fn node(&self) -> Result<Option<Handle>, Errno> {
-        if self.name.len() > MAX_NAME { Err(Errno::NAMETOOLONG) } else { Ok(self.node) }
+        if is_longer(&self.name, MAX_NAME) { Err(Errno::NAMETOOLONG) } else { Ok(self.node) }
     }
 
     pub fn is_named(&self) -> bool {
@@ -38,7 +38,7 @@ impl Place {
 
 /// Follows every symbolic link on the way, and the last name's too if `follow`.
 pub fn resolve(tree: &mut impl Tree, at: At<'_>, follow: bool) -> Result<Place, Errno> {
-    if at.path.len() > MAX_PATH {
+    if is_longer(at.path, MAX_PATH) {
         return Err(Errno::NAMETOOLONG);
     }
     let (mut folder, mut above) = (at.folder, Vec::new());
@@ -48,7 +48,7 @@ pub fn resolve(tree: &mut impl Tree, at: At<'_>, follow: bool) -> Result<Place, 
     while let Some(name) = names.pop() {
         let node = match &*name {
             _ if tree.kind(folder)? != Kind::Folder => return Err(Errno::NOTDIR),
-            _ if name.len() > MAX_NAME && !names.is_empty() => return Err(Errno::NAMETOOLONG),
+            _ if is_longer(&name, MAX_NAME) && !names.is_empty() => return Err(Errno::NAMETOOLONG),
             "." => Some(folder),
             ".." => Some(above.pop().ok_or(Errno::PERM)?),
             _ => tree.child(folder, &name)?,
@@ -80,9 +80,28 @@ pub fn find(tree: &mut impl Tree, at: At<'_>, follow: bool) -> Result<Handle, Er
     if place.slash && tree.kind(node)? != Kind::Folder { Err(Errno::NOTDIR) } else { Ok(node) }
 }
 
+/// Whether an escaped name or path stands for more than `limit` bytes.
+pub fn is_longer(text: &str, limit: usize) -> bool {
+    text.len() > limit && unescape(text).nth(limit).is_some()
+}
+
+/// Whether an escaped name or path stands for bytes that are not UTF-8.
+pub fn has_escapes(text: &str) -> bool {
+    text.contains('\0')
+}
+
+/// Refuses a NUL byte, and any spelling but that of [`escape`], since it would give one file two names.
+pub fn check_spelling(text: &str) -> Result<(), Errno> {
+    if !has_escapes(text) {
+        return Ok(());
+    }
+    let bytes: Vec<u8> = unescape(text).collect();
+    if !bytes.contains(&0) && escape(&bytes).eq(text.chars()) { Ok(()) } else { Err(Errno::INVAL) }
+}
+
 fn names_last_first(path: &str) -> Result<impl Iterator<Item = &str>, Errno> {
+    check_spelling(path)?;
     match path {
-        _ if path.contains('\0') => Err(Errno::INVAL),
         _ if path.starts_with('/') => Err(Errno::PERM),
         _ => Ok(path.rsplit('/').filter(|name| !name.is_empty())),
     }

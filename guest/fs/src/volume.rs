@@ -1,11 +1,12 @@
 //! A writable file system that fails as Linux's do, on any medium. Its operations on names are in `names.rs`.
 
-use crate::medium::{Medium, Node, Result};
+use crate::medium::{Medium, Node, Result, usual_mode};
 use crate::path::{self, Tree};
 use alloc::collections::BTreeMap;
 use alloc::string::String;
+use alloc::vec::Vec;
 use pico_services::files::{
-    At, Entry, Errno, Handle, Kind, MAX_PATH, Open, Outcome, Request, Stat, Times, Volume,
+    At, Detail, Errno, Handle, Kind, MAX_PATH, Open, Outcome, Request, Stat, Status, Times, Volume, escape,
 };
 
 const MAX_SIZE: u64 = i64::MAX as u64;
@@ -31,10 +32,7 @@ impl<M: Medium> Tree for FileSystem<M> {
     }
 
     fn link_target(&mut self, number: Handle) -> Result<Option<String>> {
-        let Node { kind: Kind::Symlink, size, .. } = self.medium.node(number)? else { return Ok(None) };
-        let mut target = alloc::vec![0; MAX_PATH.min(size as usize)];
-        self.medium.read(number, 0, &mut target)?;
-        String::from_utf8(target).map(Some).map_err(|_| Errno::ILSEQ)
+        Ok(self.target_bytes(number)?.map(|target| escape(&target).collect()))
     }
 }
 
@@ -42,7 +40,11 @@ impl<M: Medium> Volume for FileSystem<M> {
     fn call(&mut self, request: Request<'_>, input: &[u8], out: &mut [u8]) -> Result<Outcome> {
         match request {
             Request::Shared(_) => return Err(Errno::NOENT),
-            Request::Open(at, how) => return self.open(at, how),
+            Request::Open(at, how) => return self.open(at, how, usual_mode(Kind::File)),
+            Request::Create { at, mode } => {
+                let how = Open { read: true, write: true, create: true, exclusive: true, ..Open::default() };
+                return self.open(at, how, mode);
+            }
             Request::Read { file, offset, .. } => {
                 let count = out.len().min(self.file(file)?.size.saturating_sub(offset) as usize);
                 return self
@@ -51,16 +53,26 @@ impl<M: Medium> Volume for FileSystem<M> {
                     .map(|()| Outcome::Count(count as u64));
             }
             Request::Write { file, offset } => return self.write(file, offset, input).map(Outcome::Count),
-            Request::Stat(node) => return self.stat(node),
+            Request::Stat(node) => return Ok(Outcome::Stat(self.status(node)?.stat)),
             Request::StatAt { at, follow } => {
-                return path::find(self, at, follow).and_then(|node| self.stat(node));
+                let node = path::find(self, at, follow)?;
+                return Ok(Outcome::Stat(self.status(node)?.stat));
             }
-            Request::List { folder, skip } => return self.list(folder, skip, out),
-            Request::ReadLink(at) => {
-                let target = path::find(self, at, false).and_then(|node| self.link_target(node))?;
-                let target = target.ok_or(Errno::INVAL)?;
+            Request::Status(node) => return self.status(node).map(Outcome::Status),
+            Request::StatusAt(at) => {
+                let node = path::find(self, at, false)?;
+                return self.status(node).map(Outcome::Status);
+            }
+            Request::List { folder, skip } => return self.list(folder, skip, Detail::Names, out),
+            Request::ListStatus { folder, skip } => return self.list(folder, skip, Detail::Status, out),
+            Request::ReadLink(at) | Request::ReadTarget(at) => {
+                let node = path::find(self, at, false)?;
+                let target = self.target_bytes(node)?.ok_or(Errno::INVAL)?;
+                if matches!(request, Request::ReadLink(_)) && target.starts_with(b"/") {
+                    return Err(Errno::PERM);
+                }
                 let count = target.len().min(out.len());
-                out[..count].copy_from_slice(&target.as_bytes()[..count]);
+                out[..count].copy_from_slice(&target[..count]);
                 return Ok(Outcome::Count(count as u64));
             }
             Request::Close(node) => self.close(node),
@@ -70,8 +82,18 @@ impl<M: Medium> Volume for FileSystem<M> {
             Request::SetTimesAt { at, follow, times } => {
                 path::find(self, at, follow).and_then(|node| self.set_times(node, times))
             }
-            Request::MakeFolder(at) => self.make_folder(at),
-            Request::Symlink { target, at } => self.symlink(target, at),
+            Request::SetMode(node, mode) => self.set_mode(node, mode),
+            Request::SetModeAt { at, mode } => {
+                path::find(self, at, false).and_then(|node| self.set_mode(node, mode))
+            }
+            Request::Lock { .. } => Ok(()),
+            Request::Map(_) => Err(Errno::NOTSUP),
+            Request::MakeFolder(at) => self.make_folder(at, usual_mode(Kind::Folder)),
+            Request::CreateFolder { at, mode } => self.make_folder(at, mode),
+            Request::Symlink { target, .. } if target.starts_with('/') => Err(Errno::PERM),
+            Request::Symlink { target, at } | Request::CreateSymlink { target, at } => {
+                self.symlink(target, at)
+            }
             Request::Link { from, to } => self.link(from, to),
             Request::RemoveFolder(at) => self.remove_folder(at),
             Request::RemoveFile(at) => self.remove_file(at),
@@ -86,14 +108,15 @@ impl<M: Medium> FileSystem<M> {
         Self { medium, now, opens: BTreeMap::new(), cursor: None }
     }
 
-    fn open(&mut self, at: At<'_>, how: Open) -> Result<Outcome> {
+    /// `mode` is for a file that it makes.
+    fn open(&mut self, at: At<'_>, how: Open, mode: u16) -> Result<Outcome> {
         let node = if how.create {
             let place = path::resolve(self, at, how.follow && !how.exclusive && !at.path.ends_with('/'))?;
             match place.node()? {
                 _ if place.slash && place.is_named() => return Err(Errno::ISDIR),
                 Some(_) if how.exclusive => return Err(Errno::EXIST),
                 Some(node) => node,
-                None => self.create(&place, Kind::File, "")?,
+                None => self.create(&place, Kind::File, mode, &[])?,
             }
         } else {
             path::find(self, at, how.follow)?
@@ -146,17 +169,31 @@ impl<M: Medium> FileSystem<M> {
         self.touch(file, |node| node.size = size)
     }
 
-    fn stat(&mut self, number: Handle) -> Result<Outcome> {
-        let Node { kind, names: links, size, accessed, modified, changed, .. } = self.medium.node(number)?;
-        Ok(Outcome::Stat(Stat {
-            inode: number.wrapping_add(1),
-            kind,
-            links,
-            size,
-            accessed,
-            modified,
-            changed,
-        }))
+    fn status(&mut self, number: Handle) -> Result<Status> {
+        let node = self.medium.node(number)?;
+        let Node { kind, names: links, size, accessed, modified, changed, .. } = node;
+        let stat = Stat { inode: number.wrapping_add(1), kind, links, size, accessed, modified, changed };
+        Ok(Status { stat, mode: node.mode() })
+    }
+
+    /// `None` if the node is not a symbolic link.
+    fn target_bytes(&mut self, number: Handle) -> Result<Option<Vec<u8>>> {
+        let Node { kind: Kind::Symlink, size, .. } = self.medium.node(number)? else { return Ok(None) };
+        let mut target = alloc::vec![0; MAX_PATH.min(size as usize)];
+        self.medium.read(number, 0, &mut target)?;
+        Ok(Some(target))
+    }
+
+    fn set_mode(&mut self, node: Handle, mode: u16) -> Result {
+        if self.kind(node)? == Kind::Symlink {
+            return Err(Errno::NOTSUP);
+        }
+        let now = (self.now)();
+        self.medium.admit(0)?;
+        self.change(node, |node| {
+            node.set_mode(mode);
+            node.changed = now;
+        })
     }
 
     fn set_times(&mut self, node: Handle, times: Times) -> Result {
@@ -169,7 +206,7 @@ impl<M: Medium> FileSystem<M> {
         })
     }
 
-    fn list(&mut self, folder: Handle, skip: u64, out: &mut [u8]) -> Result<Outcome> {
+    fn list(&mut self, folder: Handle, skip: u64, detail: Detail, out: &mut [u8]) -> Result<Outcome> {
         if self.kind(folder)? != Kind::Folder {
             return Err(Errno::NOTDIR);
         }
@@ -177,12 +214,9 @@ impl<M: Medium> FileSystem<M> {
         let ((_, mut passed, mut last), mut length) = (cursor.unwrap_or_default(), 0);
         while let Some((name, child)) = self.medium.child_after(folder, &last)? {
             if passed >= skip {
-                let entry = Entry { name: &name, inode: child.wrapping_add(1), kind: self.kind(child)? };
-                let Outcome::Count(more @ 1..) = Entry::encode([entry].into_iter(), &mut out[length..])
-                else {
-                    break;
-                };
-                length += more as usize;
+                let status = self.status(child)?;
+                let Some(more) = detail.encode(&name, status, &mut out[length..]) else { break };
+                length += more;
             }
             (passed, last) = (passed + 1, name);
         }

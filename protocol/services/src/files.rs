@@ -6,6 +6,8 @@ use serde::{Deserialize, Serialize};
 pub const PORT: u16 = 4;
 pub const MAX_NAME: usize = 255;
 pub const MAX_PATH: usize = 4095;
+/// The bits of a mode: the nine permissions, the sticky bit and the two set-ID bits.
+pub const MODE_BITS: u16 = 0o7777;
 
 /// Marks the next character of a path as standing for one byte. No real name holds this character.
 const ESCAPE: char = '\0';
@@ -50,7 +52,7 @@ pub trait Volume {
 
 /// A path from a folder, which it may not leave by `..` or by a symbolic link.
 ///
-/// In a shared folder, paths, listed names and the targets of new links are spelt by [`escape`].
+/// Paths, listed names and the targets of new links are spelt by [`escape`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct At<'a> {
     pub folder: Handle,
@@ -107,7 +109,56 @@ pub enum Request<'a> {
         target: &'a str,
         at: At<'a>,
     },
+    /// Refuses an absolute target, as [`Request::Symlink`] does.
     ReadLink(At<'a>),
+
+    // The rest are for Linux programs. None follows a symbolic link at the end of its path.
+    Status(Handle),
+    StatusAt(At<'a>),
+    /// As [`Request::List`], with [`StatusEntry`] values.
+    ListStatus {
+        folder: Handle,
+        skip: u64,
+    },
+    /// Makes a file, which is then open to read and write whatever its mode. `EXIST` if the name is taken.
+    Create {
+        at: At<'a>,
+        mode: u16,
+    },
+    CreateFolder {
+        at: At<'a>,
+        mode: u16,
+    },
+    /// The target may be absolute. No request follows such a link.
+    CreateSymlink {
+        target: &'a str,
+        at: At<'a>,
+    },
+    /// Gives the bytes of a link's target, absolute or not.
+    ReadTarget(At<'a>),
+    /// A shared folder leaves out the set-ID bits.
+    SetMode(Handle, u16),
+    SetModeAt {
+        at: At<'a>,
+        mode: u16,
+    },
+    /// A shared folder takes the lock on the host, for this handle, or answers `AGAIN`. No other volume has a user
+    /// outside the container, so each answers `Done`.
+    Lock {
+        file: Handle,
+        kind: LockKind,
+        /// A start and a length, where 0 means all the rest. With none, it is the lock of `flock`.
+        range: Option<(u64, u64)>,
+    },
+    /// For a file of a read-only root, the reply's packet carries the file as a sealed buffer. Else `NOTSUP`.
+    Map(Handle),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum LockKind {
+    Shared,
+    Exclusive,
+    Unlock,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -116,6 +167,7 @@ pub enum Outcome {
     Opened(Handle, Kind),
     Stat(Stat),
     Count(u64),
+    Status(Status),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -155,6 +207,13 @@ pub struct Stat {
     pub changed: u64,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Status {
+    pub stat: Stat,
+    /// Within [`MODE_BITS`].
+    pub mode: u16,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Times {
     pub accessed: Option<u64>,
@@ -172,22 +231,70 @@ pub struct Entry<'a> {
 impl<'a> Entry<'a> {
     /// Answers [`Request::List`] with as many as fit.
     pub fn encode(entries: impl Iterator<Item = Self>, out: &mut [u8]) -> Outcome {
-        let mut length = 0;
-        for entry in entries {
-            let Ok(encoded) = postcard::to_slice(&entry, &mut out[length..]) else { break };
-            length += encoded.len();
-        }
-        Outcome::Count(length as u64)
+        encode_entries(entries, out)
     }
 
     /// Stops at the first that is damaged.
-    pub fn decode(mut bytes: &'a [u8]) -> impl Iterator<Item = Self> {
-        core::iter::from_fn(move || {
-            let entry;
-            (entry, bytes) = postcard::take_from_bytes(bytes).ok()?;
-            Some(entry)
-        })
+    pub fn decode(bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+        decode_entries(bytes)
     }
+}
+
+/// A name in a folder, with its status.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StatusEntry<'a> {
+    pub name: &'a str,
+    pub status: Status,
+}
+
+impl<'a> StatusEntry<'a> {
+    /// Answers [`Request::ListStatus`] with as many as fit.
+    pub fn encode(entries: impl Iterator<Item = Self>, out: &mut [u8]) -> Outcome {
+        encode_entries(entries, out)
+    }
+
+    /// Stops at the first that is damaged.
+    pub fn decode(bytes: &'a [u8]) -> impl Iterator<Item = Self> {
+        decode_entries(bytes)
+    }
+}
+
+/// Which kind of entry a listing is made of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Detail {
+    /// [`Entry`]
+    Names,
+    /// [`StatusEntry`]
+    Status,
+}
+
+impl Detail {
+    /// Encodes one entry, and returns its length. `None` if it doesn't fit.
+    pub fn encode(self, name: &str, status: Status, out: &mut [u8]) -> Option<usize> {
+        let Stat { inode, kind, .. } = status.stat;
+        let encoded = match self {
+            Self::Names => postcard::to_slice(&Entry { name, inode, kind }, out),
+            Self::Status => postcard::to_slice(&StatusEntry { name, status }, out),
+        };
+        Some(encoded.ok()?.len())
+    }
+}
+
+fn encode_entries(entries: impl Iterator<Item = impl Serialize>, out: &mut [u8]) -> Outcome {
+    let mut length = 0;
+    for entry in entries {
+        let Ok(encoded) = postcard::to_slice(&entry, &mut out[length..]) else { break };
+        length += encoded.len();
+    }
+    Outcome::Count(length as u64)
+}
+
+fn decode_entries<'a, T: Deserialize<'a>>(mut bytes: &'a [u8]) -> impl Iterator<Item = T> {
+    core::iter::from_fn(move || {
+        let entry;
+        (entry, bytes) = postcard::take_from_bytes(bytes).ok()?;
+        Some(entry)
+    })
 }
 
 /// An error, by its number in WASI preview 1.

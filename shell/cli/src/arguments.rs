@@ -44,7 +44,7 @@ pub enum Command {
     Open(Open),
     /// End an app in the running shell
     Close { link: Link },
-    /// Run a local Wasm module in a container
+    /// Run a local Wasm or Linux program in a container
     Run(Run),
     /// The apps that this profile knows
     #[command(subcommand)]
@@ -159,8 +159,11 @@ pub struct Open {
 
 #[derive(Args)]
 pub struct Run {
-    #[arg(value_name = "FILE.wasm")]
-    pub module: PathBuf,
+    /// A Wasm file, an x86-64 Linux program, or a script that starts with #!
+    pub program: PathBuf,
+    /// Give a Linux program this folder as `/`, read-only, in place of this machine's programs and libraries
+    #[arg(long, value_name = "DIR")]
+    pub root: Option<PathBuf>,
     /// Share a folder, under the name GUEST if given
     #[arg(long, value_name = "HOST[::GUEST]")]
     pub dir: Vec<OsString>,
@@ -180,7 +183,7 @@ pub struct Run {
     /// End it after this long, with status 124
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     pub timeout: Option<Duration>,
-    /// The module's arguments; put `--` first if the first starts with a dash
+    /// The program's arguments; put `--` first if the first starts with a dash
     #[arg(trailing_var_arg = true)]
     pub arguments: Vec<OsString>,
 }

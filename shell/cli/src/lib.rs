@@ -1,7 +1,7 @@
 //! The `picodesk` command. It is small, so that it starts quickly.
 //!
 //! It does only what a user waits for many times a day: it hands a link to the window, opens a link with no window, and
-//! runs a module that is compiled already. For anything else it executes the program that has the job.
+//! runs a local program whose runtime and code are in the profile. For anything else it executes the program that has the job.
 
 pub mod arguments;
 mod headless;
@@ -17,6 +17,7 @@ use open::Until;
 use pico_profile::config::Setup;
 use pico_profile::programs::Program;
 use pico_profile::{logging, say};
+use run::Kind;
 use std::os::unix::process::CommandExt;
 use std::process::ExitCode;
 
@@ -44,9 +45,15 @@ fn dispatch(cli: Cli) -> Result<u8> {
         }
         Some(Command::Run(arguments)) if may_read_config_twice => {
             let setup = load_setup()?;
-            match precompiled::recall(&setup, &arguments.module) {
-                Some(module) => run::run(&setup, arguments, |_| Ok(module)),
-                None => execute_tools(),
+            match run::identify(&arguments)? {
+                Kind::Wasm => match precompiled::recall(&setup, &arguments.program) {
+                    Some(module) => run::run_wasm(&setup, arguments, |_| Ok(module)),
+                    None => execute_tools(),
+                },
+                Kind::Linux(program) => match precompiled::linux::recall(&setup) {
+                    Some(image) => run::run_linux(&setup, arguments, &program, || Ok(image)),
+                    None => execute_tools(),
+                },
             }
         }
         Some(_) => execute_tools(),

@@ -15,6 +15,7 @@ use pico_services::{Datagram, Refusal};
 use pico_shell_services::host::{self, LaunchConfig};
 use pico_shell_services::observer::{Notice, Observer};
 use std::fs::File;
+use std::io;
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
@@ -66,13 +67,18 @@ impl Local {
     }
 
     /// Returns `None` if the app runs out of time. Its container then ends when this value is dropped.
-    pub fn run(&self, run: Run, observer: Arc<dyn Observer>) -> Result<Option<Ending>> {
+    pub fn run(&self, mut run: Run, observer: Arc<dyn Observer>) -> Result<Option<Ending>> {
         let (cache, cache_port) = self.kernel.add_service(Service::CACHE, Rights::default())?;
         let (shell, shell_port) = self.kernel.add_service(Service::SHELL, Rights { canvases: true })?;
         let mut buffers = Vec::new();
         for file in run.image.parts {
             buffers.push(self.kernel.lend_file(cache, file)?);
         }
+        // The thread that serves the app may outlast this value, and must not keep the kernel running.
+        let kernel = Arc::downgrade(&self.kernel);
+        run.config.lender = Some(Box::new(move |file| {
+            kernel.upgrade().ok_or(io::ErrorKind::NotConnected)?.lend_file(shell, file)
+        }));
         let mut routes = vec![(Service::CACHE, cache), (Service::SHELL, shell)];
         routes.extend(self.uplink.as_ref().map(|uplink| (Service::UPLINK, *uplink.port())));
         let (exit_sender, exit) = mpsc::channel();

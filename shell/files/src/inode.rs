@@ -1,6 +1,8 @@
 //! What a name leads to, as Linux knows it.
 
-use rustix::fs::{AtFlags, FileType, StatxAttributes, StatxFlags, makedev, statx};
+use crate::translate;
+use pico_services::files::Status;
+use rustix::fs::{AtFlags, FileType, Statx, StatxAttributes, StatxFlags, makedev, statx};
 use std::os::fd::AsFd;
 use std::path::Path;
 
@@ -21,14 +23,23 @@ pub struct Inode {
     pub is_mounted: bool,
     /// When it last changed, or gained a name, in seconds since 1970.
     pub changed: i64,
+    pub owner: u32,
+    pub status: Status,
 }
 
 impl Inode {
     /// Doesn't follow a symbolic link at the end of `path`.
     pub fn at(folder: impl AsFd, path: impl AsRef<Path>) -> rustix::io::Result<Self> {
-        let found = statx(folder, path.as_ref(), AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BASIC_STATS)?;
+        statx(folder, path.as_ref(), AtFlags::SYMLINK_NOFOLLOW, StatxFlags::BASIC_STATS).map(Self::new)
+    }
+
+    pub fn of(file: impl AsFd) -> rustix::io::Result<Self> {
+        statx(file, "", AtFlags::EMPTY_PATH, StatxFlags::BASIC_STATS).map(Self::new)
+    }
+
+    fn new(found: Statx) -> Self {
         let kind = FileType::from_raw_mode(found.stx_mode.into());
-        Ok(Self {
+        Self {
             identity: Identity {
                 device: makedev(found.stx_dev_major, found.stx_dev_minor),
                 number: found.stx_ino,
@@ -37,6 +48,8 @@ impl Inode {
             has_hard_links: kind != FileType::Directory && found.stx_nlink > 1,
             is_mounted: found.stx_attributes.contains(StatxAttributes::MOUNT_ROOT),
             changed: found.stx_ctime.tv_sec,
-        })
+            owner: found.stx_uid,
+            status: translate::status(&found),
+        }
     }
 }

@@ -1,32 +1,36 @@
 //! The file service: the folders that the user has named, and no way out of them.
 
+mod handles;
 mod inode;
 mod listing;
+mod lock;
 mod paths;
 mod place;
 mod private;
 mod resolve;
 mod translate;
+mod view;
 
 pub use private::PrivatePaths;
 
 use cap_fs_ext::DirExt;
-use cap_std::fs::{Dir, Metadata};
+use cap_std::fs::Dir;
+use handles::{Access, Handles, Thing};
+use inode::Inode;
 use listing::Listing;
-use paths::PathAt;
-use pico_services::files::{At, Errno, Handle, Kind, Open, Outcome, Request, Volume};
-use std::collections::HashMap;
+use pico_services::files::{At, Detail, Errno, Handle, Kind, Open, Outcome, Request, Status, Times, Volume};
+use place::Folder;
+use rustix::fs::{FileType, StatVfsMountFlags, fstatvfs};
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
-use std::os::fd::AsRawFd;
+use std::os::fd::{AsFd, AsRawFd};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
-use std::path::Path;
-use translate::{errno, kind, stat, time};
-
-/// The most files and folders that an app may have open.
-const MAX_OPEN: usize = 8192;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use translate::{errno, time};
+use view::{OneFile, System, View};
 
 #[derive(Default)]
 pub struct SharedFolders {
@@ -38,115 +42,97 @@ pub struct SharedFolders {
     listing: Option<Listing>,
 }
 
-/// The files and folders that the app has open.
-#[derive(Default)]
-struct Handles {
-    open: HashMap<Handle, Opened>,
-    next: Handle,
-}
-
-struct Opened {
-    thing: Thing,
-    writable: bool,
-}
-
-enum Thing {
-    File(File),
-    Folder(Dir),
-}
-
-impl Handles {
-    fn insert(&mut self, thing: Thing, writable: bool) -> Handle {
-        self.open.insert(self.next, Opened { thing, writable });
-        self.next += 1;
-        self.next - 1
-    }
-
-    fn get(&self, handle: Handle, to_write: bool) -> Result<&Thing, Errno> {
-        let opened = self.open.get(&handle).ok_or(Errno::BADF)?;
-        if to_write && !opened.writable { Err(Errno::PERM) } else { Ok(&opened.thing) }
-    }
-
-    fn folder(&self, handle: Handle, to_write: bool) -> Result<&Dir, Errno> {
-        let Thing::Folder(folder) = self.get(handle, to_write)? else { return Err(Errno::NOTDIR) };
-        Ok(folder)
-    }
-
-    fn file(&self, handle: Handle, to_write: bool) -> Result<&File, Errno> {
-        let Thing::File(file) = self.get(handle, to_write)? else { return Err(Errno::ISDIR) };
-        Ok(file)
-    }
-
-    fn at<'a>(&'a self, at: At<'a>, to_write: bool) -> Result<PathAt<'a>, Errno> {
-        Ok(PathAt { start: self.folder(at.folder, to_write)?, path: at.path })
-    }
-}
-
+/// Share everything before the first request that opens something.
 impl SharedFolders {
     /// Keeps these paths out of every folder that is then shared.
     pub fn without(private: PrivatePaths) -> Self {
         Self { private, ..Self::default() }
     }
 
-    /// Call it before any request.
     pub fn share(&mut self, folder: &Path, name: impl AsRef<OsStr>, writable: bool) -> io::Result<()> {
-        let folder = Dir::open_ambient_dir(folder, cap_std::ambient_authority())?;
-        // The folder that was opened is the one to check, whatever its path has come to mean since.
-        if self.private.contains(Path::new(&format!("/proc/self/fd/{}", folder.as_raw_fd()))) {
-            let cause = "it is part of Picodesk's own profile, config or cache, which no program may have";
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, cause));
+        self.add(folder, name.as_ref(), View::Whole, Access::new(writable))
+    }
+
+    /// Shares a folder, read-only, as a Linux program's `/`.
+    pub fn share_root(&mut self, folder: &Path) -> io::Result<()> {
+        self.add(folder, "/".as_ref(), View::Whole, Access::Root)
+    }
+
+    /// Shares the host's programs and libraries, read-only, as a Linux program's `/`.
+    pub fn share_system(&mut self) -> io::Result<()> {
+        self.add("/".as_ref(), "/".as_ref(), View::System(System::root()), Access::Root)
+    }
+
+    /// Gives a name to a folder that holds nothing.
+    pub fn share_nothing(&mut self, name: &Path) -> io::Result<()> {
+        self.add("/".as_ref(), name.as_ref(), View::System(System::NOTHING), Access::Read)
+    }
+
+    /// Shares a folder that shows only this file, so that the app finds it at `guest_path`.
+    pub fn share_file(&mut self, file: &Path, guest_path: &Path, writable: bool) -> io::Result<()> {
+        let file = file.canonicalize()?;
+        self.check_shareable(&file)?;
+        let not_a_file = || io::Error::new(io::ErrorKind::InvalidInput, "it is not a plain file");
+        if Inode::at(rustix::fs::CWD, &file)?.kind != FileType::RegularFile {
+            return Err(not_a_file());
         }
-        self.handles.insert(Thing::Folder(folder), writable);
-        self.names.push(name.as_ref().into());
+        let (folder, name) = file.parent().zip(file.file_name()).ok_or_else(not_a_file)?;
+        let (guest_folder, guest_name) =
+            guest_path.parent().zip(guest_path.file_name()).ok_or_else(not_a_file)?;
+        let view = View::OneFile(Arc::new(OneFile::new(name, guest_name, writable)));
+        self.add(folder, guest_folder.as_ref(), view, Access::new(writable))
+    }
+
+    /// Returns a file that an app has open, if the app may map it into its memory.
+    pub fn file_to_map(&self, handle: Handle) -> Result<File, Errno> {
+        let file = self.handles.file(handle, false)?;
+        let may_run = fstatvfs(file).is_ok_and(|disk| !disk.f_flag.contains(StatVfsMountFlags::NOEXEC));
+        let has_pages = file.metadata().is_ok_and(|file| file.len() > 0);
+        if self.handles.access(handle)? != Access::Root || !may_run || !has_pages {
+            return Err(Errno::NOTSUP);
+        }
+        file.try_clone().map_err(errno)
+    }
+
+    fn add(&mut self, folder: &Path, name: &OsStr, view: View, access: Access) -> io::Result<()> {
+        let dir = Dir::open_ambient_dir(folder, cap_std::ambient_authority())?;
+        // The folder that was opened is the one to check, whatever its path has come to mean since.
+        self.check_shareable(&PathBuf::from(format!("/proc/self/fd/{}", dir.as_raw_fd())))?;
+        self.handles.insert(Thing::Folder(Folder { dir, view }), access);
+        self.names.push(name.into());
         Ok(())
     }
 
-    fn open(&mut self, at: At<'_>, how: Open) -> Result<Outcome, Errno> {
-        if self.handles.open.len() >= MAX_OPEN {
-            return Err(Errno::MFILE);
+    fn check_shareable(&mut self, path: &Path) -> io::Result<()> {
+        if self.private.contains(path) {
+            let cause = "it is part of Picodesk's own profile, config or cache, which no program may have";
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, cause));
         }
-        let changes = how.write || how.create || how.truncate;
-        let file = paths::open(self.handles.at(at, changes)?, how, &mut self.private).map_err(errno)?;
-        let kind = kind(file.metadata().map_err(errno)?.file_type());
-        let thing = match kind {
-            Kind::Folder => Thing::Folder(Dir::from_std_file(file.into_std())),
-            _ if how.folder => return Err(Errno::NOTDIR),
-            Kind::File => Thing::File(file.into_std()),
-            // A device or a pipe reaches beyond the folder.
-            _ => return Err(Errno::NOTSUP),
-        };
-        let writable = self.handles.get(at.folder, true).is_ok();
-        Ok(Outcome::Opened(self.handles.insert(thing, writable), kind))
-    }
-
-    fn list(&mut self, handle: Handle, skip: u64, out: &mut [u8]) -> Result<Outcome, Errno> {
-        let folder = self.handles.folder(handle, false)?;
-        let listing = match self.listing.take() {
-            Some(listing) if listing.is_at(handle, skip) => listing,
-            _ => Listing::begin(handle, folder).map_err(errno)?,
-        };
-        self.listing.insert(listing).read(folder, skip, &mut self.private, out).map_err(errno)
+        Ok(())
     }
 }
 
 impl Volume for SharedFolders {
     fn call(&mut self, request: Request<'_>, input: &[u8], out: &mut [u8]) -> Result<Outcome, Errno> {
+        /// WASI has no modes, so the user's umask alone limits that of a new folder.
+        const ANY_MODE: u16 = 0o777;
         let mut give = |bytes: &[u8]| {
             let count = bytes.len().min(out.len());
             out[..count].copy_from_slice(&bytes[..count]);
             Outcome::Count(count as u64)
         };
         let done = |()| Outcome::Done;
+        let stat = |status: Status| Outcome::Stat(status.stat);
         let Self { handles, private, .. } = self;
         match request {
             Request::Shared(index) => {
                 Ok(give(self.names.get(index as usize).ok_or(Errno::NOENT)?.as_bytes()))
             }
             Request::Open(at, how) => return self.open(at, how),
-            Request::List { folder, skip } => return self.list(folder, skip, out),
-            Request::Close(handle) => {
-                return handles.open.remove(&handle).map(|_| Outcome::Done).ok_or(Errno::BADF);
-            }
+            Request::Create { at, mode } => return self.create(at, mode),
+            Request::List { folder, skip } => return self.list(folder, skip, Detail::Names, out),
+            Request::ListStatus { folder, skip } => return self.list(folder, skip, Detail::Status, out),
+            Request::Close(handle) => return handles.close(handle).map(done),
             Request::Read { file, offset, most } => {
                 let most = out.len().min(most as usize);
                 handles
@@ -160,23 +146,36 @@ impl Volume for SharedFolders {
             Request::Resize(file, size) => handles.file(file, true)?.set_len(size).map(done),
             Request::Sync(handle) => match handles.get(handle, false)? {
                 Thing::File(file) => file.sync_all().map(done),
-                Thing::Folder(folder) => folder.open(".").and_then(|folder| folder.sync_all()).map(done),
+                Thing::Folder(folder) => folder.dir.open(".").and_then(|folder| folder.sync_all()).map(done),
             },
-            Request::Stat(handle) => match handles.get(handle, false)? {
-                Thing::File(file) => Metadata::from_file(file).map(stat),
-                Thing::Folder(folder) => folder.dir_metadata().map(stat),
-            },
-            Request::StatAt { at, follow } => paths::stat(handles.at(at, false)?, follow, private).map(stat),
-            Request::SetTimes(handle, times) => match handles.get(handle, true)? {
-                Thing::File(file) => file.set_times(translate::file_times(times)).map(done),
-                Thing::Folder(folder) => {
-                    folder.set_times(".", time(times.accessed), time(times.modified)).map(done)
-                }
-            },
+            Request::Stat(handle) => status(handles.get(handle, false)?).map(stat),
+            Request::Status(handle) => status(handles.get(handle, false)?).map(Outcome::Status),
+            Request::StatAt { at, follow } => {
+                paths::status(handles.at(at, false)?, follow, private).map(stat)
+            }
+            Request::StatusAt(at) => {
+                paths::status(handles.at(at, false)?, false, private).map(Outcome::Status)
+            }
+            Request::SetTimes(handle, times) => set_times(handles.get(handle, true)?, times).map(done),
             Request::SetTimesAt { at, follow, times } => {
                 paths::set_times(handles.at(at, true)?, follow, times, private).map(done)
             }
-            Request::MakeFolder(at) => paths::make_folder(handles.at(at, true)?, private).map(done),
+            Request::SetMode(handle, mode) => match handles.get(handle, true)? {
+                Thing::Folder(folder) if !folder.view.is_whole() => return Err(Errno::PERM),
+                thing => paths::set_mode_of(thing.as_fd(), mode, private).map(done),
+            },
+            Request::SetModeAt { at, mode } => {
+                paths::set_mode(handles.at(at, true)?, mode, private).map(done)
+            }
+            Request::Lock { file, kind, range } => {
+                lock::lock(handles.get(file, false)?.as_fd(), kind, range).map(done)
+            }
+            // Only the service has a packet to put the file in. It uses `file_to_map`.
+            Request::Map(_) => return Err(Errno::NOTSUP),
+            Request::MakeFolder(at) => paths::make_folder(handles.at(at, true)?, ANY_MODE, private).map(done),
+            Request::CreateFolder { at, mode } => {
+                paths::make_folder(handles.at(at, true)?, mode, private).map(done)
+            }
             Request::RemoveFolder(at) => paths::remove_folder(handles.at(at, true)?, private).map(done),
             Request::RemoveFile(at) => paths::remove_file(handles.at(at, true)?, private).map(done),
             Request::Rename { from, to } => {
@@ -186,13 +185,67 @@ impl Volume for SharedFolders {
             Request::Link { from, to } => {
                 paths::link(handles.at(from, true)?, handles.at(to, true)?, private).map(done)
             }
-            Request::Symlink { target, at } => {
+            Request::Symlink { target, .. } if target.starts_with('/') => return Err(Errno::PERM),
+            // An absolute target leads nowhere that a relative one couldn't, and no request follows either out.
+            Request::Symlink { target, at } | Request::CreateSymlink { target, at } => {
                 paths::symlink(target, handles.at(at, true)?, private).map(done)
             }
-            Request::ReadLink(at) => paths::read_link(handles.at(at, false)?, private)
-                .map(|target| give(target.as_os_str().as_bytes())),
+            Request::ReadLink(at) => match paths::read_target(handles.at(at, false)?, private) {
+                Ok(target) if target.starts_with(b"/") => return Err(Errno::PERM),
+                target => target.map(|target| give(&target)),
+            },
+            Request::ReadTarget(at) => {
+                paths::read_target(handles.at(at, false)?, private).map(|target| give(&target))
+            }
         }
         .map_err(errno)
+    }
+}
+
+impl SharedFolders {
+    fn open(&mut self, at: At<'_>, how: Open) -> Result<Outcome, Errno> {
+        self.handles.check_room()?;
+        let changes = how.write || how.create || how.truncate;
+        let thing = paths::open(self.handles.at(at, changes)?, how, &mut self.private).map_err(errno)?;
+        self.keep_open(thing, at.folder)
+    }
+
+    fn create(&mut self, at: At<'_>, mode: u16) -> Result<Outcome, Errno> {
+        self.handles.check_room()?;
+        let thing = paths::create(self.handles.at(at, true)?, mode, &mut self.private).map_err(errno)?;
+        self.keep_open(thing, at.folder)
+    }
+
+    /// Gives a handle to what was opened from the folder `start`.
+    fn keep_open(&mut self, thing: Thing, start: Handle) -> Result<Outcome, Errno> {
+        let kind = match thing {
+            Thing::File(_) => Kind::File,
+            Thing::Folder(_) => Kind::Folder,
+        };
+        let access = self.handles.access(start)?;
+        Ok(Outcome::Opened(self.handles.insert(thing, access), kind))
+    }
+
+    fn list(&mut self, handle: Handle, skip: u64, detail: Detail, out: &mut [u8]) -> Result<Outcome, Errno> {
+        let folder = self.handles.folder(handle, false)?;
+        let listing = match self.listing.take() {
+            Some(listing) if listing.is_at(handle, skip) => listing,
+            _ => Listing::begin(handle, &folder.dir).map_err(errno)?,
+        };
+        self.listing.insert(listing).read(folder, skip, detail, &mut self.private, out).map_err(errno)
+    }
+}
+
+fn status(thing: &Thing) -> io::Result<Status> {
+    Ok(Inode::of(thing)?.status)
+}
+
+fn set_times(thing: &Thing, times: Times) -> io::Result<()> {
+    match thing {
+        Thing::File(file) => file.set_times(translate::file_times(times)),
+        Thing::Folder(_) if times.accessed.is_none() && times.modified.is_none() => Ok(()),
+        Thing::Folder(folder) if !folder.view.is_whole() => Err(rustix::io::Errno::PERM.into()),
+        Thing::Folder(folder) => folder.dir.set_times(".", time(times.accessed), time(times.modified)),
     }
 }
 

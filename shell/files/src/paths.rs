@@ -1,35 +1,23 @@
 //! The operations on paths. Each finds its place, checks that no private path would change, and acts on one name.
 
-use crate::place::Place;
+use crate::handles::Thing;
+use crate::inode::Inode;
+use crate::place::{Folder, PathAt, Place};
 use crate::private::PrivatePaths;
-use crate::translate::time;
+use crate::translate::{self, time};
 use cap_fs_ext::{DirExt, FollowSymlinks, OpenOptionsFollowExt, OpenOptionsMaybeDirExt, OpenOptionsSyncExt};
-use cap_std::fs::{Dir, File, Metadata, OpenOptions};
-use pico_services::files::{Open, Times, unescape};
-use rustix::fs::FileType;
+use cap_std::fs::{Dir, OpenOptions};
+use pico_services::files::{MAX_NAME, Open, Status, Times, unescape};
+use rustix::fs::{FileType, Mode, OFlags, chmod, mkdirat, openat, readlinkat, symlinkat};
 use rustix::io::Errno;
-use std::ffi::OsString;
 use std::io::Result;
-use std::os::unix::ffi::OsStringExt;
-use std::path::PathBuf;
+use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
 
-/// An escaped path, and the folder that it starts from.
-#[derive(Clone, Copy)]
-pub struct PathAt<'a> {
-    pub start: &'a Dir,
-    pub path: &'a str,
-}
-
-pub fn open(at: PathAt<'_>, how: Open, private: &mut PrivatePaths) -> Result<File> {
+pub fn open(at: PathAt<'_>, how: Open, private: &mut PrivatePaths) -> Result<Thing> {
     let place = if how.create {
-        let place = Place::resolve(at.start, at.path, how.follow && !how.exclusive, private)?;
-        if place.has_slash {
-            return Err(Errno::ISDIR.into());
-        }
-        private.check_new(&place, FileType::RegularFile)?;
-        place
+        place_for_file(at, how.follow && !how.exclusive, private)?
     } else {
-        Place::find(at.start, at.path, how.follow, private)?
+        Place::find(at, how.follow, private)?
     };
     let mut options = OpenOptions::new();
     options
@@ -40,47 +28,106 @@ pub fn open(at: PathAt<'_>, how: Open, private: &mut PrivatePaths) -> Result<Fil
         .create_new(how.create && how.exclusive);
     // Without `nonblock`, opening a named pipe would wait for its other end.
     options.maybe_dir(true).nonblock(true).follow(FollowSymlinks::No);
-    place.folder().open_with(&place.name, &options)
+    let file = place.folder().open_with(&place.name, &options)?.into_std();
+    match Inode::of(&file)?.kind {
+        FileType::Directory => {
+            Ok(Thing::Folder(Folder { dir: Dir::from_std_file(file), view: place.view().enter(&place.name) }))
+        }
+        _ if how.folder => Err(Errno::NOTDIR.into()),
+        FileType::RegularFile => Ok(Thing::File(file)),
+        // A device or a pipe reaches beyond the folder.
+        _ => Err(Errno::NOTSUP.into()),
+    }
 }
 
-pub fn stat(at: PathAt<'_>, follow: bool, private: &mut PrivatePaths) -> Result<Metadata> {
-    let place = Place::find(at.start, at.path, follow, private)?;
-    place.folder().symlink_metadata(&place.name)
+/// The user's umask applies, as it does to a new folder.
+pub fn create(at: PathAt<'_>, mode: u16, private: &mut PrivatePaths) -> Result<Thing> {
+    let place = place_for_file(at, false, private)?;
+    let flags = OFlags::CREATE | OFlags::EXCL | OFlags::RDWR | OFlags::CLOEXEC;
+    Ok(Thing::File(openat(place.folder(), &place.name, flags, translate::mode(mode))?.into()))
+}
+
+/// Finds the place of a file that may be about to be made.
+fn place_for_file<'a>(at: PathAt<'a>, follow: bool, private: &mut PrivatePaths) -> Result<Place<'a>> {
+    let place = Place::resolve(at, follow, private)?;
+    if place.has_slash {
+        return Err(Errno::ISDIR.into());
+    }
+    private.check_new(&place, FileType::RegularFile)?;
+    Ok(place)
+}
+
+pub fn status(at: PathAt<'_>, follow: bool, private: &mut PrivatePaths) -> Result<Status> {
+    let place = Place::find(at, follow, private)?;
+    match place.found {
+        Some(inode) => Ok(inode.status),
+        None if place.name == "." => Ok(Inode::of(place.folder())?.status),
+        None if place.name.len() > MAX_NAME => Err(Errno::NAMETOOLONG.into()),
+        None => Err(Errno::NOENT.into()),
+    }
 }
 
 pub fn set_times(at: PathAt<'_>, follow: bool, times: Times, private: &mut PrivatePaths) -> Result<()> {
-    let place = Place::find(at.start, at.path, follow, private)?;
+    let place = Place::find(at, follow, private)?;
+    if place.name == "." {
+        check_whole(&place)?;
+    }
     place.folder().set_symlink_times(&place.name, time(times.accessed), time(times.modified))
 }
 
-pub fn read_link(at: PathAt<'_>, private: &mut PrivatePaths) -> Result<PathBuf> {
-    let place = Place::find(at.start, at.path, false, private)?;
-    place.folder().read_link(&place.name)
+pub fn set_mode(at: PathAt<'_>, mode: u16, private: &mut PrivatePaths) -> Result<()> {
+    let place = Place::find(at, false, private)?;
+    if place.name == "." {
+        check_whole(&place)?;
+        return set_mode_of(place.folder().as_fd(), mode, private);
+    }
+    let flags = OFlags::PATH | OFlags::NOFOLLOW | OFlags::CLOEXEC;
+    let found = openat(place.folder(), &place.name, flags, Mode::empty())?;
+    set_mode_of(found.as_fd(), mode, private)
 }
 
-pub fn make_folder(at: PathAt<'_>, private: &mut PrivatePaths) -> Result<()> {
-    let place = Place::resolve(at.start, at.path, false, private)?;
+pub fn set_mode_of(file: BorrowedFd<'_>, mode: u16, private: &mut PrivatePaths) -> Result<()> {
+    let inode = Inode::of(file)?;
+    if !matches!(inode.kind, FileType::RegularFile | FileType::Directory) {
+        return Err(Errno::NOTSUP.into());
+    }
+    private.check_mode_change(&inode)?;
+    // `fchmod` refuses a descriptor that was opened with `O_PATH`, and `fchmodat` would follow a symbolic link.
+    Ok(chmod(format!("/proc/self/fd/{}", file.as_raw_fd()), translate::mode(mode))?)
+}
+
+pub fn read_target(at: PathAt<'_>, private: &mut PrivatePaths) -> Result<Vec<u8>> {
+    let place = Place::find(at, false, private)?;
+    Ok(readlinkat(place.folder(), &place.name, Vec::new())?.into_bytes())
+}
+
+pub fn make_folder(at: PathAt<'_>, mode: u16, private: &mut PrivatePaths) -> Result<()> {
+    let place = Place::resolve(at, false, private)?;
+    if place.name != "." {
+        check_whole(&place)?;
+    }
     private.check_new(&place, FileType::Directory)?;
-    place.folder().create_dir(&place.name)
+    Ok(mkdirat(place.folder(), &place.name, translate::mode(mode))?)
 }
 
 pub fn remove_folder(at: PathAt<'_>, private: &mut PrivatePaths) -> Result<()> {
-    let place = Place::resolve(at.start, at.path, false, private)?;
+    let place = Place::resolve(at, false, private)?;
     private.check_change(&place)?;
     place.folder().remove_dir(&place.name)
 }
 
 pub fn remove_file(at: PathAt<'_>, private: &mut PrivatePaths) -> Result<()> {
-    let place = Place::find(at.start, at.path, false, private)?;
+    let place = Place::find(at, false, private)?;
     private.check_change(&place)?;
     place.folder().remove_file(&place.name)
 }
 
 pub fn rename(from: PathAt<'_>, to: PathAt<'_>, private: &mut PrivatePaths) -> Result<()> {
-    let from = Place::resolve(from.start, from.path, false, private)?;
-    let to = Place::resolve(to.start, to.path, false, private)?;
+    let from = Place::resolve(from, false, private)?;
+    let to = Place::resolve(to, false, private)?;
     private.check_change(&from)?;
     private.check_change(&to)?;
+    check_may_hold(&to, &from)?;
     // A slash after either name means that only a folder may move, but cap-std heeds only the first name's.
     let mut old_name = from.name.clone();
     if from.has_slash || to.has_slash {
@@ -90,9 +137,10 @@ pub fn rename(from: PathAt<'_>, to: PathAt<'_>, private: &mut PrivatePaths) -> R
 }
 
 pub fn link(from: PathAt<'_>, to: PathAt<'_>, private: &mut PrivatePaths) -> Result<()> {
-    let from = Place::find(from.start, from.path, false, private)?;
-    let to = Place::find(to.start, to.path, false, private)?;
+    let from = Place::find(from, false, private)?;
+    let to = Place::find(to, false, private)?;
     private.check_new(&to, FileType::RegularFile)?;
+    check_may_hold(&to, &from)?;
     if let Some(file) = from.found {
         private.note_link(file);
     }
@@ -101,7 +149,18 @@ pub fn link(from: PathAt<'_>, to: PathAt<'_>, private: &mut PrivatePaths) -> Res
 
 /// `target` is escaped.
 pub fn symlink(target: &str, at: PathAt<'_>, private: &mut PrivatePaths) -> Result<()> {
-    let place = Place::find(at.start, at.path, false, private)?;
+    let place = Place::find(at, false, private)?;
+    check_whole(&place)?;
     private.check_new(&place, FileType::Symlink)?;
-    place.folder().symlink(OsString::from_vec(unescape(target).collect()), &place.name)
+    Ok(symlinkat(unescape(target).collect::<Vec<u8>>(), place.folder(), &place.name)?)
+}
+
+/// Fails unless the program has been given the place's folder, and not just a file in it.
+fn check_whole(place: &Place<'_>) -> Result<()> {
+    if place.view().is_whole() { Ok(()) } else { Err(Errno::PERM.into()) }
+}
+
+/// Fails if what is at `from` may not be given a name at `to`.
+fn check_may_hold(to: &Place<'_>, from: &Place<'_>) -> Result<()> {
+    if from.found.is_none_or(|inode| inode.kind == FileType::RegularFile) { Ok(()) } else { check_whole(to) }
 }

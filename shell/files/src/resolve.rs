@@ -3,8 +3,10 @@
 //! The result is an open folder and one name in it. Whoever uses that name must not follow it if it is a symbolic
 //! link, since another program may have made it one meanwhile.
 
-use crate::place::{MAX_SYMLINKS, Place};
+use crate::inode::Inode;
+use crate::place::{Folder, MAX_SYMLINKS, PathAt, Place};
 use crate::private::PrivatePaths;
+use crate::view::View;
 use cap_std::fs::Dir;
 use pico_services::files::unescape;
 use rustix::fs::{FileType, Mode, OFlags, openat, readlinkat};
@@ -12,9 +14,19 @@ use rustix::io::{Errno, Result};
 use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 
+/// Says what has a name of the host's in a folder, if anything. Fails if the program may not have that.
+pub fn look_up(folder: &Dir, view: &View, name: &OsStr, private: &mut PrivatePaths) -> Result<Option<Inode>> {
+    let found = match view {
+        View::System(_) => private.look_up_public(folder, name)?,
+        View::Whole | View::OneFile(_) => private.look_up(folder, name)?,
+    };
+    if found.is_none_or(|inode| view.shows(&inode)) { Ok(found) } else { Err(Errno::NOENT) }
+}
+
 impl<'a> Place<'a> {
-    /// Follows every symbolic link on the way, and the last name's too if `follow`. `path` is escaped.
-    pub fn resolve(start: &'a Dir, path: &str, follow: bool, private: &mut PrivatePaths) -> Result<Self> {
+    /// Follows every symbolic link on the way, and the last name's too if `follow`.
+    pub fn resolve(at: PathAt<'a>, follow: bool, private: &mut PrivatePaths) -> Result<Self> {
+        let PathAt { start, path } = at;
         let mut place = Self { start, entered: Vec::new(), name: ".".into(), found: None, has_slash: false };
         let mut names_left = Vec::new();
         place.push_names(&unescape(path).collect::<Vec<u8>>(), &mut names_left)?;
@@ -28,7 +40,8 @@ impl<'a> Place<'a> {
                 continue;
             }
             let is_last = names_left.is_empty();
-            let found = match private.look_up(place.folder(), &name) {
+            let name = place.view().host_name(name).ok_or(Errno::NOENT)?;
+            let found = match look_up(place.folder(), place.view(), &name, private) {
                 // Linux finds both folders of a rename before it objects to either name.
                 Err(Errno::NAMETOOLONG) if is_last => None,
                 found => found?,
@@ -46,15 +59,16 @@ impl<'a> Place<'a> {
             } else {
                 let flags = OFlags::PATH | OFlags::DIRECTORY | OFlags::NOFOLLOW | OFlags::CLOEXEC;
                 let folder = openat(place.folder(), &name, flags, Mode::empty())?;
-                place.entered.push(Dir::from(folder));
+                let view = place.view().enter(&name);
+                place.entered.push(Folder { dir: Dir::from(folder), view });
             }
         }
         Ok(place)
     }
 
     /// As [`Self::resolve`], but a path that ends with a slash must lead to a folder that exists.
-    pub fn find(start: &'a Dir, path: &str, follow: bool, private: &mut PrivatePaths) -> Result<Self> {
-        let place = Self::resolve(start, path, follow || path.ends_with('/'), private)?;
+    pub fn find(at: PathAt<'a>, follow: bool, private: &mut PrivatePaths) -> Result<Self> {
+        let place = Self::resolve(at, follow || at.path.ends_with('/'), private)?;
         if place.has_slash
             && place.name != "."
             && place.found.ok_or(Errno::NOENT)?.kind != FileType::Directory

@@ -1,8 +1,9 @@
 //! Between the host's terms and WASI's.
 
 use cap_fs_ext::SystemTimeSpec;
-use cap_std::fs::{FileType, FileTypeExt, Metadata, MetadataExt};
-use pico_services::files::{Errno, Kind, Outcome, Stat, Times};
+use cap_std::fs::FileTypeExt;
+use pico_services::files::{Errno, Kind, MODE_BITS, Stat, Status, Times};
+use rustix::fs::{FileType, Mode, Statx, StatxTimestamp};
 use rustix::io::Errno as Host;
 use std::fs::FileTimes;
 use std::io;
@@ -11,6 +12,7 @@ use std::time::{Duration, SystemTime};
 pub fn errno(error: io::Error) -> Errno {
     match Host::from_io_error(&error) {
         Some(Host::ACCESS) => Errno::ACCES,
+        Some(Host::AGAIN) => Errno::AGAIN,
         Some(Host::BADF) => Errno::BADF,
         Some(Host::BUSY) => Errno::BUSY,
         Some(Host::DQUOT) => Errno::DQUOT,
@@ -39,7 +41,7 @@ pub fn errno(error: io::Error) -> Errno {
     }
 }
 
-pub fn kind(host: FileType) -> Kind {
+pub fn kind(host: cap_std::fs::FileType) -> Kind {
     match host {
         _ if host.is_file() => Kind::File,
         _ if host.is_dir() => Kind::Folder,
@@ -50,19 +52,34 @@ pub fn kind(host: FileType) -> Kind {
     }
 }
 
-pub fn stat(host: Metadata) -> Outcome {
-    let time = |seconds: i64, nanoseconds: i64| {
-        u64::try_from(seconds.saturating_mul(1_000_000_000).saturating_add(nanoseconds)).unwrap_or(0)
+pub fn status(host: &Statx) -> Status {
+    let time = |time: StatxTimestamp| {
+        let nanoseconds = time.tv_sec.saturating_mul(1_000_000_000).saturating_add(time.tv_nsec.into());
+        u64::try_from(nanoseconds).unwrap_or(0)
     };
-    Outcome::Stat(Stat {
-        inode: host.ino(),
-        kind: kind(host.file_type()),
-        links: host.nlink(),
-        size: host.len(),
-        accessed: time(host.atime(), host.atime_nsec()),
-        modified: time(host.mtime(), host.mtime_nsec()),
-        changed: time(host.ctime(), host.ctime_nsec()),
-    })
+    let kind = match FileType::from_raw_mode(host.stx_mode.into()) {
+        FileType::RegularFile => Kind::File,
+        FileType::Directory => Kind::Folder,
+        FileType::Symlink => Kind::Symlink,
+        FileType::BlockDevice => Kind::BlockDevice,
+        FileType::CharacterDevice => Kind::CharacterDevice,
+        _ => Kind::Unknown,
+    };
+    let stat = Stat {
+        inode: host.stx_ino,
+        kind,
+        links: host.stx_nlink.into(),
+        size: host.stx_size,
+        accessed: time(host.stx_atime),
+        modified: time(host.stx_mtime),
+        changed: time(host.stx_ctime),
+    };
+    Status { stat, mode: host.stx_mode & MODE_BITS }
+}
+
+/// Leaves out the set-ID bits, with which a program's file would run with the user's rights for anyone.
+pub fn mode(wanted: u16) -> Mode {
+    Mode::from_raw_mode((wanted & MODE_BITS).into()) - Mode::SUID - Mode::SGID
 }
 
 pub fn time(nanoseconds: Option<u64>) -> Option<SystemTimeSpec> {

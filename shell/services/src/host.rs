@@ -3,6 +3,7 @@
 //! The app may say anything, in any order. No request makes a service keep more than a fixed amount.
 
 use crate::display::Screen;
+use crate::files::Lender;
 use crate::links::{DesktopRequests, LinkService};
 use crate::locale::locale_variables;
 use crate::observer::{Notice, Observer};
@@ -40,6 +41,7 @@ pub struct LaunchConfig {
     pub input: Option<Box<dyn Read + Send>>,
     pub screen: Option<Arc<Screen>>,
     pub folders: Option<SharedFolders>,
+    pub lender: Option<Lender>,
     pub desktop_requests: Option<DesktopRequests>,
     pub window_services: Option<Box<dyn WindowServices>>,
 }
@@ -74,6 +76,7 @@ struct Services<'a> {
     input: StandardInput,
     screen: Option<Arc<Screen>>,
     folders: Option<SharedFolders>,
+    lender: Option<Lender>,
     links: Option<LinkService>,
     window: Option<Box<dyn WindowServices>>,
 }
@@ -92,6 +95,7 @@ impl<'a> ServiceHost<'a> {
             input: StandardInput::new(config.input),
             screen: config.screen,
             folders: config.folders,
+            lender: config.lender,
             links: config.desktop_requests.map(LinkService::new),
             window: config.window_services,
         };
@@ -135,7 +139,7 @@ impl Services<'_> {
             files::PORT => {
                 let (request, tail) = datagram.decode()?;
                 let folders = self.folders.as_mut().ok_or(Refusal::Closed)?;
-                crate::files::serve(folders, &self.outlet, exchange, request, tail);
+                crate::files::serve(folders, self.lender.as_ref(), &self.outlet, exchange, request, tail);
                 Ok(())
             }
             links::PORT => {

@@ -89,6 +89,10 @@ fn handles_in<'a>(request: &'a mut Request<'_>) -> Vec<&'a mut Handle> {
             vec![&mut at.folder]
         }
         StatAt { at, .. } | SetTimesAt { at, .. } | Symlink { at, .. } => vec![&mut at.folder],
+        Status(handle) | SetMode(handle, _) | Map(handle) => vec![handle],
+        ListStatus { folder: handle, .. } | Lock { file: handle, .. } => vec![handle],
+        StatusAt(at) | ReadTarget(at) | SetModeAt { at, .. } => vec![&mut at.folder],
+        Create { at, .. } | CreateFolder { at, .. } | CreateSymlink { at, .. } => vec![&mut at.folder],
         Rename { from, to } | Link { from, to } => vec![&mut from.folder, &mut to.folder],
     }
 }

@@ -18,6 +18,7 @@ mod vault;
 pub use checkpoint::Checkpoint;
 pub use link::{Fault, Heard, Lane, Link, PATIENCE_SECONDS};
 pub use recovery::{Recovery, erase};
+pub use root::Format;
 pub use transfer::{Handles, Restoration, hand_over, usage};
 
 use crate::FileSystem;
@@ -70,6 +71,7 @@ impl DataVolume {
             Some((root, top)) => (Root { generation: root.generation.wrapping_add(1), ..root }, top),
             None => (
                 Root {
+                    format: Format::Wasi,
                     generation: 0,
                     saved_at: 0,
                     next_number: SLOTS,
@@ -103,6 +105,10 @@ impl Data {
     pub fn fault(&self) -> Option<&Fault> {
         let State::Failed(fault) = &self.state else { return None };
         Some(fault)
+    }
+
+    pub fn format(&self) -> Format {
+        self.root.format
     }
 
     /// How much the store says that it holds.

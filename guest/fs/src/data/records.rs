@@ -2,6 +2,7 @@
 
 use super::Data;
 use super::link::{self, Fault};
+use super::root::Format;
 use super::tree::{Key, Part, Value};
 use crate::medium::{Medium, Node, Result};
 use alloc::string::String;
@@ -32,7 +33,8 @@ impl Data {
 
     fn forget(&mut self, number: Handle) -> link::Result {
         self.contents.cut(&mut self.tree, number, 0)?;
-        if let Some(Value::Node(Node { names: 0, .. })) = self.tree.set(Key(number, Part::Node), None)? {
+        let forgotten = self.tree.set(Key(number, Part::Node), None)?;
+        if let Some(Node { names: 0, .. }) = forgotten.and_then(Value::into_node) {
             self.tree.set(Key(ORPHANS, Part::Block(number)), None)?;
         }
         Ok(())
@@ -59,21 +61,27 @@ impl Medium for Data {
         Ok(self.guarded(Self::commit)?)
     }
 
+    fn note_linux_feature(&mut self) {
+        self.root.format = Format::Linux;
+    }
+
     fn new_number(&mut self) -> Handle {
         self.root.last_node = self.root.last_node.wrapping_add(1);
         self.root.last_node
     }
 
     fn node(&mut self, number: Handle) -> Result<Node> {
-        let Some(Value::Node(node)) = self.get(&Key(number, Part::Node))? else { return Err(Errno::BADF) };
-        Ok(node)
+        self.get(&Key(number, Part::Node))?.and_then(Value::into_node).ok_or(Errno::BADF)
     }
 
     fn set_node(&mut self, number: Handle, node: Node) -> Result {
         if node.names == 0 {
             self.set(Key(ORPHANS, Part::Block(number)), Some(Value::Child(number)))?;
         }
-        self.set(Key(number, Part::Node), Some(Value::Node(node)))
+        if node.unusual_mode.is_some() {
+            self.note_linux_feature();
+        }
+        self.set(Key(number, Part::Node), Some(Value::from_node(node)))
     }
 
     fn remove_node(&mut self, number: Handle) -> Result {

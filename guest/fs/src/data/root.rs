@@ -11,11 +11,23 @@ use pico_abi::Anchor;
 use pico_services::session::BadData;
 use serde::{Deserialize, Serialize};
 
-const FORMAT: u8 = 1;
 pub const SLOTS: u64 = 2;
+
+/// A volume keeps the oldest format that can hold it, so that an app's older releases can still read it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Format {
+    /// All that a Wasm app can make.
+    #[default]
+    Wasi = 1,
+    /// Adds modes, absolute targets of links, and names and targets that are not UTF-8.
+    Linux = 2,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Root {
+    /// It is stored in the byte before the rest.
+    #[serde(skip)]
+    pub format: Format,
     /// Generation 0 is always empty, so a store that holds no other has nothing to lose.
     pub generation: u64,
     /// In nanoseconds since 1970.
@@ -38,7 +50,7 @@ impl Root {
     /// Queues it as its nonce, its tag, then its format, itself and the tree's top, encrypted. Returns its hash.
     pub fn write(&self, top: &Page, vault: &mut Vault) -> Result<Anchor> {
         let number = self.generation % SLOTS;
-        let mut body = postcard::to_allocvec(&(FORMAT, self, top)).map_err(|_| Fault::DAMAGED)?;
+        let mut body = postcard::to_allocvec(&(self.format as u8, self, top)).map_err(|_| Fault::DAMAGED)?;
         let Pointer { nonce, tag, .. } = vault.cipher.seal(&mut *vault.link, number, &mut body)?;
         Ok(blake3::hash(vault.outbox.put(number, &[&nonce[..], &tag, &body].concat())).into())
     }
@@ -53,9 +65,14 @@ impl Slot {
             let (&tag, sealed) = rest.split_first_chunk()?;
             let mut body: Vec<u8> = sealed.into();
             vault.cipher.open(&Pointer { number, length: 0, nonce, tag }, sealed, &mut body).ok()?;
-            let (&FORMAT, body) = body.split_first()? else { return Some(Self::Newer) };
+            let (number, body) = body.split_first()?;
+            let format = match number {
+                1 => Format::Wasi,
+                2 => Format::Linux,
+                _ => return Some(Self::Newer),
+            };
             let (root, top) = postcard::from_bytes(body).ok()?;
-            Some(Self::Root(blake3::hash(block).into(), root, top))
+            Some(Self::Root(blake3::hash(block).into(), Root { format, ..root }, top))
         };
         Ok(if block.is_empty() { Self::Empty } else { open().unwrap_or(Self::Foreign) })
     }

@@ -42,6 +42,25 @@ pub enum Value {
     Node(Node),
     Child(Handle),
     Block(Pointer),
+    /// A node whose mode is not the usual one. Format 1 has none of these.
+    NodeWithMode(Node, u16),
+}
+
+impl Value {
+    pub fn from_node(node: Node) -> Self {
+        node.unusual_mode.map_or(Self::Node(node), |mode| Self::NodeWithMode(node, mode))
+    }
+
+    pub fn into_node(self) -> Option<Node> {
+        match self {
+            Self::Node(node) => Some(node),
+            Self::NodeWithMode(mut node, mode) => {
+                node.set_mode(mode);
+                Some(node)
+            }
+            Self::Child(_) | Self::Block(_) => None,
+        }
+    }
 }
 
 /// In a branch, each key is the least that its child may hold; but the first child holds all below the second.

@@ -72,7 +72,7 @@ impl Memo {
 }
 
 /// All that tells one state of a file from another, short of reading it.
-fn describe(file: &Metadata) -> String {
+pub(super) fn describe(file: &Metadata) -> String {
     let modified = format!("{}.{}", file.mtime(), file.mtime_nsec());
     let changed = format!("{}.{}", file.ctime(), file.ctime_nsec());
     format!("{} {} {} {modified} {changed}", file.dev(), file.ino(), file.len())

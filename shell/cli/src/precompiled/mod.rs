@@ -3,6 +3,7 @@
 //! That is the module's code, the runtime and a boot block, each in a file. The container maps the first two as they
 //! are, so nothing is copied or hashed. They are trusted as the host key is: no app can be given a path to the profile.
 
+pub mod linux;
 mod memo;
 
 pub use memo::Memo;
@@ -96,10 +97,15 @@ fn keep_runtime(setup: &Setup, runtime: &[u8]) -> Result<Hash> {
             drafts::remove_or_warn(&entry.path());
         }
     }
-    // The file is never written under its own name, since a running container may have it mapped.
-    let mut draft = tempfile::Builder::new().prefix(RUNTIME_PREFIX).tempfile_in(setup.profile.memos())?;
-    draft.write_all(runtime)?;
+    replace(&path, RUNTIME_PREFIX, runtime)?;
+    Ok(hash)
+}
+
+/// The file is never written under its own name, since a running container may have it mapped.
+fn replace(path: &Path, draft_prefix: &str, bytes: &[u8]) -> Result<()> {
+    let mut draft = tempfile::Builder::new().prefix(draft_prefix).tempfile_in(drafts::folder_of(path))?;
+    draft.write_all(bytes)?;
     draft.as_file().sync_data()?;
     draft.persist(path)?;
-    Ok(hash)
+    Ok(())
 }

@@ -1,9 +1,13 @@
 //! `run`
 
-mod shares;
+mod kind;
+mod linux;
+pub(crate) mod shares;
+
+pub use kind::{Kind, LinuxProgram, identify};
 
 use crate::arguments;
-use crate::local::{Local, Run};
+use crate::local::{Local, LocalImage, Run};
 use crate::precompiled::Compiled;
 use anyhow::{Context, Result};
 use pico_client::label::WEAKER_ISOLATION;
@@ -19,33 +23,56 @@ use std::sync::Arc;
 const TIMED_OUT: u8 = 124;
 
 /// `find_code` is given the module's name, as the user should see it. The kernel gets ready meanwhile.
-pub fn run(
+pub fn run_wasm(
     setup: &Setup,
     arguments: arguments::Run,
     find_code: impl FnOnce(&str) -> Result<Compiled>,
 ) -> Result<u8> {
+    run(setup, &arguments, |config| {
+        let module = find_code(&config.name).with_context(|| kind::cant_run(&arguments))?;
+        let mut shares = Share::parse_all(&arguments.dir, &arguments.dir_ro);
+        if module.is_go {
+            shares::set_go_working_folder(&mut shares, &mut config.environment)?;
+        }
+        config.folders = shares::open(setup, &shares)?;
+        Ok(module.image)
+    })
+}
+
+/// `find_runtime` gives an image that holds only the Linux runtime. The kernel gets ready meanwhile.
+pub fn run_linux(
+    setup: &Setup,
+    arguments: arguments::Run,
+    program: &LinuxProgram,
+    find_runtime: impl FnOnce() -> Result<LocalImage>,
+) -> Result<u8> {
+    run(setup, &arguments, |config| {
+        linux::configure(setup, &arguments, program, config)?;
+        find_runtime()
+    })
+}
+
+/// `prepare` adds what this kind of program needs to the config, whose only argument so far is the program's name.
+fn run(
+    setup: &Setup,
+    arguments: &arguments::Run,
+    prepare: impl FnOnce(&mut LaunchConfig) -> Result<LocalImage>,
+) -> Result<u8> {
     let isolation = pico_client::isolation::resolve(setup.isolation)?;
     let mut local = Local::new(isolation)?;
     local.connect(&setup.settings, arguments.net)?;
-    let name = arguments.module.file_name().unwrap_or_default();
+    let name = arguments.program.file_name().unwrap_or_default();
     let shown = pico_profile::text::one_line(&name.to_string_lossy(), 100);
-    let module = find_code(&shown).with_context(|| format!("can't run {}", arguments.module.display()))?;
-    let writable = arguments.dir.iter().map(|option| Share::parse(option, true));
-    let read_only = arguments.dir_ro.iter().map(|option| Share::parse(option, false));
-    let mut shares: Vec<Share> = writable.chain(read_only).collect();
-    let mut environment = arguments.env.into_iter().filter_map(variable).collect();
-    if module.is_go {
-        shares::set_go_working_folder(&mut shares, &mut environment)?;
-    }
-    let config = LaunchConfig {
+    let mut config = LaunchConfig {
         name: shown.clone(),
-        arguments: [name.into()].into_iter().chain(arguments.arguments).collect(),
-        environment,
+        arguments: vec![name.into()],
+        environment: arguments.env.iter().cloned().filter_map(variable).collect(),
         flags: Console::flags(),
         input: Some(Box::new(CommandInput)),
-        folders: shares::open(setup, &shares)?,
         ..LaunchConfig::default()
     };
+    let image = prepare(&mut config)?;
+    config.arguments.extend_from_slice(&arguments.arguments);
     let limits = Limits {
         memory: arguments.memory.map_or(Limits::default().memory, |size| size.0),
         ..Limits::default()
@@ -53,7 +80,7 @@ pub fn run(
     if isolation == Isolation::Process {
         console::warn_of(&[WEAKER_ISOLATION.into()]);
     }
-    let run = Run { name: shown.clone(), image: module.image, config, limits, timeout: arguments.timeout };
+    let run = Run { name: shown.clone(), image, config, limits, timeout: arguments.timeout };
     let Some(ending) = local.run(run, Arc::new(Console::new()?))? else {
         say("error", &format!("{shown} was stopped: it ran past its --timeout"));
         return Ok(TIMED_OUT);

@@ -7,10 +7,12 @@ use std::ffi::{OsStr, OsString};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Component, Path, PathBuf};
 
+pub const NO_WORKING_FOLDER: &str = "can't tell which folder this command was started in";
+
 pub struct Share {
-    host: PathBuf,
-    guest: PathBuf,
-    writable: bool,
+    pub host: PathBuf,
+    pub guest: PathBuf,
+    pub writable: bool,
 }
 
 impl Share {
@@ -24,8 +26,21 @@ impl Share {
         }
     }
 
-    fn keeps_its_name(&self) -> bool {
+    /// Reads the values of `--dir` and of `--dir-ro`.
+    pub fn parse_all(writable: &[OsString], read_only: &[OsString]) -> Vec<Self> {
+        let writable = writable.iter().map(|option| Self::parse(option, true));
+        let read_only = read_only.iter().map(|option| Self::parse(option, false));
+        writable.chain(read_only).collect()
+    }
+
+    pub fn keeps_its_name(&self) -> bool {
         self.host == self.guest
+    }
+
+    pub fn add_to(&self, folders: &mut SharedFolders) -> Result<()> {
+        folders
+            .share(&self.host, &self.guest, self.writable)
+            .with_context(|| format!("can't share the folder {}", self.host.display()))
     }
 }
 
@@ -40,17 +55,16 @@ pub fn set_go_working_folder(shares: &mut [Share], environment: &mut Vec<OsStrin
     if !shares.iter().any(|share| share.guest.is_relative() || share.keeps_its_name() && holds_here(share)) {
         return Ok(());
     }
-    let given = environment.iter().rev().find_map(|variable| variable.as_bytes().strip_prefix(b"PWD="));
-    let working_folder = match given {
-        Some(given) => Path::new("/").join(OsStr::from_bytes(given)),
+    let working_folder = match value_of(environment, "PWD") {
+        Some(given) => Path::new("/").join(given),
         None => {
-            let here = here.context("can't tell which folder this command was started in")?;
+            let here = here.context(NO_WORKING_FOLDER)?;
             environment.push([OsStr::new("PWD="), here.as_os_str()].into_iter().collect());
             here
         }
     };
     let names: Vec<PathBuf> =
-        shares.iter().map(|share| join_as_go_does(&working_folder, &share.guest)).collect();
+        shares.iter().map(|share| join_as_text(&working_folder, &share.guest)).collect();
     let true_names: Vec<&PathBuf> = names
         .iter()
         .zip(&*shares)
@@ -66,8 +80,15 @@ pub fn set_go_working_folder(shares: &mut [Share], environment: &mut Vec<OsStrin
     Ok(())
 }
 
-/// Go drops a name for each `..`, without looking at the disk.
-fn join_as_go_does(folder: &Path, path: &Path) -> PathBuf {
+/// The last value that a variable is given.
+pub fn value_of<'a>(environment: &'a [OsString], name: &str) -> Option<&'a OsStr> {
+    let mut variables = environment.iter().rev().map(|variable| variable.as_bytes());
+    let value = variables.find_map(|variable| variable.strip_prefix(name.as_bytes())?.strip_prefix(b"="));
+    value.map(OsStr::from_bytes)
+}
+
+/// Drops a name for each `..`, without looking at the disk. Go does the same.
+pub fn join_as_text(folder: &Path, path: &Path) -> PathBuf {
     let mut joined = PathBuf::new();
     for component in folder.join(path).components() {
         match component {
@@ -84,10 +105,8 @@ pub fn open(setup: &Setup, shares: &[Share]) -> Result<Option<SharedFolders>> {
         return Ok(None);
     }
     let mut folders = SharedFolders::without(pico_shell_services::files::private_paths(setup));
-    for Share { host, guest, writable } in shares {
-        folders
-            .share(host, guest, *writable)
-            .with_context(|| format!("can't share the folder {}", host.display()))?;
+    for share in shares {
+        share.add_to(&mut folders)?;
     }
     Ok(Some(folders))
 }

@@ -52,16 +52,23 @@ impl PrivatePaths {
 
     /// Says what a name in a folder is, if anything. Fails if that is private.
     pub(crate) fn look_up(&mut self, folder: impl AsFd, name: &OsStr) -> Result<Option<Inode>> {
-        let found = match Inode::at(folder, name) {
-            Err(Errno::NOENT) => None,
-            found => Some(found?),
-        };
+        let found = inode_if_any(folder, name)?;
         // Other processes make and replace these files while a program runs.
         let is_on_a_route = |inode: Inode| self.routes.steps.contains(&inode.identity);
         if self.routes.has_name(name) || found.is_some_and(is_on_a_route) {
             self.routes = Routes::trace(&self.paths);
         }
         if found.is_some_and(|inode| self.is_private(inode)) { Err(Errno::ACCESS) } else { Ok(found) }
+    }
+
+    /// As [`Self::look_up`], but cheaper, for a folder in which a program can only read what every user may.
+    ///
+    /// A profile is closed to other users from the moment that it is made, and so is its key under any name. So the
+    /// routes needn't be traced again, nor the profile searched for each of the system's many hard links.
+    pub(crate) fn look_up_public(&mut self, folder: impl AsFd, name: &OsStr) -> Result<Option<Inode>> {
+        let found = inode_if_any(folder, name)?;
+        let is_private = found.is_some_and(|inode| self.is_private(Inode { has_hard_links: false, ..inode }));
+        if is_private { Err(Errno::ACCESS) } else { Ok(found) }
     }
 
     /// Whether a listing leaves this name out.
@@ -91,6 +98,16 @@ impl PrivatePaths {
         }
     }
 
+    /// Fails if a private path goes through this folder, whose mode is about to change. If the folder could not be
+    /// searched, the path could not be traced, and a program that has a folder open beyond it could walk in.
+    pub(crate) fn check_mode_change(&mut self, inode: &Inode) -> Result<()> {
+        if inode.kind != FileType::Directory {
+            return Ok(());
+        }
+        self.routes = Routes::trace(&self.paths);
+        if self.routes.steps.contains(&inode.identity) { Err(Errno::ACCESS) } else { Ok(()) }
+    }
+
     /// Notes that a program is giving a second name to a file that it may use, so that it needn't be searched for.
     pub(crate) fn note_link(&mut self, file: Inode) {
         self.aliases.note_harmless(file.identity);
@@ -105,5 +122,12 @@ impl PrivatePaths {
         (inode.has_hard_links || is_other_mount)
             && shares_device
             && self.aliases.is_private(inode, &self.paths)
+    }
+}
+
+fn inode_if_any(folder: impl AsFd, name: &OsStr) -> Result<Option<Inode>> {
+    match Inode::at(folder, name) {
+        Err(Errno::NOENT) => Ok(None),
+        found => found.map(Some),
     }
 }

@@ -4,23 +4,38 @@ mod private;
 
 pub use private::private_paths;
 
+use pico_abi::BufferId;
 use pico_client::Outlet;
 use pico_files::SharedFolders;
-use pico_services::files::{Outcome, Request, Volume};
+use pico_services::files::{Errno, Handle, MAX_PATH, Outcome, Request, Volume};
 use pico_services::{Exchange, MAX_TAIL};
+use std::fs::File;
+use std::io;
+
+/// Makes a file into a sealed buffer that the service's port holds. Only a command with a kernel of its own has one.
+pub type Lender = Box<dyn Fn(File) -> io::Result<BufferId> + Send>;
 
 pub(crate) fn serve(
     folders: &mut SharedFolders,
+    lender: Option<&Lender>,
     outlet: &Outlet,
     exchange: Exchange,
     request: Request<'_>,
     tail: &[u8],
 ) {
-    let gives_bytes = matches!(
-        request,
-        Request::Shared(_) | Request::Read { .. } | Request::List { .. } | Request::ReadLink(_)
-    );
-    let mut bytes = vec![0; if gives_bytes { MAX_TAIL } else { 0 }];
+    if let (Request::Map(file), Some(lender)) = (request, lender) {
+        if let Err(errno) = lend(folders, file, lender, outlet, exchange) {
+            outlet.reply(exchange, &Err::<Outcome, _>(errno), &[]);
+        }
+        return;
+    }
+    let most = match request {
+        Request::Read { most, .. } => MAX_TAIL.min(most as usize),
+        Request::List { .. } | Request::ListStatus { .. } | Request::Shared(_) => MAX_TAIL,
+        Request::ReadLink(_) | Request::ReadTarget(_) => MAX_PATH,
+        _ => 0,
+    };
+    let mut bytes = vec![0; most];
     let outcome = folders.call(request, tail, &mut bytes);
     let length = match outcome {
         Ok(Outcome::Count(count)) => count as usize,
@@ -28,4 +43,21 @@ pub(crate) fn serve(
     };
     bytes.truncate(length);
     outlet.reply(exchange, &outcome, &bytes);
+}
+
+/// Replies with the file as a buffer. After `NOTSUP`, the app can still read the file instead.
+fn lend(
+    folders: &SharedFolders,
+    file: Handle,
+    lender: &Lender,
+    outlet: &Outlet,
+    exchange: Exchange,
+) -> Result<(), Errno> {
+    let buffer = lender(folders.file_to_map(file)?).map_err(|error| {
+        log::debug!("a file will be read and not mapped, since it can't be lent: {error}");
+        Errno::NOTSUP
+    })?;
+    let sent = outlet.send(exchange, &Ok(Ok::<_, Errno>(Outcome::Done)), &[], buffer);
+    outlet.port().release(buffer);
+    sent.map_err(|_| Errno::NOTSUP)
 }

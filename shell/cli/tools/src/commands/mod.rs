@@ -14,8 +14,9 @@ mod pack;
 mod profile;
 mod publishing;
 mod record;
+mod run;
 
-use crate::{compiler, console};
+use crate::console;
 use anyhow::{Result, bail};
 use pico_cli::arguments::{Cli, Command};
 use pico_messages::requests::Close;
@@ -45,11 +46,7 @@ pub fn run(cli: Cli) -> Result<u8> {
             bail!("this program is a part of Picodesk, and opens no links\nRun `picodesk` instead.")
         }
         Some(Command::Close { link }) => console::ask(&setup()?, Close(link.name())).map(|()| 0),
-        Some(Command::Run(arguments)) => {
-            let setup = setup()?;
-            let module = arguments.module.clone();
-            pico_cli::run::run(&setup, arguments, |name| compiler::compiled(&setup, &module, name))
-        }
+        Some(Command::Run(arguments)) => run::run(&setup()?, arguments),
         Some(Command::Apps(command)) => apps::run(&setup()?, manner, command),
         Some(Command::Cache(command)) => cache::run(&setup()?, manner, command),
         Some(Command::Profile(command)) => profile::run(manner, command, cli.passphrase_file.as_deref()),

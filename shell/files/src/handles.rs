@@ -1,0 +1,93 @@
+//! The files and folders that a program has open.
+
+use crate::place::{Folder, PathAt};
+use pico_services::files::{At, Errno, Handle};
+use std::collections::HashMap;
+use std::fs::File;
+use std::os::fd::{AsFd, BorrowedFd};
+
+/// The most files and folders that an app may have open.
+const MAX_OPEN: usize = 8192;
+
+#[derive(Default)]
+pub struct Handles {
+    open: HashMap<Handle, Opened>,
+    next: Handle,
+}
+
+struct Opened {
+    thing: Thing,
+    access: Access,
+}
+
+pub enum Thing {
+    File(File),
+    Folder(Folder),
+}
+
+/// How a folder was shared. All that is opened through it has the same.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Access {
+    Write,
+    Read,
+    /// A Linux program's read-only root, whose files it may map.
+    Root,
+}
+
+impl Access {
+    pub fn new(writable: bool) -> Self {
+        if writable { Self::Write } else { Self::Read }
+    }
+}
+
+impl AsFd for Thing {
+    fn as_fd(&self) -> BorrowedFd<'_> {
+        match self {
+            Self::File(file) => file.as_fd(),
+            Self::Folder(folder) => folder.dir.as_fd(),
+        }
+    }
+}
+
+impl Handles {
+    pub fn check_room(&self) -> Result<(), Errno> {
+        if self.open.len() < MAX_OPEN { Ok(()) } else { Err(Errno::MFILE) }
+    }
+
+    pub fn insert(&mut self, thing: Thing, access: Access) -> Handle {
+        self.open.insert(self.next, Opened { thing, access });
+        self.next += 1;
+        self.next - 1
+    }
+
+    pub fn close(&mut self, handle: Handle) -> Result<(), Errno> {
+        self.open.remove(&handle).map(drop).ok_or(Errno::BADF)
+    }
+
+    pub fn access(&self, handle: Handle) -> Result<Access, Errno> {
+        Ok(self.open.get(&handle).ok_or(Errno::BADF)?.access)
+    }
+
+    pub fn get(&self, handle: Handle, to_write: bool) -> Result<&Thing, Errno> {
+        let opened = self.open.get(&handle).ok_or(Errno::BADF)?;
+        match opened.access {
+            Access::Read if to_write => Err(Errno::PERM),
+            Access::Root if to_write => Err(Errno::ROFS),
+            _ => Ok(&opened.thing),
+        }
+    }
+
+    pub fn folder(&self, handle: Handle, to_write: bool) -> Result<&Folder, Errno> {
+        let Thing::Folder(folder) = self.get(handle, to_write)? else { return Err(Errno::NOTDIR) };
+        Ok(folder)
+    }
+
+    pub fn file(&self, handle: Handle, to_write: bool) -> Result<&File, Errno> {
+        let Thing::File(file) = self.get(handle, to_write)? else { return Err(Errno::ISDIR) };
+        Ok(file)
+    }
+
+    pub fn at<'a>(&'a self, at: At<'a>, to_write: bool) -> Result<PathAt<'a>, Errno> {
+        Ok(PathAt { start: self.folder(at.folder, to_write)?, path: at.path })
+    }
+}
