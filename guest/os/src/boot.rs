@@ -3,7 +3,9 @@
 use crate::files::data;
 use crate::memory::{self, Kind};
 use crate::personality::{self, Lines, Personality};
-use crate::{dispatch, display, event_loop, interrupts, logger, net, pager, report, setup, snapshot};
+use crate::{
+    dispatch, display, event_loop, interrupts, logger, net, pager, report, setup, snapshot, terminal,
+};
 use core::fmt::Display;
 use pico_abi::Address;
 use pico_image::{Cpu, Manifest, listing::Listing};
@@ -76,6 +78,8 @@ fn open_lines(address: Address) -> (Line, Lines) {
         first_wait,
         second_wait,
         third_wait,
+        terminal_requests,
+        terminal_watch,
         storage @ ..,
     ] = all;
     report::init(reports);
@@ -83,6 +87,7 @@ fn open_lines(address: Address) -> (Line, Lines) {
     display::init(canvas, backlog);
     snapshot::init(snapshot_wanted, snapshot_work, snapshot_pages);
     data::init(storage);
+    terminal::init([terminal_requests, terminal_watch]);
     let waits = [first_wait, second_wait, third_wait];
     (pager, Lines { services, waits, input, output, frames, events })
 }

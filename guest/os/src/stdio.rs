@@ -9,6 +9,8 @@ use pico_services::session::{self, Report, Request, Setup, Stream};
 use pico_services::{MAX_TAIL, Refusal};
 use pico_sys::Line;
 
+pub use pico_services::terminal::{InputMode, TerminalSize};
+
 /// How many of the last bytes of output are shown with a crash.
 const MAX_RECENT: usize = 2048;
 
@@ -44,9 +46,34 @@ impl Stdio {
         self.output.report(Report::Started, &[]);
     }
 
+    /// Once this has been called, the program's output no longer chooses the mode.
+    pub fn set_mode(&mut self, mode: InputMode) {
+        terminal::choose_mode(mode);
+    }
+
+    /// In raw mode, bytes pass both ways unchanged, with no echo, and Ctrl+C is the byte 3.
+    pub fn set_raw(&mut self, is_raw: bool) {
+        self.set_mode(if is_raw { InputMode::Raw } else { InputMode::Lines });
+    }
+
+    /// Returns `None` if no standard stream is a terminal.
+    pub fn terminal_size(&mut self) -> Option<TerminalSize> {
+        terminal::size()
+    }
+
+    /// Whether the terminal has been resized, or must be drawn afresh, since the last call. No other task runs meanwhile.
+    pub fn take_resize(&mut self) -> bool {
+        terminal::take_resize()
+    }
+
+    /// Stops the command that the app runs under, if the user has typed Ctrl+Z in raw mode. It returns at once.
+    pub fn stop_job(&mut self) {
+        terminal::stop_job();
+    }
+
     /// Whether `read` would return at once. If not, input is asked for.
     pub fn poll_input(&mut self) -> bool {
-        if setup::terminal_replaces_streams() {
+        if terminal::is_next_input() {
             return terminal::can_read();
         }
         if self.unread.is_empty() && self.input.is_idle() {
@@ -60,7 +87,7 @@ impl Stdio {
     pub fn read(&mut self, out: &mut [u8]) -> Result<usize> {
         if self.unread.is_empty() && !out.is_empty() {
             event_loop::wait_until(NEVER, || self.poll_input());
-            if setup::terminal_replaces_streams() {
+            if terminal::is_next_input() {
                 return Ok(terminal::read(out));
             }
             let ((), bytes, _) = self.input.shell_answer().map_err(|_| Errno::IO)?;
@@ -74,8 +101,11 @@ impl Stdio {
     }
 
     pub fn write(&mut self, stream: Stream, bytes: &[u8]) -> Result {
-        terminal::write(bytes);
-        if setup::terminal_replaces_streams() && !setup::has(Setup::LIVE_OUTPUT) {
+        let was_full_screen = terminal::shows_other_screen();
+        terminal::write(stream, bytes);
+        // A full screen would garble the terminal in which an author watches the output.
+        let is_drawing = stream == Stream::Output && (was_full_screen || terminal::shows_other_screen());
+        if setup::terminal_replaces_streams() && (is_drawing || !setup::has(Setup::LIVE_OUTPUT)) {
             self.recent.push(bytes);
             return Ok(());
         }

@@ -1,5 +1,6 @@
 //! The line that the user is typing, which the program can't see until it is sent.
 
+use crate::keys::{BACKSPACE, DELETE, TAB};
 use alloc::collections::VecDeque;
 use alloc::string::String;
 use pico_services::display::{Event, key};
@@ -9,10 +10,6 @@ use unicode_width::UnicodeWidthChar;
 pub const MAX_LINE: usize = 4096;
 /// How many earlier lines the Up key reaches.
 pub const MAX_HISTORY: usize = 500;
-
-const BACKSPACE: u32 = 8;
-const TAB: u32 = 9;
-const DELETE: u32 = 127;
 
 #[derive(Default)]
 pub struct Editor {
@@ -51,7 +48,7 @@ impl Editor {
             (key::DOWN, _) | (_, 'n') => self.recall(self.depth.saturating_sub(1)),
             (BACKSPACE, _) | (_, 'h') => self.delete_to(self.before()),
             (DELETE, _) | (_, 'd') => self.delete_to(self.after()),
-            (TAB, _) if !by_word => self.insert('\t'),
+            (TAB, _) if !by_word => _ = self.insert('\t'),
             (_, 'k') => self.delete_to(self.line.len()),
             (_, 'u') => self.delete_to(0),
             (_, 'w') => self.delete_to(self.word_before()),
@@ -77,11 +74,14 @@ impl Editor {
         core::mem::take(&mut self.line)
     }
 
-    fn insert(&mut self, letter: char) {
-        if self.line.len() + letter.len_utf8() <= MAX_LINE {
+    /// Says whether the line had room.
+    pub fn insert(&mut self, letter: char) -> bool {
+        let has_room = self.line.len() + letter.len_utf8() <= MAX_LINE;
+        if has_room {
             self.line.insert(self.caret, letter);
             self.caret += letter.len_utf8();
         }
+        has_room
     }
 
     fn delete_to(&mut self, place: usize) {

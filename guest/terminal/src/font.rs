@@ -40,7 +40,7 @@ impl Font {
     }
 
     pub fn has(&self, letter: char) -> bool {
-        self.find(letter).is_some()
+        letter.is_whitespace() || self.find(letter).is_some()
     }
 
     /// The ink on each pixel of one cell, or of two side by side. A character that the font lacks is a box.

@@ -24,12 +24,14 @@ pub struct Grid {
     /// How many rows the user has scrolled back.
     pub back: usize,
     pub keeps_scrollback: bool,
+    /// How many rows have left the top of the scrollback.
+    pub forgotten: usize,
 }
 
 impl Grid {
     pub fn new(width: usize, height: usize, keeps_scrollback: bool) -> Self {
         let rows = (0..height).map(|_| Row::default()).collect();
-        Self { rows, width, height, x: 0, y: 0, region: 0..height, back: 0, keeps_scrollback }
+        Self { rows, width, height, x: 0, y: 0, region: 0..height, back: 0, keeps_scrollback, forgotten: 0 }
     }
 
     /// The index of the screen's first row.
@@ -40,6 +42,16 @@ impl Grid {
     pub fn row(&mut self, y: usize) -> &mut Row {
         let index = self.top() + y;
         &mut self.rows[index]
+    }
+
+    /// Finds a row by its number, which counts those that have been forgotten too.
+    pub fn numbered(&self, number: usize) -> Option<&Row> {
+        self.rows.get(number.checked_sub(self.forgotten)?)
+    }
+
+    /// The number of the top row that the user sees.
+    pub fn first_in_view(&self) -> usize {
+        self.forgotten + self.top() - self.back
     }
 
     /// The column that the cursor shows in.
@@ -96,6 +108,7 @@ impl Grid {
     }
 
     pub fn step_down(&mut self, style: Style) {
+        self.x = self.column();
         if self.y + 1 == self.region.end {
             self.scroll(1, style);
         } else {
@@ -104,6 +117,7 @@ impl Grid {
     }
 
     pub fn step_up(&mut self, style: Style) {
+        self.x = self.column();
         if self.y == self.region.start {
             self.insert_rows(self.y, 1, style);
         } else {
@@ -157,7 +171,9 @@ impl Grid {
     }
 
     pub fn keep_scrollback(&mut self, rows: usize) {
-        self.rows.drain(..self.top().saturating_sub(rows));
+        let excess = self.top().saturating_sub(rows);
+        self.rows.drain(..excess);
+        self.forgotten += excess;
         self.back = self.back.min(self.top());
     }
 

@@ -8,6 +8,7 @@
 extern crate alloc;
 
 mod cpu;
+pub mod font;
 mod head;
 #[cfg(feature = "alloc")]
 pub mod listing;

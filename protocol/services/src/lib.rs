@@ -16,5 +16,6 @@ pub mod network;
 pub mod session;
 pub mod storage;
 pub mod tab;
+pub mod terminal;
 
 pub use pico_framing::{Datagram, Exchange, MAX_TAIL, Refusal, Reply, snapshots};

@@ -4,7 +4,7 @@
 use pico_abi::{Address, Service};
 use pico_services::files::{self, At};
 use pico_services::{Datagram, Exchange, Refusal, Reply, audio, cache, clipboard, display, documents};
-use pico_services::{links, network, session, snapshots, storage, tab};
+use pico_services::{links, network, session, snapshots, storage, tab, terminal};
 
 const EXCHANGE: Exchange =
     Exchange { from: Address::container(5), to: Service::SHELL.address(), port: 2, id: 0x0a0b_0c0d };
@@ -61,6 +61,11 @@ fn the_last_variant_of_each_message_keeps_its_number() {
     assert_eq!(message(&clipboard::Request::Write { offset: 5, last: true }), [1, 5, 1]);
     assert_eq!(message(&documents::Request::Write { grant: 7, offset: 5, last: true }), [3, 7, 5, 1]);
     assert_eq!(message(&documents::Purpose::Save), [2]);
+    assert_eq!(message(&terminal::Request::SetMode(terminal::InputMode::Raw)), [0, 2]);
+    let size = Some(terminal::TerminalSize { columns: 80, rows: 24 });
+    let state = terminal::TerminalState { size, tenure: 5 };
+    assert_eq!(message(&terminal::Request::Watch(Some(state))), [1, 1, 1, 80, 24, 5]);
+    assert_eq!(message(&terminal::Request::StopJob), [2]);
     assert_eq!(message(&audio::Request::Play), [0]);
     assert_eq!(message(&files::Request::ReadLink(At { folder: 1, path: "a" })), [18, 1, 1, b'a']);
     let lock = files::Request::Lock { file: 1, kind: files::LockKind::Unlock, range: Some((4, 5)) };

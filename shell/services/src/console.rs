@@ -1,12 +1,12 @@
 //! The terminal, or whatever stands in for it: messages, progress, and an app's streams.
 
 use crate::observer::{Notice, Observer};
+use crate::terminal;
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 use parking_lot::Mutex;
 use pico_control::cache::Progress;
 use pico_profile::say;
-use pico_profile::text::TerminalFilter;
 use pico_services::session::{REFUSED, Setup, Stream};
 use rustix::event::{PollFd, PollFlags, poll};
 use std::fs::File;
@@ -92,15 +92,13 @@ pub struct Console {
 
 struct Output {
     file: File,
-    /// Only a terminal has one.
-    filter: Option<TerminalFilter>,
+    is_terminal: bool,
 }
 
 impl Output {
     fn new(stream: impl AsFd) -> io::Result<Mutex<Self>> {
         let file = File::from(stream.as_fd().try_clone_to_owned()?);
-        let filter = file.is_terminal().then(TerminalFilter::default);
-        Ok(Mutex::new(Self { file, filter }))
+        Ok(Mutex::new(Self { is_terminal: file.is_terminal(), file }))
     }
 }
 
@@ -143,21 +141,27 @@ impl Console {
 
 impl Observer for Console {
     fn write(&self, stream: Stream, bytes: &[u8]) -> io::Result<()> {
-        let Output { file, filter } = &mut *match stream {
+        let Output { file, is_terminal } = &mut *match stream {
             Stream::Output => self.stdout.lock(),
             Stream::Error => self.stderr.lock(),
         };
-        let Some(filter) = filter else { return write_all_waiting(file, bytes) };
-        let text = filter.pass(bytes, true);
-        let mut last_line = self.last_line.lock();
-        last_line.meter.clear();
-        if let Some(&last) = text.last() {
-            last_line.has_text = last != b'\n';
+        if !*is_terminal {
+            return write_all_waiting(file, bytes);
         }
-        write_all_waiting(file, &text)
+        terminal::filter(stream, bytes, |text| {
+            let mut last_line = self.last_line.lock();
+            last_line.meter.clear();
+            if let Some(&last) = text.last() {
+                last_line.has_text = last != b'\n';
+            }
+            write_all_waiting(file, text)
+        })
     }
 
     fn notify(&self, notice: Notice) {
+        if matches!(&notice, Notice::Progress(progress) if !progress.finished) && terminal::is_taken() {
+            return;
+        }
         let mut last_line = self.last_line.lock();
         // Any message would run into the meter, which comes back with the next report.
         if !matches!(notice, Notice::Progress(_) | Notice::Frame) {
@@ -211,7 +215,11 @@ impl io::Read for CommandInput {
                 Err(rustix::io::Errno::AGAIN | rustix::io::Errno::INTR) => {
                     _ = poll(&mut [PollFd::new(&io::stdin(), PollFlags::IN)], None)
                 }
-                result => return Ok(result?),
+                result => {
+                    let count = result?;
+                    terminal::note_input(&out[..count]);
+                    return Ok(count);
+                }
             }
         }
     }

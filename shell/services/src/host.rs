@@ -10,6 +10,7 @@ use crate::observer::{Notice, Observer};
 use crate::runtime_log::RuntimeLog;
 use crate::session::Session;
 use crate::streams::StandardInput;
+use crate::terminal::TerminalService;
 use pico_abi::MAX_PACKET;
 use pico_client::Outlet;
 use pico_client::ending::ExitReport;
@@ -17,7 +18,7 @@ use pico_files::SharedFolders;
 use pico_jail::Port;
 use pico_names::Link;
 use pico_services::session::{self, Setup};
-use pico_services::{Datagram, Exchange, Refusal, display, files, links};
+use pico_services::{Datagram, Exchange, Refusal, display, files, links, terminal};
 use std::ffi::OsString;
 use std::io::{self, Read};
 use std::os::fd::{AsFd, BorrowedFd};
@@ -73,6 +74,7 @@ struct Services<'a> {
     observer: &'a dyn Observer,
     session: Session<'a>,
     runtime_log: RuntimeLog,
+    terminal: TerminalService,
     input: StandardInput,
     screen: Option<Arc<Screen>>,
     folders: Option<SharedFolders>,
@@ -92,6 +94,7 @@ impl<'a> ServiceHost<'a> {
             observer,
             session: Session::new(&config.arguments, &config.environment, flags, observer),
             runtime_log: RuntimeLog::new(config.name),
+            terminal: TerminalService::new(flags, config.input.is_some()),
             input: StandardInput::new(config.input),
             screen: config.screen,
             folders: config.folders,
@@ -142,6 +145,10 @@ impl Services<'_> {
                 crate::files::serve(folders, self.lender.as_ref(), &self.outlet, exchange, request, tail);
                 Ok(())
             }
+            terminal::PORT => {
+                let (request, _) = datagram.decode()?;
+                self.terminal.serve(&self.outlet, exchange, request)
+            }
             links::PORT => {
                 let links = self.links.as_mut().ok_or(Refusal::Closed)?;
                 let (request, tail) = datagram.decode()?;
@@ -164,6 +171,7 @@ impl Services<'_> {
             }
             session::Request::Read { most } => {
                 self.session.settle();
+                self.terminal.before_read();
                 return self.input.read(&self.outlet, exchange, most as usize);
             }
             session::Request::Write(stream) => {

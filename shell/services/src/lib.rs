@@ -21,5 +21,6 @@ mod runtime_log;
 mod session;
 pub mod sound;
 mod streams;
+pub mod terminal;
 pub mod visit;
 pub mod window_process;

@@ -2,6 +2,7 @@
 
 use pico_client::Outlet;
 use pico_services::Exchange;
+use serde::Serialize;
 
 pub struct PendingReply {
     outlet: Outlet,
@@ -15,6 +16,10 @@ impl PendingReply {
 
     pub fn send(self) {
         self.send_with(&[]);
+    }
+
+    pub fn send_value(self, value: &impl Serialize) {
+        self.outlet.reply(self.exchange, value, &[]);
     }
 
     pub fn send_with(self, tail: &[u8]) {

@@ -1,6 +1,7 @@
 //! The services that run in jails, and the two helpers that change files. Each process has one role.
 
 use pico_profile::helpers::{self, Helper};
+use pico_shell_services::terminal;
 use std::process::ExitCode;
 
 fn main() -> ExitCode {
@@ -14,6 +15,9 @@ fn main() -> ExitCode {
         Some(role @ Helper::Changes) => role.run(pico_data::changes_main),
         Some(role @ Helper::Janitor) => role.run(|| {
             pico_profile::logging::start();
+            if std::env::args_os().nth(2).is_some_and(|argument| argument == terminal::JANITOR_ARGUMENT) {
+                return Ok(terminal::janitor_main()?);
+            }
             Ok(pico_profile::drafts::janitor_main()?)
         }),
         _ => helpers::refuse_role(),

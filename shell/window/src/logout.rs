@@ -2,10 +2,10 @@
 //!
 //! A session ends by signalling its processes, by closing their display, or by both at once.
 
+use pico_shell_services::terminal::is_ignored;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use signal_hook::low_level;
-use std::ffi::c_int;
 use std::io;
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -45,14 +45,5 @@ extern "C" fn hold_exit() {
         loop {
             std::thread::sleep(std::time::Duration::MAX);
         }
-    }
-}
-
-fn is_ignored(signal: c_int) -> bool {
-    // SAFETY: all zeroes is a valid `sigaction`. With no new action, the call only writes the present one there.
-    unsafe {
-        let mut action: libc::sigaction = std::mem::zeroed();
-        libc::sigaction(signal, std::ptr::null(), &raw mut action) == 0
-            && action.sa_sigaction == libc::SIG_IGN
     }
 }

@@ -4,7 +4,7 @@ use super::datagrams::{self, Datagram};
 use super::streams::{Stream, halt_errno};
 use super::{Net, with};
 use crate::memory::touch;
-use crate::time::{self, NEVER};
+use crate::time;
 use crate::{Errno, Result, event_loop, report};
 use pico_abi::BufferId;
 use pico_ip::{Flow, Halt, WINDOW};
@@ -15,6 +15,10 @@ use pico_services::session::Report;
 pub struct Socket {
     kind: Kind,
     pub blocks: bool,
+    /// How long a read or an accept may block before it gives `TIMEDOUT`, in nanoseconds. A negative one never ends.
+    pub read_timeout: i64,
+    /// The same, for each wait of a write.
+    pub write_timeout: i64,
 }
 
 #[derive(Clone, Copy)]
@@ -53,7 +57,7 @@ impl Socket {
     fn new(kind: Kind) -> Self {
         // So that connections move while the app only computes.
         event_loop::start_alarms();
-        Self { kind, blocks: true }
+        Self { kind, blocks: true, read_timeout: -1, write_timeout: -1 }
     }
 
     pub fn is_for_datagrams(self) -> bool {
@@ -74,7 +78,9 @@ impl Socket {
 
     pub fn accept(self) -> Result<Self> {
         let Kind::Listener(port) = self.kind else { return Err(Errno::INVAL) };
-        let flow = self.retry(|| with(|net| net.streams.waiting(port)?.pop_front().ok_or(Errno::AGAIN)))?;
+        let flow = self.retry(self.read_timeout, || {
+            with(|net| net.streams.waiting(port)?.pop_front().ok_or(Errno::AGAIN))
+        })?;
         Ok(Self::new(Kind::Stream(flow)))
     }
 
@@ -93,7 +99,7 @@ impl Socket {
                 _ => Ok(count),
             }
         };
-        self.retry(|| self.on_stream(&mut read)?)
+        self.retry(self.read_timeout, || self.on_stream(&mut read)?)
     }
 
     /// Returns how many bytes it wrote. As on Linux, a socket that blocks takes all, unless it fails on the way.
@@ -116,7 +122,9 @@ impl Socket {
             room[..count].copy_from_slice(&bytes[..count]);
             count
         };
-        self.retry(|| self.on_stream(|stream| stream.connection.write(fill))?.map_err(halt_errno))
+        self.retry(self.write_timeout, || {
+            self.on_stream(|stream| stream.connection.write(fill))?.map_err(halt_errno)
+        })
     }
 
     pub fn shut_down(self, reading: bool, writing: bool) -> Result {
@@ -134,12 +142,14 @@ impl Socket {
             return Err(Errno::MSGSIZE);
         }
         touch(bytes);
-        self.retry(|| with(|net| datagrams::send(&mut net.wire, port, remote, bytes, buffer)))
+        self.retry(self.write_timeout, || {
+            with(|net| datagrams::send(&mut net.wire, port, remote, bytes, buffer))
+        })
     }
 
     pub fn receive(self) -> Result<Datagram> {
         let Kind::Datagrams(port) = self.kind else { return Err(Errno::NOTSUP) };
-        self.retry(|| with(|net| net.datagrams.queue(port)?.take()))
+        self.retry(self.read_timeout, || with(|net| net.datagrams.queue(port)?.take()))
     }
 
     /// Whether a read, or an accept, would return at once.
@@ -190,13 +200,16 @@ impl Socket {
     }
 
     /// Tries until the answer is not `AGAIN`; or, if it doesn't block, until no more packets wait.
-    fn retry<T>(self, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+    fn retry<T>(self, timeout: i64, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
         let mut outcome = Err(Errno::AGAIN);
-        event_loop::wait_until(if self.blocks { NEVER } else { 0 }, || {
+        event_loop::wait_until(if self.blocks { time::deadline(timeout) } else { 0 }, || {
             outcome = attempt();
             !matches!(outcome, Err(Errno::AGAIN))
         });
-        outcome
+        match outcome {
+            Err(Errno::AGAIN) if self.blocks => Err(Errno::TIMEDOUT),
+            outcome => outcome,
+        }
     }
 }
 

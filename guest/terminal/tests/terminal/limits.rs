@@ -68,7 +68,7 @@ fn drawing_the_changes_gives_the_whole_picture_whatever_happens() {
                 }
                 5..14 => {
                     let event = any_event(random);
-                    assert_eq!(terminal.input(event), twin.input(event));
+                    assert_eq!(terminal.input(event, step), twin.input(event, step));
                 }
                 _ => {
                     let output = any_output(random);

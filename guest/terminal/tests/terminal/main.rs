@@ -8,7 +8,7 @@ mod scrolling;
 mod typing;
 
 use pico_services::display::{Event, Size};
-use pico_terminal::{Interrupt, Terminal};
+use pico_terminal::{Action, Terminal};
 
 const BACKSPACE: u32 = 8;
 const ENTER: u32 = 13;
@@ -25,12 +25,12 @@ fn showing(columns: u32, rows: u32, output: &str) -> Terminal {
     terminal
 }
 
-fn press(terminal: &mut Terminal, code: u32, modifiers: u32) -> Option<Interrupt> {
+fn press(terminal: &mut Terminal, code: u32, modifiers: u32) -> Option<Action> {
     let down = Event { kind: Event::KEY_DOWN, code, modifiers, ..Event::default() };
-    terminal.input(down).or(terminal.input(Event { kind: Event::KEY_UP, ..down }))
+    terminal.input(down, 0).or(terminal.input(Event { kind: Event::KEY_UP, ..down }, 0))
 }
 
-fn control(terminal: &mut Terminal, letter: char) -> Option<Interrupt> {
+fn control(terminal: &mut Terminal, letter: char) -> Option<Action> {
     press(terminal, letter.into(), Event::CONTROL)
 }
 
@@ -39,7 +39,7 @@ fn type_in(terminal: &mut Terminal, text: &str) {
     for letter in text.chars() {
         press(terminal, if letter == '\n' { ENTER } else { letter.into() }, 0);
         if !letter.is_control() {
-            terminal.input(Event { kind: Event::TEXT, code: letter.into(), ..Event::default() });
+            terminal.input(Event { kind: Event::TEXT, code: letter.into(), ..Event::default() }, 0);
         }
     }
 }
@@ -50,7 +50,7 @@ fn read(terminal: &mut Terminal) -> Option<String> {
 }
 
 fn wheel(terminal: &mut Terminal, y: i32) {
-    terminal.input(Event { kind: Event::WHEEL, y, ..Event::default() });
+    terminal.input(Event { kind: Event::WHEEL, y, ..Event::default() }, 0);
 }
 
 /// Draws everything on a new canvas.

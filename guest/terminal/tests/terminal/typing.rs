@@ -2,7 +2,7 @@
 
 use crate::{BACKSPACE, DELETE, control, press, read, showing, size, type_in};
 use pico_services::display::{Event, key};
-use pico_terminal::Interrupt;
+use pico_terminal::Action::Interrupt;
 
 #[test]
 fn a_line_is_echoed_at_once_and_read_after_enter() {

@@ -7,6 +7,7 @@ mod keys;
 mod network;
 mod snapshots;
 mod tab;
+mod terminal;
 
 use crate::app::App;
 use wasmtime::Linker;
@@ -15,6 +16,7 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
     display::link(linker, wanted)?;
     desktop::link(linker, wanted)?;
     tab::link(linker, wanted)?;
+    terminal::link(linker, wanted)?;
     children::link(linker, wanted)?;
     snapshots::link(linker, wanted)?;
     keys::link(linker, wanted)?;

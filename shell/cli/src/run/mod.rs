@@ -82,6 +82,7 @@ fn run(
     }
     let run = Run { name: shown.clone(), image, config, limits, timeout: arguments.timeout };
     let Some(ending) = local.run(run, Arc::new(Console::new()?))? else {
+        pico_shell_services::terminal::release();
         say("error", &format!("{shown} was stopped: it ran past its --timeout"));
         return Ok(TIMED_OUT);
     };

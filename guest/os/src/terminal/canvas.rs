@@ -1,13 +1,15 @@
 //! Puts a command-line program's terminal on its canvas. Without [`open`], each function here does nothing.
 
+use super::window::{self, Tab};
 use crate::display::Display;
 use crate::local::Local;
 use crate::time::{self, MILLISECOND, NEVER};
 use crate::{event_loop, report, setup};
 use alloc::boxed::Box;
 use pico_services::display::Event;
-use pico_services::session::Report;
-use pico_terminal::Terminal;
+use pico_services::session::{Report, Setup};
+use pico_services::terminal::{InputMode, TerminalSize};
+use pico_terminal::{Action, Terminal};
 
 /// The first frame waits this long, so that a quick program is seen only once it has finished.
 const FIRST_FRAME_DELAY: u64 = 100 * MILLISECOND;
@@ -18,6 +20,9 @@ struct Console {
     display: Display,
     /// Made when the program first prints or reads.
     terminal: Option<Box<Terminal>>,
+    chosen_mode: Option<InputMode>,
+    has_resized: bool,
+    tab: Tab,
     first_frame_at: u64,
     /// When the program began to wait for the shell's standard input.
     awaiting_input_since: Option<u64>,
@@ -31,12 +36,20 @@ pub fn open(display: Display) {
     CONSOLE.set(Console {
         display,
         terminal: None,
+        chosen_mode: None,
+        has_resized: false,
+        tab: Tab::default(),
         first_frame_at: 0,
         awaiting_input_since: None,
         has_exited: false,
     });
     setup::use_terminal();
     event_loop::start_alarms();
+}
+
+/// An app that was resumed with no window still has its terminal, but nobody sees that.
+pub fn is_in_use() -> bool {
+    setup::has(Setup::CANVAS_TERMINAL) && CONSOLE.try_with(|_| ()).is_some()
 }
 
 pub fn write(bytes: &[u8]) {
@@ -49,6 +62,32 @@ pub fn can_read() -> bool {
 
 pub fn read(out: &mut [u8]) -> usize {
     with_terminal(|terminal| terminal.read(out)).flatten().unwrap_or(0)
+}
+
+/// Unlike [`can_read`], it doesn't put the terminal on the canvas.
+pub fn has_input() -> bool {
+    holds(Terminal::can_read)
+}
+
+pub fn shows_other_screen() -> bool {
+    holds(|terminal| terminal.emulator().shows_other_screen())
+}
+
+pub fn choose_mode(mode: InputMode) {
+    CONSOLE.try_with(|console| {
+        console.chosen_mode = Some(mode);
+        if let Some(terminal) = &mut console.terminal {
+            terminal.choose_mode(mode);
+        }
+    });
+}
+
+pub fn size() -> Option<TerminalSize> {
+    CONSOLE.try_with(Console::size).flatten()
+}
+
+pub fn take_resize() -> bool {
+    CONSOLE.try_with(|console| core::mem::take(&mut console.has_resized)) == Some(true)
 }
 
 pub fn set_awaiting_input(is_awaiting: bool) {
@@ -77,14 +116,23 @@ fn with_terminal<R>(work: impl FnOnce(&mut Terminal) -> R) -> Option<R> {
     CONSOLE.try_with(|console| console.terminal().map(work)).flatten()
 }
 
+fn holds(condition: impl FnOnce(&Terminal) -> bool) -> bool {
+    CONSOLE.try_with(|console| console.terminal.as_deref().is_some_and(condition)) == Some(true)
+}
+
 impl Console {
     fn terminal(&mut self) -> Option<&mut Terminal> {
         if self.terminal.is_none() {
             let size = self.display.open_canvas(&[]).ok()?;
-            self.terminal = Some(Box::new(Terminal::new(size)));
+            let terminal = self.terminal.insert(Box::new(Terminal::new(size)));
+            self.chosen_mode.into_iter().for_each(|mode| terminal.choose_mode(mode));
             self.first_frame_at = time::now() + FIRST_FRAME_DELAY;
         }
         self.terminal.as_deref_mut()
+    }
+
+    fn size(&mut self) -> Option<TerminalSize> {
+        Some(self.terminal()?.emulator().size())
     }
 
     fn poll(&mut self) -> Result<u64, Interrupted> {
@@ -93,11 +141,16 @@ impl Console {
         }
         let now = time::now();
         let idle_at = self.idle_at();
+        let packets = pico_sys::packet_count();
         if idle_at <= now {
-            self.take_events()?;
+            self.take_events(now)?;
         }
         if self.first_frame_at <= now && !self.display.is_presenting() {
             self.draw();
+        }
+        // Packets that came while the clipboard was waited for may be work for the event loop's other sources.
+        if packets != pico_sys::packet_count() {
+            return Ok(now);
         }
         let if_to_come = |time: u64| if time > now { time } else { NEVER };
         Ok(if_to_come(self.first_frame_at).min(if_to_come(idle_at)))
@@ -111,19 +164,26 @@ impl Console {
         self.awaiting_input_since.map_or(NEVER, |since| since + FIRST_FRAME_DELAY)
     }
 
-    fn take_events(&mut self) -> Result<(), Interrupted> {
+    fn take_events(&mut self, now: u64) -> Result<(), Interrupted> {
         let Some(terminal) = &mut self.terminal else { return Ok(()) };
         while self.display.poll_events() == Ok(true)
             && let Some(event) = self.display.next_event()
         {
-            if event.kind == Event::RESIZE {
-                match self.display.open_canvas(&[]) {
+            let before = terminal.emulator().size();
+            match event.kind {
+                Event::RESIZE => match self.display.open_canvas(&[]) {
                     Ok(size) => terminal.resize(size),
                     Err(_) => log::warn!("the terminal has no canvas until it is next resized"),
-                }
-            } else if terminal.input(event).is_some() && !self.has_exited {
-                return Err(Interrupted);
+                },
+                Event::RESUME => self.tab = Tab::default(),
+                _ => match terminal.input(event, now / MILLISECOND) {
+                    Some(Action::Interrupt) if !self.has_exited => return Err(Interrupted),
+                    Some(Action::Copy(text)) => window::copy(&text),
+                    Some(Action::Paste) => terminal.paste(&window::paste()),
+                    _ => {}
+                },
             }
+            self.has_resized |= terminal.emulator().size() != before;
         }
         Ok(())
     }
@@ -135,6 +195,9 @@ impl Console {
             && let Some(changed) = terminal.draw(pixels)
         {
             self.display.present(changed);
+            if setup::has(Setup::WINDOW) {
+                self.tab.update(terminal);
+            }
         }
     }
 
