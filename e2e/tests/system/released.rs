@@ -7,6 +7,7 @@ use pico_e2e::sandbox::{HOST, Sandbox};
 use pico_e2e::screen::{Picture, Xvfb};
 use pico_e2e::top;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
 const PROBE: &str = "demo.test/probe";
@@ -61,6 +62,14 @@ fn a_released_profile_opens_offline_with_all_of_its_data() {
     assert_eq!(sandbox.open(PROBE, &["get", "/data/note"]).run().text(), "apricot");
     assert_eq!(sandbox.picodesk(["apps", "network", PROBE, "--json"]).run().json()["network"], "off");
     expect_probes_data(&sandbox);
+}
+
+#[test]
+fn a_released_app_still_reads_its_data_after_an_import_of_files_with_modes() {
+    let sandbox = unpacked();
+    fs::set_permissions(sandbox.write("more/script", "plum"), fs::Permissions::from_mode(0o700)).unwrap();
+    sandbox.picodesk(["apps", "import", PROBE, "more"]).run().succeeded();
+    assert_eq!(sandbox.open(PROBE, &["get", "/data/script"]).run().text(), "plum");
 }
 
 #[test]

@@ -4,11 +4,14 @@ use crate::model::Model;
 use fastrand::Rng;
 use pico_files::SharedFolders;
 use pico_fs::MemoryVolume;
-use pico_services::files::{At, Entry, Errno, Handle, Kind, Open, Outcome, Request, Volume};
+use pico_services::files::{
+    At, Entry, Errno, Handle, Kind, Open, Outcome, Request, Status, StatusEntry, Volume, escape,
+};
+use rustix::fs::Mode;
 
-fn path(random: &mut Rng) -> String {
+fn path(random: &mut Rng, last_name: &str) -> String {
     let names = (0..[1, 1, 1, 2, 2, 3][random.usize(..6)])
-        .map(|_| ["a", "b", "c", "é"][random.usize(..4)])
+        .map(|_| ["a", "b", "c", last_name][random.usize(..4)])
         .collect::<Vec<_>>()
         .join("/");
     match random.u8(..24) {
@@ -42,15 +45,62 @@ fn observe(
             names.sort();
             names.join(", ")
         }
-        (Request::Read { .. } | Request::ReadLink(_), Outcome::Count(count)) => {
+        (_, Outcome::Status(status)) => describe(status),
+        (Request::ListStatus { .. }, Outcome::Count(count)) => {
+            let entries = StatusEntry::decode(&out[..count as usize]);
+            let mut names: Vec<_> =
+                entries.map(|entry| format!("{} {}", entry.name, describe(entry.status))).collect();
+            names.sort();
+            names.join(", ")
+        }
+        (Request::Read { .. } | Request::ReadLink(_) | Request::ReadTarget(_), Outcome::Count(count)) => {
             format!("{:?}", &out[..count as usize])
         }
         (_, outcome) => format!("{outcome:?}"),
     })
 }
 
+fn describe(Status { stat, mode }: Status) -> String {
+    match stat.kind {
+        Kind::Folder => format!("folder {mode:o}"),
+        kind => format!("{kind:?} {mode:o} {} {}", stat.size, stat.links),
+    }
+}
+
+/// One of the requests that only Linux programs make. No mode takes a right from the owner, which only the host enforces.
+fn linux_request<'a>(
+    choice: u8,
+    at: At<'a>,
+    target: &'a str,
+    file: Option<Handle>,
+    mode: u16,
+) -> Request<'a> {
+    match (choice, file) {
+        (0, _) => Request::Create { at, mode },
+        (1, _) => Request::CreateFolder { at, mode },
+        (2, _) => Request::CreateSymlink { target, at },
+        (3, _) => Request::ReadTarget(at),
+        (4, _) => Request::SetModeAt { at, mode },
+        (5, _) => Request::ListStatus { folder: 0, skip: 0 },
+        (6, Some(file)) => Request::SetMode(file, mode),
+        (7, Some(file)) => Request::Status(file),
+        _ => Request::StatusAt(at),
+    }
+}
+
 #[test]
 fn data_memory_and_a_shared_folder_agree_on_every_result_and_every_error() {
+    agree(0, "é");
+}
+
+#[test]
+fn they_agree_on_the_requests_of_linux_programs_too() {
+    rustix::process::umask(Mode::from_raw_mode(0o022));
+    agree(10, &escape(b"\xe9").collect::<String>());
+}
+
+/// `linux_choices` is the weight of the requests of Linux programs, where that of the others is 20.
+fn agree(linux_choices: u8, last_name: &str) {
     let mut successes = 0;
     for seed in 0..60 {
         let (folder, mut shared, mut random) =
@@ -67,14 +117,26 @@ fn data_memory_and_a_shared_folder_agree_on_every_result_and_every_error() {
                 sides[0].0 = Box::new(store.mount().unwrap());
                 sides.iter_mut().for_each(|(_, open)| open.clear());
             }
-            let (one, other, input) =
-                (path(&mut random), path(&mut random), vec![random.u8(1..); random.usize(1..40_000)]);
+            let (one, other, input) = (
+                path(&mut random, last_name),
+                path(&mut random, last_name),
+                vec![random.u8(1..); random.usize(1..40_000)],
+            );
             let (at, to) = (At { folder: 0, path: &one }, At { folder: 0, path: &other });
-            let (choice, offset, pick, flags) =
-                (random.u8(..20), random.u64(..20_000), random.usize(..), [(); 4].map(|()| random.bool()));
+            let (choice, offset, pick, flags) = (
+                random.u8(..20 + linux_choices),
+                random.u64(..20_000),
+                random.usize(..),
+                [(); 4].map(|()| random.bool()),
+            );
+            let absolute = format!("/{other}");
             let [data, memory, theirs] = sides.each_mut().map(|(volume, open)| {
                 let [create, exclusive, truncate, follow] = flags;
                 let request = match (choice, open.get(pick % open.len().max(1)).copied()) {
+                    (20.., file) => {
+                        let target = if follow { &absolute } else { &other };
+                        linux_request(choice - 20, at, target, file, [0o700, 0o711, 0o755][pick % 3])
+                    }
                     (0 | 1, _) => Request::MakeFolder(at),
                     (2, _) => Request::RemoveFolder(at),
                     (3, _) => Request::RemoveFile(at),

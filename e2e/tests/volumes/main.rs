@@ -4,6 +4,8 @@
 mod agreement;
 mod cipher;
 mod crashes;
+mod formats;
+mod host;
 mod lies;
 mod model;
 mod scale;

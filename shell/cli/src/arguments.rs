@@ -152,6 +152,15 @@ pub struct Open {
     /// The size of the canvas with no window
     #[arg(long, value_name = "WxH", default_value = "1280x800", value_parser = size)]
     pub size: Size,
+    /// Grant a folder, which appears in the app's home, /data, or else at GUEST
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    pub dir: Vec<OsString>,
+    /// Grant a folder for reading only
+    #[arg(long, value_name = "HOST[::GUEST]")]
+    pub dir_ro: Vec<OsString>,
+    /// Grant one file, and tell the app to open it
+    #[arg(long, value_name = "PATH")]
+    pub file: Option<PathBuf>,
     /// The app's arguments
     #[arg(last = true, requires = "headless")]
     pub arguments: Vec<OsString>,

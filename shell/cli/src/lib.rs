@@ -4,6 +4,7 @@
 //! runs a local program whose runtime and code are in the profile. For anything else it executes the program that has the job.
 
 pub mod arguments;
+mod grants;
 mod headless;
 pub mod local;
 mod open;
@@ -36,12 +37,13 @@ fn dispatch(cli: Cli) -> Result<u8> {
     match cli.command {
         None => {
             let until = if cli.link.is_some() { Until::Taken } else { Until::Closed };
-            open::open(&load_setup()?, cli.link, until)
+            open::open(&load_setup()?, cli.link, Vec::new(), until)
         }
         Some(Command::Open(open)) if open.headless => headless::open(&load_setup()?, &open),
         Some(Command::Open(open)) => {
             let until = if open.wait { Until::Shown } else { Until::Closed };
-            open::open(&load_setup()?, Some(open.link.to_string()), until)
+            let setup = load_setup()?;
+            open::open(&setup, Some(open.link.to_string()), grants::from_options(&setup, &open)?, until)
         }
         Some(Command::Run(arguments)) if may_read_config_twice => {
             let setup = load_setup()?;

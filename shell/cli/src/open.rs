@@ -4,6 +4,7 @@ use anyhow::{Context, Result, ensure};
 use pico_profile::Choice;
 use pico_profile::config::Setup;
 use pico_profile::programs::Program;
+use pico_shell_services::files::grants::Grant;
 use pico_shell_services::handover::{self, Activation, Handover, Outcome};
 use pico_shell_services::window_process::{self, Role};
 use std::os::unix::process::CommandExt;
@@ -20,13 +21,14 @@ pub enum Until {
     Shown,
 }
 
-pub fn open(setup: &Setup, link: Option<String>, until: Until) -> Result<u8> {
+pub fn open(setup: &Setup, link: Option<String>, grants: Vec<Grant>, until: Until) -> Result<u8> {
     // Only this choice can fail, and finding out takes longer than handing a link over.
     if setup.isolation == Choice::Kvm {
         pico_client::isolation::resolve(setup.isolation)?;
     }
     let handover = Handover {
         link,
+        grants,
         isolation: setup.isolation,
         awaits_frame: until == Until::Shown,
         activation: Activation::from_environment(),
@@ -42,7 +44,8 @@ pub fn open(setup: &Setup, link: Option<String>, until: Until) -> Result<u8> {
         // The new window inherits the tokens, which work only once.
         return open_in_detached_window(setup, &Handover { activation: Activation::default(), ..handover });
     }
-    let error = window_process::command(setup, Role::Window { link: handover.link })?.exec();
+    let error =
+        window_process::command(setup, Role::Window { link: handover.link, grants: handover.grants })?.exec();
     Err(error).with_context(|| format!("can't run {}", Program::Window.file_name()))
 }
 
@@ -50,7 +53,7 @@ pub fn open(setup: &Setup, link: Option<String>, until: Until) -> Result<u8> {
 fn open_in_detached_window(setup: &Setup, handover: &Handover) -> Result<u8> {
     // If the core can't start, this command says why. The window has nowhere to.
     let _core = handover::keep_core_alive(setup)?;
-    let mut command = window_process::command(setup, Role::Window { link: None })?;
+    let mut command = window_process::command(setup, Role::Window { link: None, grants: Vec::new() })?;
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
     let mut window = command.spawn().with_context(|| format!("can't run {}", Program::Window.file_name()))?;
     let patience = handover::Patience::new(setup);

@@ -4,20 +4,29 @@ use crate::place::{Folder, PathAt};
 use pico_services::files::{At, Errno, Handle};
 use std::collections::HashMap;
 use std::fs::File;
+use std::hash::{BuildHasher, RandomState};
 use std::os::fd::{AsFd, BorrowedFd};
 
 /// The most files and folders that an app may have open.
 const MAX_OPEN: usize = 8192;
 
-#[derive(Default)]
 pub struct Handles {
     open: HashMap<Handle, Opened>,
     next: Handle,
+    max_open: usize,
+}
+
+impl Default for Handles {
+    fn default() -> Self {
+        Self { open: HashMap::new(), next: 0, max_open: MAX_OPEN }
+    }
 }
 
 struct Opened {
     thing: Thing,
     access: Access,
+    /// The shared folder that it was opened through.
+    share: Handle,
 }
 
 pub enum Thing {
@@ -51,13 +60,40 @@ impl AsFd for Thing {
 
 impl Handles {
     pub fn check_room(&self) -> Result<(), Errno> {
-        if self.open.len() < MAX_OPEN { Ok(()) } else { Err(Errno::MFILE) }
+        if self.open.len() < self.max_open { Ok(()) } else { Err(Errno::MFILE) }
     }
 
-    pub fn insert(&mut self, thing: Thing, access: Access) -> Handle {
-        self.open.insert(self.next, Opened { thing, access });
+    pub fn limit(&mut self, max_open: usize) {
+        self.max_open = self.max_open.min(max_open);
+    }
+
+    /// Makes the handles from here on unlike any that an earlier container had, which a snapshot may still hold.
+    pub fn avoid_earlier_numbers(&mut self) {
+        let random = RandomState::new().hash_one(());
+        self.next = (random >> 34 | 1) << 32;
+    }
+
+    pub fn insert_share(&mut self, folder: Folder, access: Access) {
+        self.open.insert(self.next, Opened { thing: Thing::Folder(folder), access, share: self.next });
         self.next += 1;
-        self.next - 1
+    }
+
+    /// Adds what was opened from the folder `start`.
+    pub fn insert(&mut self, thing: Thing, start: Handle) -> Result<Handle, Errno> {
+        let handle = self.next;
+        self.next += 1;
+        self.insert_as(handle, thing, start).map(|()| handle)
+    }
+
+    pub fn insert_as(&mut self, handle: Handle, thing: Thing, start: Handle) -> Result<(), Errno> {
+        let &Opened { access, share, .. } = self.open.get(&start).ok_or(Errno::BADF)?;
+        self.open.entry(handle).or_insert(Opened { thing, access, share });
+        Ok(())
+    }
+
+    /// Gives each handle, the shared folder that it was opened through, and what it stands for.
+    pub fn all(&self) -> impl Iterator<Item = (Handle, Handle, &Thing)> {
+        self.open.iter().map(|(&handle, opened)| (handle, opened.share, &opened.thing))
     }
 
     pub fn close(&mut self, handle: Handle) -> Result<(), Errno> {

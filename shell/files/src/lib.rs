@@ -7,11 +7,13 @@ mod lock;
 mod paths;
 mod place;
 mod private;
+mod reopen;
 mod resolve;
 mod translate;
 mod view;
 
 pub use private::PrivatePaths;
+pub use reopen::OpenFile;
 
 use cap_fs_ext::DirExt;
 use cap_std::fs::Dir;
@@ -24,7 +26,7 @@ use rustix::fs::{FileType, StatVfsMountFlags, fstatvfs};
 use std::ffi::{OsStr, OsString};
 use std::fs::File;
 use std::io::{self, Seek, SeekFrom, Write};
-use std::os::fd::{AsFd, AsRawFd};
+use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
@@ -40,13 +42,55 @@ pub struct SharedFolders {
     private: PrivatePaths,
     /// The one folder that is being listed.
     listing: Option<Listing>,
+    refuses_links: bool,
+    on_close: Option<OnClose>,
+}
+
+/// Is told what the app had open at its end.
+pub type OnClose = Box<dyn FnOnce(Vec<OpenFile>) + Send>;
+
+impl Drop for SharedFolders {
+    fn drop(&mut self) {
+        if let Some(on_close) = self.on_close.take() {
+            on_close(reopen::list(&self.handles));
+        }
+    }
 }
 
 /// Share everything before the first request that opens something.
 impl SharedFolders {
     /// Keeps these paths out of every folder that is then shared.
     pub fn without(private: PrivatePaths) -> Self {
-        Self { private, ..Self::default() }
+        let mut folders = Self::default();
+        folders.private = private;
+        folders
+    }
+
+    /// From here on, shares only what is named by its canonical path.
+    pub fn refuse_symbolic_links(&mut self) {
+        self.refuses_links = true;
+    }
+
+    /// Lowers the number of files and folders that the app may have open.
+    pub fn limit_open_files(&mut self, most: usize) {
+        self.handles.limit(most);
+    }
+
+    pub fn on_close(&mut self, on_close: OnClose) {
+        self.on_close = Some(on_close);
+    }
+
+    /// Call it after sharing the folders that the app had before, in the same order. The handle of a file that has
+    /// since gone, or been replaced, stays closed.
+    pub fn reopen(&mut self, files: &[OpenFile]) {
+        self.handles.avoid_earlier_numbers();
+        let fails = |file: &&OpenFile| reopen::reopen(&mut self.handles, file, &mut self.private).is_err();
+        let failures = files.iter().filter(fails).count();
+        if failures > 0 {
+            log::warn!(
+                "{failures} of the files that a resumed app had open have since gone, or been replaced"
+            );
+        }
     }
 
     pub fn share(&mut self, folder: &Path, name: impl AsRef<OsStr>, writable: bool) -> io::Result<()> {
@@ -70,7 +114,7 @@ impl SharedFolders {
 
     /// Shares a folder that shows only this file, so that the app finds it at `guest_path`.
     pub fn share_file(&mut self, file: &Path, guest_path: &Path, writable: bool) -> io::Result<()> {
-        let file = file.canonicalize()?;
+        let file = self.check_spelling(file, file.canonicalize()?)?;
         self.check_shareable(&file)?;
         let not_a_file = || io::Error::new(io::ErrorKind::InvalidInput, "it is not a plain file");
         if Inode::at(rustix::fs::CWD, &file)?.kind != FileType::RegularFile {
@@ -97,10 +141,21 @@ impl SharedFolders {
     fn add(&mut self, folder: &Path, name: &OsStr, view: View, access: Access) -> io::Result<()> {
         let dir = Dir::open_ambient_dir(folder, cap_std::ambient_authority())?;
         // The folder that was opened is the one to check, whatever its path has come to mean since.
-        self.check_shareable(&PathBuf::from(format!("/proc/self/fd/{}", dir.as_raw_fd())))?;
-        self.handles.insert(Thing::Folder(Folder { dir, view }), access);
+        self.check_shareable(&paths::link_to(dir.as_fd()))?;
+        if self.refuses_links {
+            self.check_spelling(folder, paths::host_path(dir.as_fd())?)?;
+        }
+        self.handles.insert_share(Folder { dir, view }, access);
         self.names.push(name.into());
         Ok(())
+    }
+
+    /// Returns the canonical path, unless it had to be the one that was given and is not.
+    fn check_spelling(&self, given: &Path, canonical: PathBuf) -> io::Result<PathBuf> {
+        if self.refuses_links && given != canonical {
+            return Err(io::Error::other("a symbolic link has taken its place"));
+        }
+        Ok(canonical)
     }
 
     fn check_shareable(&mut self, path: &Path) -> io::Result<()> {
@@ -222,8 +277,7 @@ impl SharedFolders {
             Thing::File(_) => Kind::File,
             Thing::Folder(_) => Kind::Folder,
         };
-        let access = self.handles.access(start)?;
-        Ok(Outcome::Opened(self.handles.insert(thing, access), kind))
+        Ok(Outcome::Opened(self.handles.insert(thing, start)?, kind))
     }
 
     fn list(&mut self, handle: Handle, skip: u64, detail: Detail, out: &mut [u8]) -> Result<Outcome, Errno> {

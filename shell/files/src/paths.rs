@@ -12,6 +12,7 @@ use rustix::fs::{FileType, Mode, OFlags, chmod, mkdirat, openat, readlinkat, sym
 use rustix::io::Errno;
 use std::io::Result;
 use std::os::fd::{AsFd, AsRawFd, BorrowedFd};
+use std::path::PathBuf;
 
 pub fn open(at: PathAt<'_>, how: Open, private: &mut PrivatePaths) -> Result<Thing> {
     let place = if how.create {
@@ -93,7 +94,7 @@ pub fn set_mode_of(file: BorrowedFd<'_>, mode: u16, private: &mut PrivatePaths) 
     }
     private.check_mode_change(&inode)?;
     // `fchmod` refuses a descriptor that was opened with `O_PATH`, and `fchmodat` would follow a symbolic link.
-    Ok(chmod(format!("/proc/self/fd/{}", file.as_raw_fd()), translate::mode(mode))?)
+    Ok(chmod(link_to(file), translate::mode(mode))?)
 }
 
 pub fn read_target(at: PathAt<'_>, private: &mut PrivatePaths) -> Result<Vec<u8>> {
@@ -153,6 +154,16 @@ pub fn symlink(target: &str, at: PathAt<'_>, private: &mut PrivatePaths) -> Resu
     check_whole(&place)?;
     private.check_new(&place, FileType::Symlink)?;
     Ok(symlinkat(unescape(target).collect::<Vec<u8>>(), place.folder(), &place.name)?)
+}
+
+/// A path that leads to an open file, wherever that has been moved.
+pub fn link_to(file: BorrowedFd<'_>) -> PathBuf {
+    format!("/proc/self/fd/{}", file.as_raw_fd()).into()
+}
+
+/// The canonical path that an open file has now.
+pub fn host_path(file: BorrowedFd<'_>) -> Result<PathBuf> {
+    std::fs::read_link(link_to(file))
 }
 
 /// Fails unless the program has been given the place's folder, and not just a file in it.

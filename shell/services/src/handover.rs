@@ -3,6 +3,7 @@
 //! The window holds a lock on `window.lock`, and writes in that file the name of the socket that it listens on. The name
 //! is abstract, so it works on any file system. Such a socket has no permissions, so each end checks the other's user.
 
+use crate::files::grants::Grant;
 use anyhow::{Context, Result, bail};
 use pico_client::Connection;
 use pico_client::ending::Ending;
@@ -36,6 +37,7 @@ const PATIENCE: Duration = Duration::from_secs(60);
 pub struct Handover {
     /// With none, the window is only raised.
     pub link: Option<String>,
+    pub grants: Vec<Grant>,
     pub isolation: Choice,
     /// Whether the answer waits for the app's first frame.
     pub awaits_frame: bool,
@@ -242,7 +244,13 @@ mod tests {
 
     fn handover() -> Handover {
         let link = Some("pico://demo.test/app".into());
-        Handover { link, isolation: Choice::Auto, awaits_frame: true, activation: Activation::default() }
+        Handover {
+            link,
+            grants: Vec::new(),
+            isolation: Choice::Auto,
+            awaits_frame: true,
+            activation: Activation::default(),
+        }
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! `picodesk-window`: becomes the profile's one window, takes links from commands, and suspends its tabs at the end.
 
-use crate::apps::{Asker, Window};
+use crate::apps::Window;
 use crate::events::Desktop;
 use crate::logout::Logout;
 use crate::remote::Remote;
@@ -15,6 +15,7 @@ use pico_profile::config::Setup;
 use pico_services::session::REFUSED;
 use pico_shell_services::console::{self, Console};
 use pico_shell_services::documents::recover_documents;
+use pico_shell_services::files::grants::Grant;
 use pico_shell_services::handover::{self, Activation, Caller, Handover, Listener, Outcome, Patience};
 use pico_shell_services::window_process::{Arguments, Role};
 use std::os::fd::AsFd;
@@ -33,7 +34,9 @@ pub fn main() -> ExitCode {
     };
     pico_profile::logging::start();
     let outcome = match &arguments.role {
-        Role::Window { link } => arguments.load_setup().and_then(|setup| open(&setup, link.as_deref())),
+        Role::Window { link, grants } => {
+            arguments.load_setup().and_then(|setup| open(&setup, link.as_deref(), grants))
+        }
         Role::Project { .. } => arguments.load_setup().and_then(|setup| open_for_project(&setup)),
         Role::CheckDisplay => check_display(),
     };
@@ -48,7 +51,7 @@ fn check_display() -> Result<u8> {
 }
 
 /// Another process may have become the window since the command looked. Then the link goes to that one.
-fn open(setup: &Setup, link: Option<&str>) -> Result<u8> {
+fn open(setup: &Setup, link: Option<&str>, grants: &[Grant]) -> Result<u8> {
     let core = handover::keep_core_alive(setup)?;
     let patience = Patience::new(setup);
     let listener = loop {
@@ -57,6 +60,7 @@ fn open(setup: &Setup, link: Option<&str>) -> Result<u8> {
         }
         let handover = Handover {
             link: link.map(Into::into),
+            grants: grants.into(),
             isolation: setup.isolation,
             awaits_frame: false,
             activation: Activation::from_environment(),
@@ -69,7 +73,7 @@ fn open(setup: &Setup, link: Option<&str>) -> Result<u8> {
     let desktop = Desktop::connect()?;
     let window = Window::new(setup, desktop.remote(), None);
     if let Some(link) = link {
-        window.remote.place(window.find_or_start(link, Asker::User), Destination::Alone);
+        window.remote.place(window.open_with(link, grants.into()), Destination::Alone);
     }
     run(desktop, &window, listener, core)
 }
@@ -157,8 +161,8 @@ fn take_link(window: &Window, handover: Handover, caller: Caller) {
     };
     // A command that asks for no isolation in particular gets what the window was started with.
     let app = match handover.isolation {
-        Choice::Auto => window.find_or_start(&link, Asker::User),
-        isolation => window.with_isolation(isolation).find_or_start(&link, Asker::User),
+        Choice::Auto => window.open_with(&link, handover.grants),
+        isolation => window.with_isolation(isolation).open_with(&link, handover.grants),
     };
     let tab = app.tab.clone();
     window.remote.place(app, Destination::Alone);

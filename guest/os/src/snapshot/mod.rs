@@ -109,6 +109,10 @@ pub(crate) fn on_exit() {
 
 /// Offers the shell a start-up snapshot, once. Returns whether it accepts, and then the next [`poll`] takes it.
 pub fn offer_startup() -> bool {
+    // The snapshot would hold the names and contents of this launch's grants, and the next may have others.
+    if setup::has(Setup::SHARED_FOLDERS) {
+        return false;
+    }
     if !setup::has(Setup::SNAPSHOTS) || resume_count() > 0 || SNAPSHOTS.has_offered.swap(true, Relaxed) {
         return false;
     }

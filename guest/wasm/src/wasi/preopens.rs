@@ -2,14 +2,16 @@
 
 use crate::app::App;
 use pico_os::files::{Descriptor, Descriptors, Folder, Place, VolumeId};
-use pico_os::{Errno, Result};
+use pico_os::{Errno, Result, setup};
 use pico_services::files::At;
+use pico_services::session::Setup;
 
 /// Opens the shared folders and `/tmp`, or else the root with its mounts.
 pub fn preopen(descriptors: &mut Descriptors) {
     let mut folders = descriptors.shared_folders();
-    if folders.is_empty() {
-        folders.push(Folder::given(b"/", VolumeId::Root.top()));
+    // An app from a link keeps its own folders, whatever it is granted.
+    if folders.is_empty() || setup::has(Setup::STORAGE) {
+        folders.insert(0, Folder::given(b"/", VolumeId::Root.top()));
     } else if !folders.iter().any(|folder| supplies_tmp(descriptors, folder)) {
         folders.push(Folder::given(b"/tmp", VolumeId::Tmp.top()));
     }

@@ -84,7 +84,7 @@ impl Layout {
     /// A share that is named `/` is the root.
     fn new(setup: &Setup, root: Option<&Path>, mut shares: Vec<Share>) -> Result<Self> {
         let top = Path::new("/");
-        shares.extend(root.map(|root| Share { host: root.into(), guest: top.into(), writable: false }));
+        shares.extend(root.map(Share::root));
         // The root comes first, and each folder before those that are mounted in it.
         shares.sort_by_key(|share| share.guest.components().count());
         let roots = shares.iter().filter(|share| share.guest == top).count();
@@ -104,7 +104,7 @@ impl Layout {
             share.host = share.host.canonicalize()?;
         }
         if roots == 0 {
-            shares.insert(0, Share { host: top.into(), guest: top.into(), writable: false });
+            shares.insert(0, Share::root(top));
         }
         Ok(Self { folders, shares })
     }

@@ -12,6 +12,8 @@ pub const NO_WORKING_FOLDER: &str = "can't tell which folder this command was st
 pub struct Share {
     pub host: PathBuf,
     pub guest: PathBuf,
+    /// Whether the user gave the guest's name.
+    pub is_named: bool,
     pub writable: bool,
 }
 
@@ -21,9 +23,16 @@ impl Share {
         let bytes = option.as_bytes();
         let path = |bytes: &[u8]| PathBuf::from(OsStr::from_bytes(bytes));
         match bytes.windows(2).position(|pair| pair == b"::") {
-            Some(at) => Self { host: path(&bytes[..at]), guest: path(&bytes[at + 2..]), writable },
-            None => Self { host: path(bytes), guest: path(bytes), writable },
+            Some(at) => {
+                Self { host: path(&bytes[..at]), guest: path(&bytes[at + 2..]), is_named: true, writable }
+            }
+            None => Self { host: path(bytes), guest: path(bytes), is_named: false, writable },
         }
+    }
+
+    /// A folder that is a Linux program's read-only `/`.
+    pub fn root(host: &Path) -> Self {
+        Self { host: host.into(), guest: "/".into(), is_named: true, writable: false }
     }
 
     /// Reads the values of `--dir` and of `--dir-ro`.

@@ -1,12 +1,13 @@
-//! Copies a tree from one volume to another, with its links, holes and times.
+//! Copies a tree from one volume to another, with its links, holes and times, and perhaps its modes.
 //!
 //! An app holds its own key, so its `/data` may be anything: names that lead elsewhere, folders that hold
 //! themselves, one block many times over.
 
 use pico_files::SharedFolders;
 use pico_fs::DataVolume;
+use pico_fs::data::Format;
 use pico_services::files::{
-    At, Entry, Errno, Handle, Kind, MAX_PATH, Open, Outcome, Request, Stat, Times, Volume,
+    At, Entry, Errno, Handle, Kind, MAX_PATH, Open, Outcome, Request, Status, Times, Volume, escape,
 };
 use std::collections::HashMap;
 use std::ops::Range;
@@ -15,6 +16,11 @@ pub const MAX_DEPTH: usize = 1024;
 /// Runs of zeroes this long, at multiples of it, become holes.
 const PIECE: usize = 16 << 10;
 const CHUNK: u64 = 1 << 20;
+/// Only these bits of a mode are copied, so nothing becomes set-ID.
+const PERMISSIONS: u16 = 0o777;
+/// The owner of a copy can always read it, and fill or empty it if it is a folder.
+const OWNER_READS: u16 = 0o400;
+const OWNER_DOES_ALL: u16 = 0o700;
 
 type Result<T = ()> = std::result::Result<T, Errno>;
 
@@ -36,6 +42,8 @@ impl Source for DataVolume {
 pub struct Copier<'a> {
     from: &'a mut dyn Source,
     to: &'a mut dyn Volume,
+    /// The copy holds nothing that would need a later format of `/data` than this.
+    format: Format,
     /// How much more the source may hold, counting a byte for each name.
     budget: u64,
     /// Where each folder, and each file with several names, was put.
@@ -49,10 +57,19 @@ pub struct Copier<'a> {
 
 impl<'a> Copier<'a> {
     /// Goes on past whatever fails, unless that is the room at the destination.
-    pub fn run(from: &'a mut dyn Source, to: &'a mut dyn Volume, budget: u64) -> Self {
+    pub fn run(from: &'a mut dyn Source, to: &'a mut dyn Volume, format: Format, budget: u64) -> Self {
         let (copied, files, replaced, failures) = Default::default();
-        let mut this =
-            Self { from, to, budget, copied, buffer: vec![0; CHUNK as usize], files, replaced, failures };
+        let mut this = Self {
+            from,
+            to,
+            format,
+            budget,
+            copied,
+            buffer: vec![0; CHUNK as usize],
+            files,
+            replaced,
+            failures,
+        };
         if let Err(errno) = this.folder([0, 0], "", 0) {
             this.failures.push((".".into(), errno));
         }
@@ -85,16 +102,23 @@ impl<'a> Copier<'a> {
             return Err(Errno::INVAL);
         }
         let [from, to] = folders.map(|folder| At { folder, path: name });
-        let stat = stat_at(self.from, from)?;
-        let old = stat_at(self.to, to).ok().map(|old| old.kind);
+        let status = status_at(self.from, from)?;
+        let stat = status.stat;
+        let old = status_at(self.to, to).ok().map(|old| old.stat.kind);
         if stat.kind == Kind::Folder {
             if depth >= MAX_DEPTH || self.copied.insert(stat.inode, String::new()).is_some() {
                 return Err(Errno::LOOP);
             } else if old != Some(Kind::Folder) {
-                self.to.call(Request::MakeFolder(to), &[], &mut [])?;
+                let make = match self.format {
+                    Format::Wasi => Request::MakeFolder(to),
+                    Format::Linux => {
+                        Request::CreateFolder { at: to, mode: status.mode & PERMISSIONS | OWNER_DOES_ALL }
+                    }
+                };
+                self.to.call(make, &[], &mut [])?;
             }
             let how = Open { read: true, folder: true, ..Open::default() };
-            self.with_open([from, to], [how; 2], |this, inner| {
+            self.with_open([from, to].map(|at| Request::Open(at, how)), |this, inner| {
                 this.folder(inner, &format!("{path}/"), depth + 1)
             })?;
         } else {
@@ -102,7 +126,7 @@ impl<'a> Copier<'a> {
                 self.to.call(Request::RemoveFile(to), &[], &mut [])?;
                 self.replaced += 1;
             }
-            self.other(&stat, from, to)?;
+            self.other(status, from, to)?;
             self.files += 1;
             if stat.links > 1 && path.len() <= MAX_PATH {
                 self.copied.entry(stat.inode).or_insert_with(|| path.into());
@@ -112,7 +136,8 @@ impl<'a> Copier<'a> {
         self.to.call(Request::SetTimesAt { at: to, follow: false, times }, &[], &mut []).map(drop)
     }
 
-    fn other(&mut self, stat: &Stat, from: At<'_>, to: At<'_>) -> Result {
+    fn other(&mut self, status: Status, from: At<'_>, to: At<'_>) -> Result {
+        let Status { stat, mode } = status;
         // Where the destination has no hard links, each name gets a copy.
         if let Some(path) = self.copied.get(&stat.inode)
             && self.to.call(Request::Link { from: At { folder: 0, path }, to }, &[], &mut []).is_ok()
@@ -120,22 +145,34 @@ impl<'a> Copier<'a> {
             return Ok(());
         }
         if stat.kind == Kind::Symlink {
-            let Outcome::Count(length) = self.from.call(Request::ReadLink(from), &[], &mut self.buffer)?
-            else {
-                return Err(Errno::IO);
-            };
-            let target = str::from_utf8(&self.buffer[..length as usize]).map_err(|_| Errno::ILSEQ)?;
-            return self.to.call(Request::Symlink { target, at: to }, &[], &mut []).map(drop);
+            return self.symlink(from, to);
         }
-        let how = [
-            Open { read: true, ..Open::default() },
-            Open { write: true, create: true, exclusive: true, ..Open::default() },
-        ];
+        let read = Request::Open(from, Open { read: true, ..Open::default() });
+        let make = match self.format {
+            Format::Wasi => {
+                Request::Open(to, Open { write: true, create: true, exclusive: true, ..Open::default() })
+            }
+            Format::Linux => Request::Create { at: to, mode: mode & PERMISSIONS | OWNER_READS },
+        };
         // Part of a file would pass for the whole.
-        self.with_open([from, to], how, |this, files| {
+        self.with_open([read, make], |this, files| {
             this.contents(files, stat.size)
                 .inspect_err(|_| _ = this.to.call(Request::RemoveFile(to), &[], &mut []))
         })
+    }
+
+    fn symlink(&mut self, from: At<'_>, to: At<'_>) -> Result {
+        let Outcome::Count(length) = self.from.call(Request::ReadTarget(from), &[], &mut self.buffer)? else {
+            return Err(Errno::IO);
+        };
+        let bytes = &self.buffer[..length as usize];
+        let target: &String = &escape(bytes).collect();
+        let make = match self.format {
+            Format::Wasi if str::from_utf8(bytes).is_err() => return Err(Errno::ILSEQ),
+            Format::Wasi => Request::Symlink { target, at: to },
+            Format::Linux => Request::CreateSymlink { target, at: to },
+        };
+        self.to.call(make, &[], &mut []).map(drop)
     }
 
     fn contents(&mut self, [from, to]: [Handle; 2], size: u64) -> Result {
@@ -160,12 +197,11 @@ impl<'a> Copier<'a> {
 
     fn with_open(
         &mut self,
-        at: [At<'_>; 2],
-        how: [Open; 2],
+        openings: [Request<'_>; 2],
         work: impl FnOnce(&mut Self, [Handle; 2]) -> Result,
     ) -> Result {
-        let from = open(self.from, at[0], how[0])?;
-        let outcome = open(self.to, at[1], how[1]).and_then(|to| {
+        let from = open(self.from, openings[0])?;
+        let outcome = open(self.to, openings[1]).and_then(|to| {
             let outcome = work(self, [from, to]);
             self.to.call(Request::Close(to), &[], &mut []).and(outcome)
         });
@@ -178,15 +214,15 @@ impl<'a> Copier<'a> {
     }
 }
 
-fn stat_at(volume: &mut dyn Volume, at: At<'_>) -> Result<Stat> {
-    let Outcome::Stat(stat) = volume.call(Request::StatAt { at, follow: false }, &[], &mut [])? else {
+fn status_at(volume: &mut dyn Volume, at: At<'_>) -> Result<Status> {
+    let Outcome::Status(status) = volume.call(Request::StatusAt(at), &[], &mut [])? else {
         return Err(Errno::IO);
     };
-    Ok(stat)
+    Ok(status)
 }
 
-fn open(volume: &mut dyn Volume, at: At<'_>, how: Open) -> Result<Handle> {
-    let Outcome::Opened(handle, _) = volume.call(Request::Open(at, how), &[], &mut [])? else {
+fn open(volume: &mut dyn Volume, opening: Request<'_>) -> Result<Handle> {
+    let Outcome::Opened(handle, _) = volume.call(opening, &[], &mut [])? else {
         return Err(Errno::IO);
     };
     Ok(handle)

@@ -1,8 +1,11 @@
 //! The files service: an app's requests on the folders that the user has shared with it.
 
+pub mod grants;
 mod private;
+mod tab_grants;
 
 pub use private::private_paths;
+pub use tab_grants::TabGrants;
 
 use pico_abi::BufferId;
 use pico_client::Outlet;

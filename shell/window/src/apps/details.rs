@@ -13,6 +13,7 @@ use pico_names::{Key, Link};
 use pico_profile::Network;
 use pico_profile::config::Setup;
 use pico_profile::text;
+use pico_shell_services::files::grants::{Grant, GrantKind};
 use pico_shell_services::menu;
 use std::sync::Arc;
 
@@ -30,6 +31,7 @@ pub fn run_command(tab: Arc<Tab>, command: Command) {
         if let Some(message) = outcome.unwrap_or_else(|error| Some(describe(&error))) {
             details.message = Some(message);
         }
+        details.shares = tab.granted.grants.iter().map(describe_grant).collect();
         let mut state = tab.state.lock();
         if is_removed {
             state.view.facts.clear();
@@ -37,6 +39,10 @@ pub fn run_command(tab: Arc<Tab>, command: Command) {
         state.view.details = Some(details);
         tab.window.remote.view_changed();
     });
+}
+
+fn describe_grant(grant: &Grant) -> (String, bool) {
+    (text::one_line(&grant.host.to_string_lossy(), 300), grant.kind != GrantKind::ReadOnlyFolder)
 }
 
 fn describe(error: &anyhow::Error) -> String {
@@ -121,6 +127,7 @@ fn inspect(setup: &Setup, label: &Label) -> Result<Details> {
         rows,
         network: known.network(id)? as usize,
         files: files.collect(),
+        shares: Vec::new(),
         is_kept: holding.kept,
         has_data: known.has_data(id),
         is_in_menu: menu::has(&link),

@@ -4,6 +4,8 @@ use crate::{Fact, Page};
 use pico_client::ending::Ending;
 use pico_client::label::{Label, WEAKER_ISOLATION};
 use pico_profile::text;
+use pico_shell_services::files::grants::Grant;
+use std::path::Path;
 
 /// The label gives the date of a verification that is older than this, in seconds.
 const STALE: i64 = 24 * 3600;
@@ -41,6 +43,16 @@ pub fn facts(label: &Label) -> Vec<Fact> {
     });
     let imported = label.imported.then(|| fact("Imported from a capsule".into(), "Imported", true));
     [identity, isolation].into_iter().chain(imported).chain(rival).collect()
+}
+
+/// Says that an app has some of the user's files, if it has.
+pub fn granted(grants: &[Grant]) -> Option<Fact> {
+    let name = |grant: &Grant| {
+        Path::new(&grant.host).file_name().unwrap_or(&grant.host).to_string_lossy().into_owned()
+    };
+    let names = text::one_line(&grants.iter().map(name).collect::<Vec<_>>().join(", "), MAX_NAME);
+    let fact = Fact { text: format!("Has your files: {names}"), brief: "Has your files".into(), warns: true };
+    (!grants.is_empty()).then_some(fact)
 }
 
 pub fn last_page(ending: &Ending, name: &str, printed: &str, had_started: bool) -> Page {

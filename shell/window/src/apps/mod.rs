@@ -16,4 +16,4 @@ mod tab;
 mod unsaved;
 mod window;
 
-pub use window::{Asker, Window};
+pub use window::Window;

@@ -112,6 +112,7 @@ impl Observer for Tab {
 impl Tab {
     fn note_label(&self, state: &mut State, label: Label) {
         state.view.facts = label::facts(&label);
+        state.view.facts.extend(label::granted(&self.granted.grants));
         state.view.title = label.title.clone();
         state.view.icon = label.icon.clone().map(Into::into);
         self.window.remember_icon(&state.view.name, state.view.icon.clone());

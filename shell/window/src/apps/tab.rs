@@ -16,6 +16,8 @@ use pico_profile::text;
 use pico_services::display::{Event, Size};
 use pico_services::session;
 use pico_shell_services::display::Screen;
+use pico_shell_services::files::TabGrants;
+use pico_shell_services::files::grants::{self, Grant};
 use pico_shell_services::host::LaunchConfig;
 use pico_shell_services::links::DesktopRequests;
 use pico_shell_services::sound::Speaker;
@@ -32,6 +34,8 @@ pub struct Tab {
     first_link: Result<Link, String>,
     /// For a frame, the link of the app that it is in.
     outer_link: Option<String>,
+    /// The user's folders and file that the tab was opened with.
+    pub granted: TabGrants,
     pub window: Window,
     pub desktop_requests: DesktopRequests,
     pub screen: Arc<Screen>,
@@ -91,6 +95,8 @@ pub struct Start {
     pub on_end: Option<Box<dyn FnOnce() + Send>>,
     /// For a tab that was suspended. It stays asleep until it is shown.
     pub entry: Option<Entry>,
+    /// For a new tab.
+    pub grants: Vec<Grant>,
 }
 
 /// Where a frame is.
@@ -101,7 +107,14 @@ pub struct Embedding {
 
 impl Start {
     pub fn new(desktop_requests: DesktopRequests) -> Self {
-        Self { desktop_requests, embedding: None, predecessors: Vec::new(), on_end: None, entry: None }
+        Self {
+            desktop_requests,
+            embedding: None,
+            predecessors: Vec::new(),
+            on_end: None,
+            entry: None,
+            grants: Vec::new(),
+        }
     }
 }
 
@@ -129,10 +142,15 @@ impl Tab {
             None => pico_profile::profile::random().map_or(0, u64::from_ne_bytes),
         };
         let can_be_suspended = link.is_ok() && window.shared.session_store.is_some();
+        let granted = match start.entry {
+            Some(_) => TabGrants::load(&window.setup, id),
+            None => TabGrants::new(&window.setup, id, start.grants),
+        };
         let resume = Resume {
             tab: can_be_suspended.then_some(id),
-            // What a capsule has brought is for the user to open, and not for an app to put in a frame.
-            takes_loaded: can_be_suspended && start.embedding.is_none(),
+            // What a capsule has brought is for the user to open, and not for an app to put in a frame. Nor would it
+            // notice a grant.
+            takes_loaded: can_be_suspended && start.embedding.is_none() && granted.grants.is_empty(),
         };
         let opener = TabOpener { window: window.clone(), asker_name: state.view.name.clone() };
         let tab = Arc::new(Self {
@@ -140,6 +158,7 @@ impl Tab {
             can_be_suspended,
             first_link: link,
             outer_link: start.embedding.map(|embedding| embedding.outer_link),
+            granted,
             window: window.clone(),
             desktop_requests: start.desktop_requests.with_opener(Arc::new(opener)),
             screen: Arc::new(screen),
@@ -211,7 +230,10 @@ impl Tab {
         if self.window.shared.console.is_some() {
             flags |= session::Setup::LIVE_OUTPUT;
         }
+        let resumes = self.state.lock().sleep.has_snapshot;
         LaunchConfig {
+            arguments: grants::arguments(&self.granted.grants).collect(),
+            folders: self.granted.open(&self.window.setup, resumes),
             environment,
             flags,
             screen: Some(self.screen.clone()),

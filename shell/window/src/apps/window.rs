@@ -13,6 +13,8 @@ use pico_profile::{Choice, text};
 use pico_services::display::{Event, Size};
 use pico_shell_services::console::Console;
 use pico_shell_services::display::FIRST_SIZE;
+use pico_shell_services::files::TabGrants;
+use pico_shell_services::files::grants::Grant;
 use pico_shell_services::links::{DesktopRequests, LinkOpener};
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -82,6 +84,10 @@ impl Window {
         // A project that is being worked on starts anew each time.
         let session_store = if console.is_none() { SessionStore::open(setup) } else { None };
         let listed = session_store.as_ref().map(|store| store.listed()).unwrap_or_default();
+        if session_store.is_some() {
+            let ids: Vec<u64> = listed.tabs.iter().chain(&listed.closed).map(|entry| entry.id).collect();
+            TabGrants::discard_others(setup, &ids);
+        }
         let shared = Shared {
             surroundings: Mutex::new(Surroundings {
                 size: FIRST_SIZE,
@@ -141,13 +147,21 @@ impl Window {
         self.offer(typed, asker).unwrap_or_else(|| self.start(typed, self.plain_start()))
     }
 
+    /// For a link from a command. An app is given files only as it starts, so with any it gets a new tab.
+    pub fn open_with(&self, typed: &str, grants: Vec<Grant>) -> Arc<Handle> {
+        if grants.is_empty() {
+            return self.find_or_start(typed, Asker::User);
+        }
+        self.start(typed, Start { grants, ..self.plain_start() })
+    }
+
     pub(super) fn start(&self, typed: &str, mut start: Start) -> Arc<Handle> {
         if start.embedding.is_none() {
             // Instances that the user can't see to close would keep the app's data from the new one.
             let name = typed.parse().as_ref().map(Link::name).unwrap_or_default();
             start.predecessors = self.all_tabs().into_iter().filter(|tab| tab.make_way_for(&name)).collect();
         }
-        if start.entry.is_none() {
+        if start.entry.is_none() && start.grants.is_empty() {
             // A tab that could not be resumed, and is opened again, gets another try.
             start.entry = start.predecessors.iter().find_map(|tab| tab.entry_to_retry());
         }

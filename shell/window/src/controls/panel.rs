@@ -80,11 +80,18 @@ impl Panel {
             }
         });
         ui.separator();
-        ui.weak(if details.files.is_empty() {
-            "It has none of your files"
-        } else {
-            "Files that you have granted it"
-        });
+        if !details.shares.is_empty() {
+            ui.weak("Shared with this tab, until you reload it");
+        }
+        for (path, writable) in &details.shares {
+            let rights = if *writable { "read and change" } else { "read" };
+            ui.add(Label::new(format!("{path} ({rights})")).wrap());
+        }
+        if !details.files.is_empty() {
+            ui.weak("Files that you have granted it");
+        } else if details.shares.is_empty() {
+            ui.weak("It has none of your files");
+        }
         for (grant, path, writable) in &details.files {
             let row = |ui: &mut Ui| {
                 if ui.button("Revoke").clicked() {

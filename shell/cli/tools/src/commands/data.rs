@@ -7,13 +7,14 @@ use anyhow::{Context, Result, anyhow, bail, ensure};
 use pico_data::{Deputy, Session, owner};
 use pico_files::SharedFolders;
 use pico_fs::DataVolume;
-use pico_fs::data::{Fault, Recovery};
+use pico_fs::data::{Fault, Format, Recovery};
+use pico_image::{Manifest, Role};
 use pico_messages::requests::Upgrade;
 use pico_names::Link;
 use pico_profile::config::Setup;
 use pico_profile::drafts::{self, DraftName};
 use pico_profile::unchanged;
-use pico_services::files::Errno;
+use pico_services::files::{Errno, unescape};
 use pico_services::session::BadData;
 use serde_json::json;
 use std::fs;
@@ -55,7 +56,8 @@ fn copy_out(setup: &Setup, link: &Link, folder: &Path) -> Result<u64> {
     let budget =
         data.medium.stored_bytes().max(setup.settings.quota).saturating_mul(2).saturating_add(1 << 20);
     let mut destination = share(SharedFolders::default(), draft.path(), true)?;
-    let Copier { files, failures, .. } = Copier::run(&mut data, &mut destination, budget);
+    let format = data.medium.format();
+    let Copier { files, failures, .. } = Copier::run(&mut data, &mut destination, format, budget);
     ensure!(!lacks_room(&failures), "the disk that holds {} is full\nNothing was copied.", folder.display());
     ensure!(
         failures.is_empty() || !session.has_core_stopped(),
@@ -117,13 +119,17 @@ pub fn import(setup: &Setup, manner: Manner, link: &Link, folder: &Path) -> Resu
     let copy = || {
         let mut source =
             share(SharedFolders::without(pico_shell_services::files::private_paths(setup)), folder, false)?;
-        check_names(folder)?;
         if setup.profile.known_apps().get(link)?.is_none() {
             console::ask(setup, Upgrade { link: link.app_link(), keep: false, trust: false })?;
         }
-        let Deputy { store, key, session } = Deputy::of(setup, &owner(setup, link)?)?;
+        let app = owner(setup, link)?;
+        let format = newest_format(app.block().manifest);
+        if format == Format::Wasi {
+            check_names(folder)?;
+        }
+        let Deputy { store, key, session } = Deputy::of(setup, &app)?;
         let data = DataVolume::mount(store, &key, now).map_err(|fault| session.explain(&fault))?;
-        let copied = copy_in(setup, manner, &mut source, data, &session);
+        let copied = copy_in(setup, manner, &mut source, data, format, &session);
         session.close();
         copied
     };
@@ -134,17 +140,24 @@ pub fn import(setup: &Setup, manner: Manner, link: &Link, folder: &Path) -> Resu
     )
 }
 
+/// The newest format that an app's runtime is sure to read. A Wasm app may have been packed before there were two.
+fn newest_format(manifest: &[u8]) -> Format {
+    let is_linux = |manifest: Manifest| !manifest.parts.iter().any(|part| matches!(part.role, Role::Code(_)));
+    if Manifest::parse(manifest).is_ok_and(is_linux) { Format::Linux } else { Format::Wasi }
+}
+
 fn copy_in(
     setup: &Setup,
     manner: Manner,
     source: &mut SharedFolders,
     mut data: DataVolume,
+    format: Format,
     session: &Session<'_>,
 ) -> Result<u64> {
     let failed = |fault: &Fault| unchanged(session.explain(fault));
     let checkpoint = data.medium.checkpoint().map_err(|fault| failed(&fault))?;
     pico_data::begin_import(setup.profile.folder(), session.app, checkpoint).map_err(unchanged)?;
-    let Copier { files, replaced, failures, .. } = Copier::run(source, &mut data, u64::MAX);
+    let Copier { files, replaced, failures, .. } = Copier::run(source, &mut data, format, u64::MAX);
     if let Some(fault) = data.medium.fault() {
         return Err(failed(fault));
     }
@@ -202,7 +215,7 @@ fn share(mut shared: SharedFolders, folder: &Path, writable: bool) -> Result<Sha
     Ok(shared)
 }
 
-/// `/data` holds only names in UTF-8.
+/// A Wasm app's `/data` holds only names in UTF-8.
 fn check_names(folder: &Path) -> Result<()> {
     let mut folders = vec![folder.to_owned()];
     while let Some(folder) = folders.pop() {
@@ -229,7 +242,8 @@ fn list(failures: &[(String, Errno)]) -> String {
             Errno::LOOP => format!("it lies more than {} folders deep", crate::copy::MAX_DEPTH),
             Errno(number) => format!("WASI error {number}"),
         };
-        format!("\n{}: {why}", pico_profile::text::one_line(path, 200))
+        let path: Vec<u8> = unescape(path).collect();
+        format!("\n{}: {why}", pico_profile::text::one_line(&String::from_utf8_lossy(&path), 200))
     };
     let more = failures.len().checked_sub(MAX_NAMED + 1).map(|more| format!("\nand {} more", more + 1));
     failures.iter().take(MAX_NAMED).map(line).chain(more).collect()
