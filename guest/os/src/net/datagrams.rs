@@ -1,11 +1,12 @@
 //! UDP: bound ports, and what waits at each.
 
 use super::errno;
+use super::loopback::{self, Reach};
 use super::wire::Wire;
 use crate::{Errno, Result};
 use alloc::collections::{BTreeMap, VecDeque};
 use alloc::vec::Vec;
-use pico_abi::{BufferId, Envelope, Error};
+use pico_abi::{Address, BufferId, Envelope, Error};
 use pico_ip::{Body, Cause, Flow, Packet};
 use pico_services::network::{Endpoint, Peer};
 use pico_sys::calls;
@@ -22,6 +23,7 @@ pub struct Datagrams {
 
 #[derive(Default)]
 pub struct Queue {
+    reach: Reach,
     waiting: VecDeque<Datagram>,
     bytes: usize,
     /// Why something sent from this port was refused, until the app has heard.
@@ -43,12 +45,12 @@ pub struct Attachment {
 }
 
 impl Datagrams {
-    pub fn bind(&mut self, port: u16, wire: &mut Wire) -> Result<u16> {
+    pub fn bind(&mut self, port: u16, reach: Reach, wire: &mut Wire) -> Result<u16> {
         if self.ports.len() >= MAX_PORTS {
             return Err(Errno::MFILE);
         }
         let port = wire.claim(port, |endpoint| !self.ports.contains_key(&endpoint.port))?.port;
-        self.ports.insert(port, Queue::default());
+        self.ports.insert(port, Queue { reach, ..Queue::default() });
         Ok(port)
     }
 
@@ -68,12 +70,23 @@ impl Datagrams {
     /// For a new container, which holds none of the attachments.
     pub fn clear_queues(&mut self) {
         for queue in self.ports.values_mut() {
-            *queue = Queue::default();
+            *queue = Queue { reach: queue.reach, ..Queue::default() };
         }
     }
 
+    /// The ports that other apps can reach.
     pub fn ports(&self) -> impl Iterator<Item = u16> {
-        self.ports.keys().copied()
+        self.ports.iter().filter(|(_, queue)| queue.reach == Reach::Apps).map(|(port, _)| *port)
+    }
+
+    /// The way from a port to `remote`. A loopback address means a private port of this container, if there is one.
+    pub fn flow(&self, port: u16, remote: Endpoint, wire: &Wire) -> Flow {
+        let is_private = self.ports.get(&remote.port).is_some_and(|queue| queue.reach == Reach::Private);
+        if is_private && loopback::is_loopback(remote.address) {
+            loopback::flow(port, remote)
+        } else {
+            Flow { local: wire.endpoint(port), remote }
+        }
     }
 
     pub fn queue(&mut self, port: u16) -> Result<&mut Queue> {
@@ -82,7 +95,9 @@ impl Datagrams {
 
     /// Returns whether it kept the packet's buffer.
     pub fn on_packet(&mut self, packet: &Packet<'_>, envelope: &Envelope, wire: &mut Wire) -> bool {
-        let Some(queue) = self.ports.get_mut(&packet.flow.local.port) else {
+        let is_from_app = Address(packet.flow.remote.address).is_local();
+        let queue = self.ports.get_mut(&packet.flow.local.port);
+        let Some(queue) = queue.filter(|queue| queue.reach == Reach::Apps || !is_from_app) else {
             wire.refuse(packet, Cause::NotListening);
             return false;
         };
@@ -122,11 +137,13 @@ impl Queue {
     }
 }
 
-pub fn send(wire: &mut Wire, port: u16, remote: Endpoint, bytes: &[u8], buffer: BufferId) -> Result {
-    if remote.port == 0 {
+pub fn send(wire: &mut Wire, flow: Flow, bytes: &[u8], buffer: BufferId) -> Result {
+    if flow.remote.port == 0 {
         return Err(Errno::INVAL);
     }
-    let flow = Flow { local: wire.endpoint(port), remote };
+    if loopback::is_inside(flow) && buffer != BufferId::NONE {
+        return Err(Errno::NOTSUP);
+    }
     let packet = flow.datagram(bytes).ok_or(Errno::MSGSIZE)?;
     wire.send(&packet, buffer).map_err(|error| match error {
         Error::Full => Errno::AGAIN,

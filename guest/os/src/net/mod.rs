@@ -1,6 +1,7 @@
 //! Sockets. Packets are taken as they come, whatever the runtime is waiting for.
 
 mod datagrams;
+mod loopback;
 mod socket;
 mod streams;
 mod wire;
@@ -34,7 +35,7 @@ pub(crate) fn init(address: Address) {
     with(|net| net.wire.reset(address));
 }
 
-/// In a new container, every connection is reset, and every port is still open.
+/// In a new container, every connection to the outside is reset, and every port is still open.
 pub(crate) fn on_resume(address: Address) {
     let is_listening = with(|net| {
         net.wire.reset(address);
@@ -75,6 +76,7 @@ pub fn close() {
     NET.try_with(|net| {
         net.datagrams.unbind_all();
         net.streams.release_all(&mut net.wire);
+        net.deliver_inside();
     });
     let undelivered = || NET.try_with(|net| net.streams.undelivered()).unwrap_or(0);
     loop {
@@ -92,10 +94,27 @@ pub fn close() {
 /// `work` must not use the app's memory unless that has been [touched](crate::memory::touch): a packet that came during
 /// the fault would be lost.
 fn with<R>(work: impl FnOnce(&mut Net) -> R) -> R {
-    NET.with(|net| work(net.get_or_insert_default()))
+    NET.with(|net| {
+        let net = net.get_or_insert_default();
+        let outcome = work(net);
+        if net.deliver_inside() {
+            event_loop::tasks::notify_waiters();
+        }
+        outcome
+    })
 }
 
 impl Net {
+    /// Delivers what the container has sent to itself, and all that answers it. Returns whether there was any.
+    fn deliver_inside(&mut self) -> bool {
+        let mut has_delivered = false;
+        while let Some(bytes) = self.wire.take_inside() {
+            self.on_packet(&bytes, &Envelope::default());
+            has_delivered = true;
+        }
+        has_delivered
+    }
+
     fn on_packet(&mut self, bytes: &[u8], envelope: &Envelope) -> bool {
         let Some((Header { source, .. }, _)) = Header::parse(bytes) else { return false };
         if envelope.is_gone() {

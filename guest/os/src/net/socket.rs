@@ -1,6 +1,7 @@
 //! What an app does with a socket's descriptor.
 
 use super::datagrams::{self, Datagram};
+use super::loopback::Reach;
 use super::streams::{Stream, halt_errno};
 use super::{Net, with};
 use crate::memory::touch;
@@ -42,15 +43,27 @@ impl Socket {
 
     /// Opens a TCP port: any, if `port` is 0.
     pub fn listen(port: u16) -> Result<Self> {
-        let opened = with(|net| net.streams.listen(port, &mut net.wire))?;
+        let opened = with(|net| net.streams.listen(port, Reach::Apps, &mut net.wire))?;
         announce(port);
         Ok(Self::new(Kind::Listener(opened)))
     }
 
     /// Opens a UDP port: any, if `port` is 0.
     pub fn bind(port: u16) -> Result<Self> {
-        let opened = with(|net| net.datagrams.bind(port, &mut net.wire))?;
+        let opened = with(|net| net.datagrams.bind(port, Reach::Apps, &mut net.wire))?;
         announce(port);
+        Ok(Self::new(Kind::Datagrams(opened)))
+    }
+
+    /// Opens a TCP port that only this container can reach, at a loopback address.
+    pub fn listen_private(port: u16) -> Result<Self> {
+        let opened = with(|net| net.streams.listen(port, Reach::Private, &mut net.wire))?;
+        Ok(Self::new(Kind::Listener(opened)))
+    }
+
+    /// Opens a UDP port that hears this container and hosts' replies, but no other app.
+    pub fn bind_private(port: u16) -> Result<Self> {
+        let opened = with(|net| net.datagrams.bind(port, Reach::Private, &mut net.wire))?;
         Ok(Self::new(Kind::Datagrams(opened)))
     }
 
@@ -142,9 +155,8 @@ impl Socket {
             return Err(Errno::MSGSIZE);
         }
         touch(bytes);
-        self.retry(self.write_timeout, || {
-            with(|net| datagrams::send(&mut net.wire, port, remote, bytes, buffer))
-        })
+        let flow = with(|net| net.datagrams.flow(port, remote, &net.wire));
+        self.retry(self.write_timeout, || with(|net| datagrams::send(&mut net.wire, flow, bytes, buffer)))
     }
 
     pub fn receive(self) -> Result<Datagram> {

@@ -1,6 +1,7 @@
 //! TCP: connections, and the ports that take them.
 
 use super::errno;
+use super::loopback::{self, Reach};
 use super::wire::Wire;
 use crate::{Errno, Result};
 use alloc::boxed::Box;
@@ -17,8 +18,14 @@ const MAX_WAITING_FROM_ONE: usize = 64;
 #[derive(Default)]
 pub struct Streams {
     open: BTreeMap<Flow, Box<Stream>>,
-    /// For each port that listens, the connections that the app has yet to accept.
-    listeners: BTreeMap<u16, VecDeque<Flow>>,
+    listeners: BTreeMap<u16, Listener>,
+}
+
+#[derive(Default)]
+struct Listener {
+    reach: Reach,
+    /// The connections that the app has yet to accept.
+    waiting: VecDeque<Flow>,
 }
 
 pub struct Stream {
@@ -34,26 +41,31 @@ impl Streams {
         if self.open.len() >= MAX_STREAMS {
             return Err(Errno::MFILE);
         }
-        let is_free = |local: Endpoint| {
-            !self.open.contains_key(&Flow { local, remote }) && !self.listeners.contains_key(&local.port)
+        let stays_inside = loopback::is_loopback(remote.address)
+            && self.listeners.get(&remote.port).is_some_and(|listener| listener.reach == Reach::Private);
+        let flow_from = |local: Endpoint| {
+            if stays_inside { loopback::flow(local.port, remote) } else { Flow { local, remote } }
         };
-        let flow = Flow { local: wire.claim(0, is_free)?, remote };
+        let is_free = |local: Endpoint| {
+            !self.open.contains_key(&flow_from(local)) && !self.listeners.contains_key(&local.port)
+        };
+        let flow = flow_from(wire.claim(0, is_free)?);
         self.add(flow, Connection::connect(flow).ok_or(Errno::INVAL)?, AppId::default(), wire);
         Ok(flow)
     }
 
-    pub fn listen(&mut self, port: u16, wire: &mut Wire) -> Result<u16> {
+    pub fn listen(&mut self, port: u16, reach: Reach, wire: &mut Wire) -> Result<u16> {
         let port = wire.claim(port, |end| !self.listeners.contains_key(&end.port))?.port;
-        self.listeners.insert(port, VecDeque::new());
+        self.listeners.insert(port, Listener { reach, waiting: VecDeque::new() });
         Ok(port)
     }
 
     pub fn waiting(&mut self, port: u16) -> Result<&mut VecDeque<Flow>> {
-        self.listeners.get_mut(&port).ok_or(Errno::INVAL)
+        self.listeners.get_mut(&port).map(|listener| &mut listener.waiting).ok_or(Errno::INVAL)
     }
 
     pub fn stop_listening(&mut self, port: u16, wire: &mut Wire) {
-        for flow in self.listeners.remove(&port).unwrap_or_default() {
+        for flow in self.listeners.remove(&port).unwrap_or_default().waiting {
             self.abort(flow, wire);
         }
     }
@@ -103,9 +115,14 @@ impl Streams {
     /// Queues a new connection for the app to accept.
     fn admit(&mut self, call: &Packet<'_>, app: AppId, wire: &mut Wire) -> core::result::Result<(), Cause> {
         let flow = call.flow;
-        let waiting = self.listeners.get_mut(&flow.local.port).ok_or(Cause::NotListening)?;
+        let Listener { reach, waiting } =
+            self.listeners.get_mut(&flow.local.port).ok_or(Cause::NotListening)?;
+        let is_inside = loopback::is_inside(flow);
+        if *reach == Reach::Private && !is_inside {
+            return Err(Cause::NotListening);
+        }
         let from_caller = waiting.iter().filter(|other| other.remote.address == flow.remote.address);
-        let has_room = from_caller.count() < MAX_WAITING_FROM_ONE
+        let has_room = (is_inside || from_caller.count() < MAX_WAITING_FROM_ONE)
             && waiting.len() < MAX_WAITING
             && self.open.len() < MAX_STREAMS;
         if !has_room || self.open.contains_key(&flow) {
@@ -119,22 +136,28 @@ impl Streams {
 
     /// Fails the connections to peers that have gone.
     pub fn lose(&mut self, is_lost: impl Fn(Address) -> bool, wire: &mut Wire) {
-        let lost = self.open.iter_mut().filter(|(flow, _)| is_lost(Address(flow.remote.address)));
+        let outside = self.open.iter_mut().filter(|(flow, _)| !loopback::is_inside(**flow));
+        let lost = outside.filter(|(flow, _)| is_lost(Address(flow.remote.address)));
         lost.for_each(|(_, stream)| lose(&mut stream.connection));
         self.flush_all(wire);
     }
 
-    /// Resets every connection, for a new container. Nothing is sent: the other ends heard that the earlier container had gone.
+    /// Resets every connection to the outside, for a new container. Nothing is sent: the other ends heard that the
+    /// earlier container had gone.
     pub fn reset(&mut self) {
-        for flow in self.listeners.values_mut().flat_map(core::mem::take) {
+        let public = self.listeners.values_mut().filter(|listener| listener.reach == Reach::Apps);
+        for flow in public.flat_map(|listener| core::mem::take(&mut listener.waiting)) {
             self.open.remove(&flow);
         }
-        self.open.retain(|_, stream| !stream.is_released);
-        self.open.values_mut().for_each(|stream| stream.connection.fail(Halt::Reset));
+        self.open.retain(|flow, stream| !stream.is_released || loopback::is_inside(*flow));
+        for (_, stream) in self.open.iter_mut().filter(|(flow, _)| !loopback::is_inside(**flow)) {
+            stream.connection.fail(Halt::Reset);
+        }
     }
 
+    /// The ports that other apps can reach.
     pub fn ports(&self) -> impl Iterator<Item = u16> {
-        self.listeners.keys().copied()
+        self.listeners.iter().filter(|(_, listener)| listener.reach == Reach::Apps).map(|(port, _)| *port)
     }
 
     pub fn flush_all(&mut self, wire: &mut Wire) {

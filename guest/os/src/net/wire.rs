@@ -1,9 +1,10 @@
 //! The container's link to the switch: its address, its ports, and the packets that wait for room.
 
+use super::loopback;
 use crate::{Errno, Result};
 use alloc::collections::VecDeque;
 use alloc::vec::Vec;
-use pico_abi::{Address, BufferId, Error, Ready};
+use pico_abi::{Address, BufferId, Error, Header, Ready};
 use pico_ip::{Cause, Packet};
 use pico_services::network::Endpoint;
 use pico_sys::calls;
@@ -17,6 +18,8 @@ pub const FIRST_EPHEMERAL_PORT: u16 = 49152;
 pub struct Wire {
     address: Address,
     backlog: VecDeque<Vec<u8>>,
+    /// What the container has sent to itself. The windows of its connections bound it.
+    inside: VecDeque<Vec<u8>>,
     is_blocked: bool,
     last_port: u16,
 }
@@ -45,11 +48,20 @@ impl Wire {
     }
 
     pub fn send(&mut self, packet: &[u8], buffer: BufferId) -> core::result::Result<(), Error> {
+        if Header::parse(packet).is_some_and(|(header, _)| loopback::is_loopback(header.source.0)) {
+            self.inside.push_back(packet.into());
+            return Ok(());
+        }
         let sent = calls::send(packet, buffer);
         if sent == Err(Error::Full) {
             self.is_blocked = true;
         }
         sent
+    }
+
+    /// Takes the next packet that the container has sent to itself.
+    pub fn take_inside(&mut self) -> Option<Vec<u8>> {
+        self.inside.pop_front()
     }
 
     /// For a packet that no connection would send again.
