@@ -1,4 +1,4 @@
-// What a Picodesk app can do beyond WASI, for C and C++. Build for wasm32-wasi; there is nothing to link.
+// What a Picodesk app can do beyond WASI, for C and C++. Build with `picodesk cc`, or for wasm32-wasi; there is nothing to link.
 //
 // Each function returns 0 or an errno. Text is UTF-8 with a length, and no closing NUL. A function that takes a
 // capacity writes the length that it needs, and returns ENOBUFS if that is more. docs/imports.md has the rules.
@@ -92,6 +92,15 @@ PICO_IMPORT(document_read)(uint32_t document, void *bytes, uint32_t capacity, ui
 PICO_IMPORT(document_write)(uint32_t document, const void *bytes, uint32_t length);
 PICO_IMPORT(audio_play)(const int16_t *left_and_right, uint32_t frames, uint32_t *queued);
 
+// The terminal, which termios.h wraps
+
+enum { PICO_TERMINAL_LINES, PICO_TERMINAL_KEYS, PICO_TERMINAL_RAW };
+typedef struct { uint16_t columns, rows; } pico_terminal_size;
+
+PICO_IMPORT(terminal_mode_set)(uint32_t mode);
+PICO_IMPORT(terminal_size_get)(pico_terminal_size *size);
+PICO_IMPORT(terminal_resize_take)(uint32_t *has_resized);
+
 // Keys: see docs/attestation.md
 
 enum { PICO_KEY_FOR_APP, PICO_KEY_FOR_RELEASE };
@@ -129,10 +138,13 @@ PICO_IMPORT(host_look_up)(const char *name, uint32_t length, uint8_t (*addresses
 PICO_IMPORT(tcp_connect)(const pico_endpoint *to, int64_t nanoseconds, int *fd);
 PICO_IMPORT(tcp_listen)(uint32_t port, int *fd);
 PICO_IMPORT(udp_bind)(uint32_t port, int *fd);
+PICO_IMPORT(tcp_listen_private)(uint32_t port, int *fd);
+PICO_IMPORT(udp_bind_private)(uint32_t port, int *fd);
 PICO_IMPORT(udp_send)(int fd, const pico_endpoint *to, const void *bytes, uint32_t length, int buffer);
 PICO_IMPORT(udp_receive)(int fd, void *bytes, uint32_t capacity, uint32_t *length, pico_peer *from, int *buffer);
 PICO_IMPORT(socket_peer)(int fd, pico_peer *peer);
 PICO_IMPORT(socket_port)(int fd, uint32_t *port);
+PICO_IMPORT(socket_timeout_set)(int fd, uint32_t is_for_writing, int64_t nanoseconds);
 PICO_IMPORT(buffer_seal)(const void *bytes, uint32_t length, int *buffer);
 PICO_IMPORT(app_find)(const char *link, uint32_t length, pico_peer *app);
 PICO_IMPORT(app_link)(const uint8_t address[16], char *link, uint32_t capacity, uint32_t *length);

@@ -81,6 +81,15 @@ pub enum Command {
         #[arg(last = true)]
         arguments: Vec<OsString>,
     },
+    /// Compile C for an app; it takes Clang's options
+    #[command(disable_help_flag = true)]
+    Cc(Passed),
+    /// Compile C++ for an app; it takes Clang's options
+    #[command(name = "c++", disable_help_flag = true)]
+    Cxx(Passed),
+    /// Print the options for building an app on SDL 2: --cflags, --libs or --prefix
+    #[command(disable_help_flag = true)]
+    Sdl2Config(Passed),
     /// Make a publisher key
     Keygen {
         #[arg(value_name = "KEYFILE")]
@@ -133,6 +142,15 @@ pub enum Template {
     Egui,
     /// C, built with `zig cc`
     C,
+    /// C on SDL 2, built with `picodesk cc`
+    Sdl,
+}
+
+/// Arguments for another program.
+#[derive(Args)]
+pub struct Passed {
+    #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+    pub arguments: Vec<OsString>,
 }
 
 #[derive(Args)]

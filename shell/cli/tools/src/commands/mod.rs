@@ -3,6 +3,7 @@
 mod apps;
 mod cache;
 mod capsule;
+mod cc;
 mod data;
 mod dev;
 mod direct;
@@ -59,6 +60,9 @@ pub fn run(cli: Cli) -> Result<u8> {
         Some(Command::Dev { folder, headless, arguments }) => {
             dev::run(&setup()?, &folder, headless, arguments)
         }
+        Some(Command::Cc(passed)) => cc::compile(cc::Language::C, passed.arguments),
+        Some(Command::Cxx(passed)) => cc::compile(cc::Language::Cxx, passed.arguments),
+        Some(Command::Sdl2Config(passed)) => cc::sdl2_config(passed.arguments),
         Some(Command::Completions { shell }) => manual::completions(shell),
         Some(Command::Manual { folder }) => manual::write(&folder),
         Some(Command::Keygen { file, replaces }) => publishing::keygen(manner, &file, replaces.as_deref()),

@@ -24,10 +24,10 @@ pub fn run(folder: &Path, template: Template) -> Result<u8> {
             .and_then(|()| fs::write(&path, text))
             .with_context(|| format!("can't write {}", path.display()))?;
     }
-    let needs = if template == Template::C {
-        "Zig, which compiles C for WASI"
-    } else {
-        "Rust, and `rustup target add wasm32-wasip1`"
+    let needs = match template {
+        Template::C => "Zig, which compiles C for WASI",
+        Template::Sdl => "Zig, Rust, and `rustup target add wasm32-wasip1-threads`",
+        Template::Canvas | Template::Egui => "Rust, and `rustup target add wasm32-wasip1`",
     };
     console::say(
         "note",
@@ -44,6 +44,10 @@ fn files(name: &AppName, title: &str, template: Template) -> Vec<(String, String
             format!("target/{name}.wasm"),
             format!("mkdir -p target && zig cc --target=wasm32-wasi -O2 -o target/{name}.wasm *.c"),
         ),
+        Template::Sdl => (
+            format!("target/{name}.wasm"),
+            format!("mkdir -p target && picodesk cc -O2 -o target/{name}.wasm *.c -lSDL2"),
+        ),
         _ => (
             format!("target/wasm32-wasip1/release/{package}.wasm"),
             "cargo build --release --target-dir target".into(),
@@ -56,6 +60,10 @@ fn files(name: &AppName, title: &str, template: Template) -> Vec<(String, String
         Template::C => {
             files.push(("main.c", include_str!("../../../../../sdk/c/examples/starter.c").into()));
             files.push(("pico.h", include_str!("../../../../../sdk/c/include/pico.h").into()));
+            return files.into_iter().map(|(path, text)| (path.into(), text)).collect();
+        }
+        Template::Sdl => {
+            files.push(("main.c", include_str!("../../../../../sdk/sdl/examples/starter.c").into()));
             return files.into_iter().map(|(path, text)| (path.into(), text)).collect();
         }
         Template::Canvas => {
