@@ -3,7 +3,7 @@
 //! A package that would start a service, or change the desktop's session, belongs in `servers.rs` instead.
 
 use crate::shell::{Result, has, output, run};
-use Sign::{File, Library, Program};
+use Sign::{File, Library, Program, PythonModule};
 use std::path::Path;
 use std::process::Command;
 
@@ -17,6 +17,8 @@ pub enum Sign {
     Program(&'static str),
     Library(&'static str),
     File(&'static str),
+    /// One that the system's own Python has.
+    PythonModule(&'static str),
 }
 
 impl Sign {
@@ -25,6 +27,9 @@ impl Sign {
             Program(name) => has(name),
             Library(name) => LIBRARY_FOLDERS.iter().any(|folder| Path::new(folder).join(name).is_file()),
             File(path) => Path::new(path).is_file(),
+            PythonModule(name) => {
+                output(Command::new("/usr/bin/python3").args(["-c", &format!("import {name}")])).is_some()
+            }
         }
     }
 }
@@ -55,6 +60,17 @@ pub const TESTS: Needs = &[
     ("xz-utils", Program("xz")),
     ("zstd", Program("zstd")),
     ("npm", Program("npm")),
+    // These are run as Linux programs, in a container and natively.
+    ("bubblewrap", Program("bwrap")),
+    ("curl", File("/usr/bin/curl")),
+    ("fzf", File("/usr/bin/fzf")),
+    ("git", File("/usr/bin/git")),
+    ("musl-tools", Program("musl-gcc")),
+    ("sqlite3", File("/usr/bin/sqlite3")),
+    ("stress-ng", File("/usr/bin/stress-ng")),
+    ("vim", File("/usr/bin/vim.basic")),
+    ("python3", File("/usr/bin/python3")),
+    (r"^libpython3\.[0-9]+-testsuite$", PythonModule("test.test_select")),
 ];
 /// The rest of a desktop.
 pub const WINDOW_TESTS: Needs = &[

@@ -10,6 +10,7 @@ mod idle_memory;
 mod input;
 mod isolations;
 mod kvm_counts;
+mod linux;
 mod minimal_guest;
 mod network;
 mod packing;
@@ -78,7 +79,7 @@ const INNER: [Group; 6] = [
     ("kvm", kvm_counts::count),
 ];
 
-const GROUPS: [Group; 22] = [
+const GROUPS: [Group; 26] = [
     ("hot", || walled_in("hot")),
     ("visit", || walled_in("visit")),
     ("start", || walled_in("start")),
@@ -95,6 +96,10 @@ const GROUPS: [Group; 22] = [
     ("run", times::run),
     ("storage", storage::rows),
     ("growth", growth::rows),
+    ("linux-compute", linux::compute),
+    ("linux-files", linux::files),
+    ("linux-start", linux::start),
+    ("linux-growth", linux::growth),
     ("packing", packing::rows),
     ("network", network::throughput),
     ("crowd", network::crowd),

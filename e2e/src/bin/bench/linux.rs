@@ -1,0 +1,176 @@
+//! Linux programs, beside the same programs run natively on one CPU, and under bubblewrap.
+
+use crate::Row;
+use crate::timing::{Timing, interleave, interleave_for, sample};
+use pico_e2e::nginx::Nginx;
+use pico_e2e::process::{Run, Running};
+use pico_e2e::sandbox::Sandbox;
+use std::process::Command;
+use std::time::{Duration, Instant};
+
+const ROUNDS: usize = 11;
+const PYTHON: &str = "/usr/bin/python3";
+const TREE_FILES: usize = 10_000;
+/// How much longer than natively a hot launch may take, in milliseconds.
+const LAUNCH_ALLOWANCE: f64 = 15.0;
+/// The most that ten times the work may cost, as in the group `growth`.
+const GROWTH_TARGET: f64 = 15.0;
+
+/// Each is a script for a shell that stands in the tree.
+const FILE_WORK: [(&str, &str); 3] = [
+    ("git status", "git status --short | wc -l"),
+    ("tar", "tar -cf - . | wc -c"),
+    ("grep -r", "grep -r 'line 77 of' . | wc -l"),
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Cpus {
+    One,
+    /// For work so short that `taskset` would be a good part of it.
+    Any,
+}
+
+/// The command natively, and under bubblewrap. Each starts in the sandbox, and may write there.
+fn peers(sandbox: &Sandbox, cpus: Cpus, words: &[&str]) -> [Command; 2] {
+    let folder = sandbox.path("");
+    let folder = folder.to_str().unwrap();
+    let pinned: &[&str] = if cpus == Cpus::One { &["/usr/bin/taskset", "--cpu-list", "0"] } else { &[] };
+    let walls =
+        ["/usr/bin/bwrap", "--unshare-all", "--ro-bind", "/", "/", "--dev", "/dev", "--bind", folder, folder];
+    [[pinned, words].concat(), [pinned, &walls, words].concat()].map(|words| {
+        let mut command = Command::new(words[0]);
+        command.args(&words[1..]).current_dir(folder).env_clear();
+        command.envs([("PATH", "/usr/bin:/bin"), ("LANG", "C.UTF-8"), ("HOME", folder), ("TMPDIR", folder)]);
+        command
+    })
+}
+
+fn by_run(sandbox: &Sandbox, words: &[&str]) -> Command {
+    let mut command = sandbox.picodesk(["run", "--dir", "work", words[0], "--"]);
+    command.args(&words[1..]);
+    command
+}
+
+/// Ours and its two peers, each with what it must print.
+fn sides(sandbox: &Sandbox, cpus: Cpus, words: &[&str]) -> [(Command, String); 3] {
+    let [mut native, walled] = peers(sandbox, cpus, words);
+    let expected = native.run().text();
+    [by_run(sandbox, words), native, walled].map(|command| (command, expected.trim().into()))
+}
+
+fn bubblewrap_row(case: &str, walled: Timing, native: Timing) -> Row {
+    walled.row(&format!("{case}, under bubblewrap")).against("native", native.median(), None)
+}
+
+fn whole_command(sandbox: &Sandbox, case: &str, words: &[&str], target: f64) -> [Row; 2] {
+    let [ours, native, walled] = interleave_for(ROUNDS, sides(sandbox, Cpus::One, words), || {});
+    [ours.row(case).against("native", native.median(), Some(target)), bubblewrap_row(case, walled, native)]
+}
+
+pub fn compute() -> Vec<Row> {
+    let sandbox = Sandbox::default();
+    sandbox.write("work/input", std::fs::read(PYTHON).unwrap());
+    let xz = ["/bin/sh", "-c", "xz -6 -T1 < work/input | cksum"];
+    let python = [PYTHON, "-c", "print(sum(len(str(n * n)) for n in range(10_000_000)))"];
+    let cases = [("xz, compressing Python's program", xz), ("Python, computing", python)];
+    cases.into_iter().flat_map(|(case, words)| whole_command(&sandbox, case, &words, 1.05)).collect()
+}
+
+fn starting(count: usize) -> String {
+    format!("for n in $(seq {count}); do /bin/true; done; echo $n")
+}
+
+pub fn start() -> Vec<Row> {
+    let sandbox = Sandbox::default();
+    sandbox.write("work/empty", "");
+    let mut rows = Vec::from(whole_command(
+        &sandbox,
+        "A shell loop that starts 500 programs",
+        &["/bin/bash", "-c", &starting(500)],
+        2.0,
+    ));
+    let case = "A hot launch of `python3 -c pass`";
+    let [ours, native, walled] = interleave(sides(&sandbox, Cpus::Any, &[PYTHON, "-c", "pass"]), || {});
+    let peer = format!("native, plus {LAUNCH_ALLOWANCE} ms");
+    rows.push(ours.row(case).against(&peer, native.median() + LAUNCH_ALLOWANCE, Some(1.0)));
+    rows.push(bubblewrap_row(case, walled, native));
+    rows
+}
+
+/// Times a script in a shell that is running already.
+fn timed(shell: &mut Running, script: &str, expected: &str) -> Duration {
+    let start = Instant::now();
+    assert_eq!(shell.ask(script), expected, "{script}");
+    start.elapsed()
+}
+
+pub fn growth() -> Vec<Row> {
+    let sandbox = Sandbox::default();
+    sandbox.write("work/empty", "");
+    let mut shell = by_run(&sandbox, &["/bin/bash"]).start();
+    let living =
+        |count| format!("for n in $(seq {count}); do sleep 999 & done; kill $(jobs -p); wait; echo $n");
+    let files = |count| {
+        format!("cd $(mktemp -d); seq {count} | xargs touch; n=$(ls -l | grep -c ^-); rm -r $PWD; echo $n")
+    };
+    let cases: [(&str, usize, fn(usize) -> String); 3] = [
+        ("Programs started in turn", 200, starting),
+        ("Processes alive at once", 30, living),
+        ("Files made, listed and removed in /tmp", 5_000, files),
+    ];
+    let row = |(case, few, script): (&str, usize, fn(usize) -> String)| {
+        let counts = [10 * few, few];
+        let [more, fewer] =
+            sample(3, |side| timed(&mut shell, &script(counts[side]), &counts[side].to_string()));
+        let peer = format!("the same with {few}");
+        more.row(&format!("{case}: {}", counts[0])).against(&peer, fewer.median(), Some(GROWTH_TARGET))
+    };
+    cases.map(row).into()
+}
+
+/// Packs a shell with the tree in its `/app`, and returns its link.
+fn pack_shell(sandbox: &Sandbox, origin: &str) -> String {
+    let settings = "[linux]\npackages = ['bash', 'coreutils', 'git', 'grep', 'tar']\ncommand = ['bash']";
+    sandbox.write("shell/pico.toml", format!("name = 'shell'\nfiles = 'files'\n{settings}\n"));
+    sandbox.pack("shell", origin, &[])
+}
+
+pub fn files() -> Vec<Row> {
+    let sandbox = Sandbox::default();
+    for number in 0..TREE_FILES {
+        let text: String = (0..100).map(|line| format!("line {line} of file {number}\n")).collect();
+        sandbox.write(&format!("shell/files/tree/{}/{}/{number}.txt", number / 1000, number / 20), text);
+    }
+    let nginx = Nginx::serve(&sandbox, &sandbox.path("site"));
+    let link = pack_shell(&sandbox, &nginx.url.replace("origin.test", "127.0.0.1"));
+    let ours = sandbox.picodesk(["open", &link, "--headless", "--dir", "shell/files::/granted"]);
+    let [native, walled] = peers(&sandbox, Cpus::One, &["/bin/bash"]);
+    let mut shells = [ours, native, walled].map(|mut command| command.start());
+    let enter = |shell: &mut Running, tree: &str| {
+        let commit = "git init -q; git add .; git -c user.name=A -c user.email=a@demo.test -c gc.auto=0 commit -qm all";
+        let script =
+            format!("cd {tree}; export GIT_DIR=$(mktemp -d) GIT_WORK_TREE=$PWD; {commit} && echo ready");
+        assert_eq!(shell.ask(&script), "ready");
+    };
+    for peer in &mut shells[1..] {
+        enter(peer, "shell/files/tree");
+    }
+    assert_eq!(shells[0].ask("cp -r /app/tree /data/tree && echo copied"), "copied");
+    let places = [
+        ("on the image", "/app/tree", Some(2.0)),
+        ("on /data", "/data/tree", Some(2.0)),
+        ("in a granted folder", "/granted/tree", None),
+    ];
+    let mut rows = Vec::new();
+    for (place, tree, target) in places {
+        enter(&mut shells[0], tree);
+        for (name, script) in FILE_WORK {
+            let expected = shells[1].ask(script);
+            let [ours, native, walled] = sample(ROUNDS, |side| timed(&mut shells[side], script, &expected));
+            let case = format!("{name}, on {TREE_FILES} files");
+            rows.push(ours.row(&format!("{case} {place}")).against("native", native.median(), target));
+            rows.extend(target.is_none().then(|| bubblewrap_row(&case, walled, native)));
+        }
+    }
+    rows
+}

@@ -1,0 +1,143 @@
+//! A user with a folder, `work`, and three ways to run a program in it.
+
+use pico_e2e::dns::Table;
+use pico_e2e::nginx::Nginx;
+use pico_e2e::process::{Ran, Run};
+use pico_e2e::sandbox::Sandbox;
+use pico_e2e::top;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::sync::LazyLock;
+
+/// The origin in [`TOOLS`]'s link, which each test replaces with that of its own server.
+const PLACEHOLDER: &str = "https://origin.test/";
+/// With no arguments, the app is a shell. It edits a granted file, and takes anything else as `env` does.
+const COMMAND: &str = r#"case $1 in "") exec bash;; /data/*) exec vim "$1";; *) exec env "$@";; esac"#;
+
+/// The link of an app that has all the programs, whose site is packed once.
+static TOOLS: LazyLock<String> = LazyLock::new(|| {
+    let sandbox = Sandbox::default();
+    let link = pack_tools(&sandbox);
+    let _ = fs::remove_dir_all(site());
+    Command::new("mv").arg(sandbox.path("site")).arg(site()).run().succeeded();
+    link
+});
+
+fn site() -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("linux-tools")
+}
+
+fn pack_tools(sandbox: &Sandbox) -> String {
+    let packages = [
+        "bash",
+        "coreutils",
+        "curl",
+        "findutils",
+        "gcc",
+        "git",
+        "grep",
+        "libc6-dev",
+        "make",
+        "sed",
+        "sqlite3",
+        "vim",
+    ];
+    let settings = format!(
+        "[linux]\npackages = {packages:?}\ncommand = ['sh', '-c', {COMMAND:?}, 'sh']\ngraphical = false"
+    );
+    sandbox.write("tools/pico.toml", format!("name = 'tools'\n{settings}\n"));
+    sandbox.pack("tools", PLACEHOLDER, &[])
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Way {
+    /// With no container. It shows that what a test expects is what Linux does.
+    Native,
+    Run,
+    Link,
+}
+
+pub struct Machine {
+    pub way: Way,
+    /// It is empty unless the way is [`Way::Link`].
+    pub link: String,
+    /// What `run` is given as `--net`.
+    network: &'static str,
+    web_server: Option<Nginx>,
+    _names: Table,
+    sandbox: Sandbox,
+}
+
+impl std::ops::Deref for Machine {
+    type Target = Sandbox;
+
+    fn deref(&self) -> &Sandbox {
+        &self.sandbox
+    }
+}
+
+impl Machine {
+    pub fn new(way: Way) -> Self {
+        let sandbox = Sandbox::default();
+        let names = Table::serve("127.0.0.1:0");
+        names.set("origin.test", &["127.0.0.1"]);
+        sandbox.configure(names.address, "");
+        fs::create_dir(sandbox.path("work")).unwrap();
+        fs::create_dir(sandbox.path("www")).unwrap();
+        let mut machine =
+            Self { way, link: String::new(), network: "off", web_server: None, _names: names, sandbox };
+        if way == Way::Link {
+            symlink(site(), machine.path("www/site")).unwrap();
+            machine.link = TOOLS.replace(PLACEHOLDER, &format!("{}site/", machine.web_server()));
+        }
+        machine
+    }
+
+    /// The URL at which the folder `www` is served, by HTTPS.
+    pub fn web_server(&mut self) -> String {
+        let sandbox = &self.sandbox;
+        self.web_server.get_or_insert_with(|| Nginx::serve(sandbox, &sandbox.path("www"))).url.clone()
+    }
+
+    pub fn permit(&mut self, network: &'static str) {
+        self.network = network;
+        if self.way == Way::Link {
+            self.picodesk(["apps", "network", &self.link, network]).run().succeeded();
+        }
+    }
+
+    /// The words are a program that is on the path, and its arguments.
+    pub fn command(&self, words: &[&str]) -> Command {
+        let mut command = match self.way {
+            Way::Native => {
+                let mut command = Command::new("/usr/bin/env");
+                command.current_dir(self.path("")).env_clear();
+                command.env("PATH", "/usr/bin:/bin").env("HOME", self.path("")).args(["-C", "work"]);
+                command
+            }
+            Way::Run => {
+                let network = format!("--net={}", self.network);
+                self.picodesk(["run", &network, "--dir", "work", "/usr/bin/env", "--", "-C", "work"])
+            }
+            Way::Link => {
+                self.picodesk(["open", &self.link, "--headless", "--dir", "work", "--", "-C", "/data/work"])
+            }
+        };
+        command.args(words);
+        command
+    }
+
+    pub fn bash(&self, script: &str) -> Ran {
+        self.command(&["bash", "-euo", "pipefail", "-c", script]).run()
+    }
+
+    /// Builds `e2e/programs/native.c`, on the host, as `work/native`.
+    pub fn build_native(&self, compiler: &str) {
+        let mut words = compiler.split(' ');
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words).args(["-pthread", "-o"]).arg(self.path("work/native"));
+        command.arg(top().join("e2e/programs/native.c")).run().succeeded();
+    }
+}

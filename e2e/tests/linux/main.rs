@@ -1,0 +1,15 @@
+//! Linux programs, unchanged: this machine's by `run`, and Debian's from a link.
+#![allow(clippy::unwrap_used)]
+
+mod faults;
+mod formats;
+mod links;
+mod local;
+mod machine;
+mod terminal;
+mod tools;
+
+#[test]
+fn linux_programs_work_under_kvm() {
+    pico_e2e::sandbox::repeat_under_kvm(&["formats::", "faults::"], &[]);
+}
