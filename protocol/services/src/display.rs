@@ -133,6 +133,8 @@ impl Event {
     pub const POINTER_LOCK: u32 = 14;
     /// The mouse has moved by `x`, `y`. It comes in place of `POINTER_MOVE` while the pointer is locked.
     pub const POINTER_MOTION: u32 = 15;
+    /// The user wants to close the tab. Only an app that has asked for this gets it.
+    pub const CLOSE: u32 = 16;
 
     pub const SHIFT: u32 = 1;
     pub const CONTROL: u32 = 2;

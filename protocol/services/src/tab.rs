@@ -37,6 +37,10 @@ pub enum Request {
     Scancodes(bool),
     /// Locks the pointer, which takes a click or a key press; or frees it. An event says when that has happened.
     LockPointer(bool),
+    /// Whether the app gets the keys of the window's shortcuts, apart from the few that no app can take.
+    TakeShortcuts(bool),
+    /// From now on, closing the tab only sends the app an event, unless the user insists. The tab closes when it exits.
+    AskBeforeClosing,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -6,7 +6,7 @@ use winit::event::KeyEvent;
 use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey};
 use winit::platform::scancode::PhysicalKeyExtScancode;
 
-/// These never reach an app. A terminal needs Ctrl+D and Ctrl+H, so there those two take Shift as well.
+/// These reach only an app that has taken them. A terminal needs Ctrl+D and Ctrl+H, so there those two take Shift as well.
 pub fn shortcut(event: &KeyEvent, modifiers: ModifiersState, in_terminal: bool) -> Option<Action> {
     use KeyCode::*;
     const DIGITS: [KeyCode; 9] = [Digit1, Digit2, Digit3, Digit4, Digit5, Digit6, Digit7, Digit8, Digit9];
@@ -51,6 +51,12 @@ pub fn shortcut(event: &KeyEvent, modifiers: ModifiersState, in_terminal: bool) 
         },
         _ => return None,
     })
+}
+
+/// Whether no app can take this shortcut. F6 takes the keyboard from the app, after which all of the others work.
+pub fn is_reserved(event: &KeyEvent) -> bool {
+    use NamedKey::{BrowserBack, BrowserForward, F6, F11, Tab};
+    matches!(event.logical_key, Key::Named(F6 | F11 | Tab | BrowserBack | BrowserForward))
 }
 
 /// Programs that type for the user end a line with X11's Linefeed key.

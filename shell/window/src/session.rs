@@ -253,8 +253,11 @@ impl Session {
         }
         let in_terminal =
             self.panes.iter().any(|pane| self.input.has_keyboard(pane) && !pane.view.is_graphical);
-        if let Some(action) =
-            keys::shortcut(event, self.input.modifiers, in_terminal).filter(|_| event.state.is_pressed())
+        let is_taken = !keys::is_reserved(event)
+            && self.panes.iter().any(|pane| self.input.has_keyboard(pane) && pane.view.takes_shortcuts);
+        if event.state.is_pressed()
+            && !is_taken
+            && let Some(action) = keys::shortcut(event, self.input.modifiers, in_terminal)
         {
             // A key that is held too long must not close a second tab, or undo what it has just toggled.
             let acts_once =
@@ -338,6 +341,7 @@ impl Session {
     /// Runs the controls until they have nothing more to do.
     fn think(&mut self) {
         self.tabs.continue_quitting(Instant::now());
+        self.tabs.continue_closing();
         while let Some(action) = (!self.is_over()).then(|| self.run_controls()).flatten() {
             self.act(action);
         }

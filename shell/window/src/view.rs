@@ -26,6 +26,12 @@ pub struct View {
     pub caret: Option<Rect>,
     /// It has asked for the pointer, on a gesture.
     pub may_lock_pointer: bool,
+    /// It gets the keys of the window's shortcuts, apart from the reserved ones.
+    pub takes_shortcuts: bool,
+    /// It wants to be asked to quit when its tab is to be closed.
+    pub asks_before_closing: bool,
+    /// It has exited, with no error.
+    pub has_quit: bool,
     /// If it has made a sound: whether it is muted.
     pub muted: Option<bool>,
     /// If not, it may be a terminal, which needs Ctrl+D and Ctrl+H.

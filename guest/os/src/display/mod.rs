@@ -93,8 +93,8 @@ impl Display {
     }
 
     /// The pixels must not be kept across a wait, during which they may be packed away.
-    pub(crate) fn pixels(&mut self) -> Result<(&mut [u32], Size)> {
-        // SAFETY: the result borrows the only display, and both callers draw on it at once.
+    pub fn pixels(&mut self) -> Result<(&mut [u32], Size)> {
+        // SAFETY: the result borrows the only display, and its callers draw on it at once.
         SCREEN.canvas.try_with(|canvas| unsafe { canvas.pixels() }).unwrap_or(Err(Errno::NOTSUP))
     }
 
@@ -150,12 +150,12 @@ impl Display {
     }
 
     /// Tells the window what has changed on the canvas, without waiting.
-    pub(crate) fn present(&mut self, changed: Rect) {
+    pub fn present(&mut self, changed: Rect) {
         self.frames.request(Service::SHELL, PORT, &Request::Present(changed), &[]);
     }
 
     /// Whether the window has yet to take the last frame.
-    pub(crate) fn is_presenting(&self) -> bool {
+    pub fn is_presenting(&self) -> bool {
         self.frames.is_waiting()
     }
 

@@ -59,6 +59,14 @@ pub fn lock_pointer(client: &Client, is_locked: bool) -> Result {
     tell(client, Request::LockPointer(is_locked), &[])
 }
 
+pub fn take_shortcuts(client: &Client, takes: bool) -> Result {
+    set(client, Request::TakeShortcuts(takes), &[])
+}
+
+pub fn ask_before_closing(client: &Client) -> Result {
+    set(client, Request::AskBeforeClosing, &[])
+}
+
 pub fn accept_links(client: &Client) -> Result {
     set(client, Request::AcceptLinks, &[])
 }

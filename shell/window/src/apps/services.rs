@@ -101,6 +101,8 @@ impl Services {
                 }
             }
             tab::Request::LockPointer(false) => tab.screen.pointer_lock().release(),
+            tab::Request::TakeShortcuts(takes) => tab.state.lock().view.takes_shortcuts = takes,
+            tab::Request::AskBeforeClosing => tab.state.lock().view.asks_before_closing = true,
             tab::Request::Link => {
                 let mut state = tab.state.lock();
                 state.sleep.has_new_link = false;

@@ -253,6 +253,7 @@ impl Tab {
             label::last_page(&ending, &state.view.name, state.printed.text(), state.sleep.has_started);
         state.view.notice = None;
         state.view.download = None;
+        state.view.has_quit = matches!(ending, Ending::Exited(0));
         state.ending = Some(ending);
         state.thread = Thread::Finished;
         let is_users_wish = state.is_leaving;

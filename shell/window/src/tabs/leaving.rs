@@ -1,12 +1,22 @@
 //! Closing, reloading and quitting: none of them loses unsaved work unless the user agrees.
 
-use super::{Action, Tabs};
+use super::{Action, Tab, Tabs};
 use crate::{App, Command, Page, Suspension, UnsavedWork};
+use pico_services::display::Event;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 /// A quit waits this long for unsaved work to be suspended, before it says what it is waiting for.
 const QUIET_SUSPENSION: Duration = Duration::from_secs(2);
+/// Closing a tab again within this long passes over an app that has been asked to quit, so none can keep its tab open.
+const INSISTENCE: Duration = Duration::from_secs(5);
+
+/// The user has tried to close a tab, whose app has been asked to quit.
+#[derive(Clone, Copy)]
+pub struct CloseRequest {
+    app: u64,
+    at: Instant,
+}
 
 /// A way of ending apps. A tab is named by its id, since links may open others while the user thinks.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -71,7 +81,41 @@ impl Tabs {
         self.question.as_ref().is_some_and(|question| question.departure == Departure::Quit)
     }
 
+    /// Closes each tab whose app has quit since it was asked to.
+    pub fn continue_closing(&mut self) {
+        let is_done = |tab: &Tab| match (tab.close_request, tab.trail.app()) {
+            (Some(request), Some(app)) => request.app == app.id() && app.view().has_quit,
+            _ => false,
+        };
+        while let Some(index) = self.all.iter().position(is_done) {
+            let closed = Departure::Close(self.all[index].id);
+            self.question.take_if(|question| question.departure == closed);
+            self.close(index);
+        }
+    }
+
+    /// Returns false if the tab's app is not one to ask, or if the user insists.
+    fn ask_app_to_quit(&mut self, index: usize, now: Instant) -> bool {
+        let tab = &mut self.all[index];
+        let Some(app) = tab.trail.app() else { return false };
+        let view = app.view();
+        let can_answer = view.asks_before_closing && matches!(view.page, Page::Canvas | Page::Asleep);
+        let insists =
+            tab.close_request.is_some_and(|request| request.app == app.id() && now < request.at + INSISTENCE);
+        if !can_answer || insists {
+            return false;
+        }
+        app.input(Event { kind: Event::CLOSE, ..Event::default() });
+        tab.close_request = Some(CloseRequest { app: app.id(), at: now });
+        // The app may have a question for the user.
+        self.current = index;
+        true
+    }
+
     pub(super) fn ask_to_close(&mut self, index: usize) {
+        if self.ask_app_to_quit(index, Instant::now()) {
+            return;
+        }
         let tab = &self.all[index];
         let work = tab.trail.app().map(|app| latest_work(&**app)).unwrap_or_default();
         self.ask_if_needed(Departure::Close(tab.id), work);

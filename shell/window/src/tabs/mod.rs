@@ -9,6 +9,7 @@ pub use leaving::{Answer, Departure, Question};
 pub use trail::Stop;
 
 use crate::{App, Command, Page, Restored, Shell, Theme};
+use leaving::CloseRequest;
 use std::sync::Arc;
 use std::time::Instant;
 use trail::{Trail, has_unsaved_work};
@@ -60,6 +61,7 @@ pub struct Tab {
     pub trail: Trail,
     /// The tabs that Back and Forward lead to, before this one's own trail.
     neighbours: [Option<u64>; 2],
+    close_request: Option<CloseRequest>,
 }
 
 struct ClosedTab {
@@ -337,7 +339,7 @@ impl Tabs {
 
     fn insert(&mut self, index: usize, trail: Trail) {
         self.last_id += 1;
-        self.all.insert(index, Tab { id: self.last_id, trail, neighbours: [None; 2] });
+        self.all.insert(index, Tab { id: self.last_id, trail, neighbours: [None; 2], close_request: None });
     }
 
     fn holder(&self, app: &Arc<dyn App>) -> Option<usize> {

@@ -3,13 +3,15 @@
 use super::*;
 use crate::{CanvasFile, Place, Suspension, UnsavedWork, View};
 use pico_services::display::{Event, Rect, Size};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
 
-/// An app whose name starts with `unsaved` has unsaved work, which can't be suspended.
+/// An app whose name starts with `unsaved` has unsaved work, which can't be suspended. One whose name starts with
+/// `asking` wants to be asked to quit, and does so if its name ends with `willing`.
 struct FakeApp {
     id: u64,
     name: String,
+    has_been_asked: AtomicBool,
 }
 
 #[derive(Default)]
@@ -25,7 +27,14 @@ impl App for FakeApp {
         None
     }
     fn view(&self) -> View {
-        View { link: self.name.clone(), name: self.name.clone(), ..View::default() }
+        View {
+            link: self.name.clone(),
+            name: self.name.clone(),
+            page: Page::Canvas,
+            asks_before_closing: self.name.starts_with("asking"),
+            has_quit: self.name.ends_with("willing") && self.has_been_asked.load(Ordering::Relaxed),
+            ..View::default()
+        }
     }
     fn view_expires(&self) -> Option<Instant> {
         None
@@ -43,7 +52,9 @@ impl App for FakeApp {
     }
     fn catch_up(&self) {}
     fn resize(&self, _: Size) {}
-    fn input(&self, _: Event) {}
+    fn input(&self, event: Event) {
+        self.has_been_asked.fetch_or(event.kind == Event::CLOSE, Ordering::Relaxed);
+    }
     fn command(&self, _: Command) {}
     fn take_damage(&self) -> Option<Rect> {
         None
@@ -57,7 +68,11 @@ impl App for FakeApp {
 
 impl Shell for FakeShell {
     fn open(&self, link: &str) -> Arc<dyn App> {
-        Arc::new(FakeApp { id: self.last_id.fetch_add(1, Ordering::Relaxed), name: link.into() })
+        Arc::new(FakeApp {
+            id: self.last_id.fetch_add(1, Ordering::Relaxed),
+            name: link.into(),
+            has_been_asked: AtomicBool::new(false),
+        })
     }
     fn restore(&self) -> Restored {
         Restored::default()
@@ -134,6 +149,25 @@ fn an_answer_closes_the_tab_that_was_asked_about() {
     tabs.place(tabs.shell.open("late"), Destination::Alone);
     tabs.apply(Action::Answer(Answer::Leave));
     assert_eq!(row(&tabs), ["a", "*late"]);
+}
+
+#[test]
+fn a_tab_closes_when_its_app_quits_as_asked() {
+    let mut tabs = tabs_with(&["asking, willing", "b"]);
+    tabs.apply(Action::Close(Some(0)));
+    assert_eq!(row(&tabs), ["*asking, willing", "b"]);
+    tabs.continue_closing();
+    assert_eq!(row(&tabs), ["*b"]);
+}
+
+#[test]
+fn an_app_can_not_keep_its_tab_open_twice() {
+    let mut tabs = tabs_with(&["a", "asking"]);
+    tabs.apply(Action::Close(None));
+    tabs.continue_closing();
+    assert_eq!(row(&tabs), ["a", "*asking"]);
+    tabs.apply(Action::Close(None));
+    assert_eq!(row(&tabs), ["*a"]);
 }
 
 #[test]
