@@ -1,8 +1,10 @@
 //! Turns a Wasm module into machine code, with Cranelift.
 
+use crate::threads;
 use anyhow::{Result, anyhow, bail, ensure};
 use pico_image::{Cpu, MAX_PART};
-use wasmparser::{ExternalKind, Parser, Payload, TypeRef};
+use std::borrow::Cow;
+use wasmparser::{ExternalKind, Import, Parser, Payload, TypeRef};
 
 const V2: [&str; 6] = ["has_sse3", "has_ssse3", "has_sse41", "has_sse42", "has_popcnt", "has_cmpxchg16b"];
 const V3: [&str; 6] = ["has_avx", "has_avx2", "has_fma", "has_bmi1", "has_bmi2", "has_lzcnt"];
@@ -12,13 +14,17 @@ const MAX_NAMED: usize = 20;
 /// The same module always gives the same bytes.
 pub fn compile(wasm: &[u8], cpu: Cpu) -> Result<Vec<u8>> {
     check_module(wasm)?;
-    let mut config = pico_engine::config()?;
+    let usage = threads::usage(wasm);
+    let wasm =
+        if usage.has_shared_memory { Cow::Owned(threads::rewrite(wasm)?) } else { Cow::Borrowed(wasm) };
+    let has_threads = usage.has_shared_memory && usage.starts_threads;
+    let mut config = if has_threads { pico_engine::threads::config()? } else { pico_engine::config()? };
     for flag in V2.iter().chain(V3.iter().filter(|_| cpu == Cpu::V3)) {
         // SAFETY: this code is not run here, and the runtime chooses it only on a CPU of its level.
         unsafe { config.cranelift_flag_enable(flag) };
     }
     let code = wasmtime::Engine::new(&config)?
-        .precompile_module(wasm)
+        .precompile_module(&wasm)
         .map_err(|error| anyhow!("it is not valid Wasm: {error:#}"))?;
     ensure!(code.len() as u64 <= MAX_PART, "its compiled code is larger than the limit of 4 GiB");
     Ok(code)
@@ -42,10 +48,7 @@ pub fn check_module(wasm: &[u8]) -> Result<()> {
             Payload::ImportSection(imports) => {
                 for import in imports.into_imports() {
                     let import = import.map_err(damaged)?;
-                    let provided = |(module, names): &(&str, &str)| {
-                        *module == import.module && names.split(' ').any(|name| name == import.name)
-                    };
-                    if !matches!(import.ty, TypeRef::Func(_)) || !pico_engine::IMPORTS.iter().any(provided) {
+                    if !is_provided(&import) {
                         missing.push(format!(
                             "{}::{}",
                             import.module.escape_debug(),
@@ -77,4 +80,15 @@ pub fn check_module(wasm: &[u8]) -> Result<()> {
     }
     ensure!(starts, "it exports no function `_start`\nBuild it as a program, not as a library.");
     Ok(())
+}
+
+fn is_provided(import: &Import<'_>) -> bool {
+    let has_it = |(module, names): &(&str, &str)| {
+        *module == import.module && names.split(' ').any(|name| name == import.name)
+    };
+    match import.ty {
+        TypeRef::Func(_) => pico_engine::IMPORTS.iter().chain([&pico_engine::threads::SPAWN]).any(has_it),
+        TypeRef::Memory(memory) => memory.shared,
+        _ => false,
+    }
 }

@@ -26,6 +26,7 @@ mod site;
 mod source;
 mod terms;
 mod text_file;
+mod threads;
 mod tls;
 
 pub use compile::{check_module, compile};

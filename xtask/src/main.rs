@@ -7,6 +7,7 @@ mod programs;
 mod servers;
 mod shell;
 mod system;
+mod unported;
 
 use dist::Compression;
 use shell::{Result, cargo, cargo_unoptimised, run, target};
@@ -64,6 +65,7 @@ fn build() -> Result {
     system::rust_part("target", WASM)?;
     run(cargo(".", "build").args(["--workspace", "--bins", "--examples"]))?;
     run(cargo("sample-apps", "build").args(["--target", WASM]))?;
+    unported::build()?;
     programs::fetch_font()?;
     programs::build_c_apps()
 }
@@ -141,7 +143,7 @@ fn lint() -> Result {
     system::install(&[system::BUILD, system::APPS])?;
     ["rustfmt", "clippy"].iter().try_for_each(|component| system::rust_part("component", component))?;
     system::rust_part("target", WASM)?;
-    for workspace in [".", "guest", "sample-apps"] {
+    for workspace in [".", "guest", "sample-apps", unported::WORKSPACE] {
         run(Command::new("cargo")
             .args(["fmt", "--all", "--check"])
             .current_dir(shell::top().join(workspace)))?;
@@ -152,8 +154,9 @@ fn lint() -> Result {
     };
     clippy(".", &["--workspace"])?;
     clippy("sample-apps", &["--target", WASM])?;
+    unported::lint()?;
     // Apart, since the runtime's features would give the others a heap.
-    let runtime = ["pico-runtime", "pico-wasm", "pico-os", "pico-fs", "pico-terminal"];
+    let runtime = ["pico-runtime", "pico-wasm", "pico-wasm-base", "pico-os", "pico-fs", "pico-terminal"];
     clippy("guest", &packages(&runtime).collect::<Vec<_>>())?;
     clippy("guest", &["--package", "pico-boot", "--package", "pico-sys", "--package", "pico-hostile"])
 }

@@ -12,7 +12,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::LazyLock;
 
-const WORKSPACES: [&str; 4] = [".", "guest", "sample-apps", "fuzz"];
+const WORKSPACES: [&str; 5] = [".", "guest", "sample-apps", "e2e/unported", "fuzz"];
 const PROTOCOL: &str = "protocol/*";
 const KERNEL: &str = "pico-kernel";
 const JAIL: &str = "pico-kernel/jail";
@@ -86,7 +86,8 @@ const ARROWS: &[(&str, &[&str])] = &[
             "guest/terminal",
         ],
     ),
-    ("guest/wasm", &[PROTOCOL, "guest/os", "guest/sys"]),
+    ("guest/wasm/base", &[PROTOCOL, "guest/os"]),
+    ("guest/wasm", &[PROTOCOL, "guest/os", "guest/sys", "guest/wasm/base"]),
     ("guest/linux", &[PROTOCOL, "guest/os", "guest/sys"]),
     ("guest/linux/runtime", &["guest/linux", "guest/os", "guest/sys"]),
     ("guest/runtime", &[PROTOCOL, "guest/os", "guest/sys", "guest/wasm"]),
@@ -100,6 +101,7 @@ const ARROWS: &[(&str, &[&str])] = &[
     // Tests and chores.
     ("e2e/apps", &["sdk/*"]),
     ("e2e/conformance", &[]),
+    ("e2e/unported/*", &[]),
     ("e2e/hostile", &[PROTOCOL, "guest/sys"]),
     ("e2e/fuzz", &[PROTOCOL, JAIL, KERNEL, "guest/fs", "shell/profile"]),
     ("e2e", &[PROTOCOL, JAIL, KERNEL]),

@@ -86,7 +86,7 @@ fn only_a_sound_chain_of_signatures_names_a_publisher() {
     sandbox.open("pico://unsigned.test/app", &[]).run().refused("zone is unsigned");
     assert_eq!(
         sandbox.open(" PICO://Sound.Test./App/inside?x ", &["env"]).env("TZ", "UTC").run().text(),
-        r#"[("PICO_LINK", "pico://sound.test/app/inside?x"), ("TZ", "UTC"), ("LANG", "C.UTF-8")]"#
+        r#"[("PICO_LINK", "pico://sound.test/app/inside?x"), ("TZ", "UTC"), ("LANG", "C.UTF-8"), ("HOME", "/data")]"#
     );
     sandbox
         .open(&format!("pico://sound.test/app#k={attacker}"), &[])
@@ -186,7 +186,7 @@ fn an_international_host_is_one_name_however_it_is_typed() {
         let seen = sandbox.open(&format!("pico://{host}/app"), &["env"]).env("TZ", "UTC").run().text();
         assert_eq!(
             seen,
-            r#"[("PICO_LINK", "pico://xn--bcher-kva.test/app"), ("TZ", "UTC"), ("LANG", "C.UTF-8")]"#
+            r#"[("PICO_LINK", "pico://xn--bcher-kva.test/app"), ("TZ", "UTC"), ("LANG", "C.UTF-8"), ("HOME", "/data")]"#
         );
     }
     assert_eq!(sandbox.picodesk(["apps", "list", "--json"]).run().json().as_array().unwrap().len(), 1);

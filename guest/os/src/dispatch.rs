@@ -36,6 +36,9 @@ impl Sources for Subsystems {
 /// An alarm is time for the event loop. A fault is a page to fetch, the program's own trap, or the end.
 pub extern "C" fn on_interrupt(frame: &Frame, frame_pointer: u64) {
     if frame.cause == Cause::Alarm as u64 {
+        if let Some(personality) = personality::get() {
+            personality.on_alarm();
+        }
         event_loop::on_alarm(frame.rip);
         return;
     }

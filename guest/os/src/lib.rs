@@ -56,7 +56,7 @@ pub use dispatch::exit;
 pub use event_loop::tasks;
 pub use local::Local;
 pub use personality::{Delivery, Fault, Lines, Personality};
-pub use process::Process;
+pub use process::{Process, SharedProcess};
 
 /// Errors are those of the files protocol, which every volume speaks. A personality turns them into its ABI's.
 pub use pico_services::files::Errno;

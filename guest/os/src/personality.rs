@@ -27,6 +27,9 @@ pub trait Personality {
     /// Does the work that is due, at each turn of the event loop. Returns when more will be.
     fn poll(&self) -> u64;
 
+    /// Is told of each alarm. That may come at any instruction, so it must touch only atomic state.
+    fn on_alarm(&self) {}
+
     /// Is called first thing in each container that resumes a snapshot.
     fn on_resume(&self);
 

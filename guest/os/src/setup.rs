@@ -77,6 +77,14 @@ pub fn environment() -> impl Iterator<Item = &'static [u8]> {
     })
 }
 
+/// Returns `PWD`. That doesn't count as reading the strings, since from a link only the publisher can set it.
+pub fn working_folder() -> Option<&'static str> {
+    LAUNCH.with(|launch| {
+        let variables = launch.strings.split(|&byte| byte == 0).skip(launch.argument_count as usize);
+        str::from_utf8(variables.filter_map(|variable| variable.strip_prefix(b"PWD=")).last()?).ok()
+    })
+}
+
 /// Returns a variable as the shell gave it to this container, even if the app began in an earlier one.
 pub fn latest_value(name: &str) -> Option<Vec<u8>> {
     LAUNCH.with(|launch| launch.latest_value(name))

@@ -100,6 +100,11 @@ impl Stdio {
         Ok(count)
     }
 
+    /// Whether a write of up to one packet would return at once.
+    pub fn can_write(&self) -> bool {
+        self.writing.is_none() || !self.output.is_waiting()
+    }
+
     pub fn write(&mut self, stream: Stream, bytes: &[u8]) -> Result {
         let was_full_screen = terminal::shows_other_screen();
         terminal::write(stream, bytes);

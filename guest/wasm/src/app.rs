@@ -1,24 +1,37 @@
 //! What the app's imports work on, and how each is defined and called.
 
 use crate::memory::{Limiter, Memory};
-use pico_os::{Errno, Process, Result, event_loop, snapshot};
-use wasmtime::{Caller, Error, Extern};
+use pico_os::{Errno, Result, SharedProcess, event_loop, snapshot};
+use wasmtime::{AsContextMut, Caller, Engine, Error, Extern, Store, StoreContextMut};
 
-/// The data of Wasmtime's store.
+/// The data of Wasmtime's store. Each thread has one.
 pub struct App {
-    pub process: Process,
+    pub process: SharedProcess,
     pub limiter: Limiter,
     /// Set by an import that has returned early for a snapshot. The snapshot is taken, and the import is called again.
     pub must_restart: bool,
     /// The exported memory, once an import has looked it up.
-    memory: Option<wasmtime::Memory>,
+    pub memory: Option<wasmtime::Memory>,
+    /// Set in a module with threads, whose store must be brought up to date whenever another may have run.
+    pub after_wait: Option<AfterWait>,
 }
 
+type AfterWait = fn(StoreContextMut<'_, App>) -> wasmtime::Result<()>;
 type Import<'a> = dyn FnMut(&mut App, &mut Memory<'_>) -> Result + 'a;
 
 impl App {
-    pub fn new(process: Process) -> Self {
-        Self { process, limiter: Limiter::default(), must_restart: false, memory: None }
+    pub fn new(process: SharedProcess) -> Self {
+        Self { process, limiter: Limiter::default(), must_restart: false, memory: None, after_wait: None }
+    }
+
+    pub fn into_store(self, engine: &Engine) -> Store<Self> {
+        let mut store = Store::new(engine, self);
+        store.limiter(|app| &mut app.limiter);
+        store
+    }
+
+    pub fn has_threads(&self) -> bool {
+        self.after_wait.is_some()
     }
 }
 
@@ -26,13 +39,17 @@ impl App {
 pub fn call(mut caller: Caller<'_, App>, import: &mut Import<'_>) -> wasmtime::Result<u32> {
     let outcome = loop {
         let outcome = attempt(&mut caller, import);
+        caller.data_mut().process.release();
         if !core::mem::take(&mut caller.data_mut().must_restart) {
             break outcome;
         }
-        clear_free_memory(&mut caller)?;
+        // Taking all of the allocator's memory would starve other threads of it.
+        if !caller.data().has_threads() {
+            clear_free_memory(&mut caller)?;
+        }
         snapshot::poll();
     };
-    event_loop::turn_if_overdue();
+    before_return(&mut caller)?;
     match outcome {
         Ok(()) => Ok(0),
         Err(Errno::FAULT) if caller.data().memory.is_none() => {
@@ -41,6 +58,15 @@ pub fn call(mut caller: Caller<'_, App>, import: &mut Import<'_>) -> wasmtime::R
         Err(Errno::FAULT) => Err(Error::msg("a pointer passed to an import is out of bounds")),
         // The files protocol numbers its errors as WASI 0.1 does.
         Err(Errno(number)) => Ok(number.into()),
+    }
+}
+
+/// Does what is due before an import that may have waited goes back to the app's code.
+pub fn before_return(caller: &mut Caller<'_, App>) -> wasmtime::Result<()> {
+    event_loop::turn_if_overdue();
+    match caller.data().after_wait {
+        Some(after_wait) => after_wait(caller.as_context_mut()),
+        None => Ok(()),
     }
 }
 

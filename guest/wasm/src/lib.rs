@@ -6,8 +6,8 @@
 //! |---|---|
 //! | `personality` | What the library OS calls: it loads the module, and runs it as an app or as a child |
 //! | `imports`, `wasi` | Tables of imports, which turn the app's calls into the library OS's |
-//! | `children` | Calls in child containers, from both ends |
-//! | `app`, `platform` | What an import works on; what Wasmtime expects of an operating system |
+//! | `children`, `threads` | Calls in child containers, from both ends; WASI's threads |
+//! | `app` | What an import works on |
 //! | `memory` | Checked access to linear memory |
 #![no_std]
 
@@ -18,7 +18,7 @@ mod children;
 mod imports;
 mod memory;
 mod personality;
-mod platform;
+mod threads;
 mod wasi;
 
 pub use personality::Wasm;

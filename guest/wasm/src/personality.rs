@@ -2,28 +2,23 @@
 
 use crate::app::App;
 use crate::children::{child, parent};
-use crate::{imports, platform, wasi};
-use alloc::string::String;
-use alloc::sync::Arc;
+use crate::{imports, threads, wasi};
 use alloc::vec::Vec;
 use core::convert::Infallible;
-use core::fmt::Write;
 use pico_abi::Envelope;
 use pico_image::listing::Listing;
-use pico_os::{Delivery, Fault, Lines, Personality, Process, event_loop, pager, report};
+use pico_os::{Delivery, Fault, Lines, Personality, Process, SharedProcess, event_loop, pager, report};
 use pico_services::session::Report;
 use pico_sys::Line;
-use wasmtime::{Engine, Error, InstancePre, Linker, Module, Result, Store, WasmBacktrace};
-
-/// The most frames that a crash is described with.
-const MAX_FRAMES: usize = 32;
+use pico_wasm_base::describe;
+use wasmtime::{Config, Instance, InstancePre, Linker, Module, Result, Store};
 
 pub struct Wasm;
 
 /// A module that is linked, and has run none of its code.
 struct Loaded {
-    store: Store<App>,
     module: InstancePre<App>,
+    has_threads: bool,
 }
 
 impl Personality for Wasm {
@@ -33,14 +28,15 @@ impl Personality for Wasm {
     }
 
     fn run_app(&self, code: &'static [u8], files: Listing<'static>, lines: Lines) -> ! {
-        let mut loaded = match load(code, files, lines) {
+        let (loaded, mut process) = match load(code, files, lines) {
             Ok(loaded) => loaded,
             Err(error) => report::fatal(Report::Refused, format_args!("{error:#}")),
         };
-        loaded.store.data_mut().process.announce_start();
-        match loaded.run_command() {
+        process.announce_start();
+        let mut store = loaded.new_store(process);
+        match loaded.run_command(&mut store) {
             Ok(()) => pico_os::exit(0),
-            Err(error) => loaded.store.data_mut().process.crash(&describe(&error)),
+            Err(error) => store.data_mut().process.crash(&describe(&error)),
         }
     }
 
@@ -50,7 +46,7 @@ impl Personality for Wasm {
     }
 
     fn on_fault(&self, fault: &Fault) {
-        platform::raise_trap(fault);
+        pico_wasm_base::raise_trap(fault);
     }
 
     fn on_packet(&self, packet: &[u8], envelope: &Envelope) -> Delivery {
@@ -59,6 +55,10 @@ impl Personality for Wasm {
 
     fn poll(&self) -> u64 {
         parent::poll()
+    }
+
+    fn on_alarm(&self) {
+        threads::on_alarm();
     }
 
     fn on_resume(&self) {
@@ -71,56 +71,61 @@ impl Personality for Wasm {
 }
 
 impl Loaded {
-    fn run_command(&mut self) -> Result<()> {
-        let instance = self.module.instantiate(&mut self.store)?;
-        let start = instance.get_typed_func::<(), ()>(&mut self.store, "_start")?;
-        start.call(&mut self.store, ())
+    fn new_store(&self, process: Process) -> Store<App> {
+        App::new(SharedProcess::new(process)).into_store(self.module.module().engine())
+    }
+
+    fn instantiate(&self, store: &mut Store<App>) -> Result<Instance> {
+        if self.has_threads {
+            return threads::instantiate(store, &self.module);
+        }
+        let instance = self.module.instantiate(&mut *store)?;
+        threads::initialize(store, instance)?;
+        Ok(instance)
+    }
+
+    fn run_command(&self, store: &mut Store<App>) -> Result<()> {
+        if self.has_threads {
+            threads::allow(&self.module);
+        }
+        let instance = self.instantiate(store)?;
+        let start = instance.get_typed_func::<(), ()>(&mut *store, "_start")?;
+        start.call(store, ())
     }
 }
 
-fn load(code: &'static [u8], files: Listing<'static>, lines: Lines) -> Result<Loaded> {
-    let mut config = pico_engine::config()?;
-    config.with_custom_code_memory(Some(Arc::new(platform::CodeInPlace)));
-    // SAFETY: the code was chosen for this CPU's level, so the CPU has whatever it asks for.
-    unsafe { config.detect_host_feature(|_| Some(true)) };
-    let engine = Engine::new(&config)?;
-    // SAFETY: these are the bytes that the publisher signed, and they stay mapped. If they aren't Cranelift's
-    // own output, they can do only what any publisher's code can do in its container.
-    let module = unsafe { Module::deserialize_raw(&engine, code.into()) }?;
+fn load(code: &'static [u8], files: Listing<'static>, lines: Lines) -> Result<(Loaded, Process)> {
+    // Code with threads has settings of its own, and an engine refuses code that was compiled with others.
+    let (module, has_threads) = match deserialize(pico_engine::config()?, code) {
+        Ok(module) => (module, false),
+        Err(error) => (deserialize(threads::config()?, code).map_err(|_| error)?, true),
+    };
     // SAFETY: the runtime calls the module's code only while it holds none of its own state.
     unsafe { event_loop::set_app_code(code) };
 
     let wanted: Vec<&str> = module.imports().map(|import| import.name()).collect();
     let mut process = Process::new(lines, files, wanted.contains(&"canvas_open"));
-    wasi::preopen(&mut process.descriptors);
-    let mut store = Store::new(&engine, App::new(process));
-    store.limiter(|app| &mut app.limiter);
-    let mut linker = Linker::new(&engine);
+    pico_wasm_base::preopen(&mut process.descriptors);
+    let mut linker = Linker::new(module.engine());
     wasi::link(&mut linker, &wanted)?;
     imports::link(&mut linker, &wanted)?;
+    threads::link(&mut linker, &wanted)?;
     let module = linker.instantiate_pre(&module)?;
     // Freeing the linker would only cost time at each start.
     core::mem::forget(linker);
-    Ok(Loaded { store, module })
+    Ok((Loaded { module, has_threads }, process))
+}
+
+fn deserialize(config: Config, code: &'static [u8]) -> Result<Module> {
+    let engine = pico_wasm_base::engine(config)?;
+    // SAFETY: these are the bytes that the publisher signed, and they stay mapped. If they aren't Cranelift's
+    // own output, they can do only what any publisher's code can do in its container.
+    unsafe { Module::deserialize_raw(&engine, code.into()) }
 }
 
 fn load_and_serve(pager_line: Line, lines: Lines) -> Result<Infallible> {
     let orders = child::receive_orders()?;
     let code = pager::start_in_child(pager_line, orders.code, orders.code_length)?;
-    let mut loaded = load(code, Listing::default(), lines)?;
-    child::serve(orders, &mut loaded.store, &loaded.module)
-}
-
-/// Returns the cause, and then a line for each Wasm frame.
-fn describe(error: &Error) -> String {
-    let mut text = alloc::format!("{}", error.root_cause());
-    let frames = error.downcast_ref::<WasmBacktrace>().map_or(&[][..], WasmBacktrace::frames);
-    for (depth, frame) in frames.iter().take(MAX_FRAMES).enumerate() {
-        // Writing to a string can't fail.
-        let _ = match frame.func_name() {
-            Some(name) => write!(text, "\n{depth}: {:#}", rustc_demangle::demangle(name)),
-            None => write!(text, "\n{depth}: <function {}>", frame.func_index()),
-        };
-    }
-    text
+    let (loaded, process) = load(code, Listing::default(), lines)?;
+    child::serve(orders, &mut loaded.new_store(process), |store| loaded.instantiate(store))
 }

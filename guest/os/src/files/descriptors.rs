@@ -4,6 +4,7 @@ use super::listing::Cursor;
 use super::mounts::{Mounts, Opened, Place, VolumeId};
 use super::table::{self, Table};
 use super::{count_of, stat_of};
+use crate::event_loop::tasks;
 use crate::net::Socket;
 use crate::services::Client;
 use crate::{Errno, Result, setup};
@@ -100,6 +101,8 @@ impl Descriptors {
         }
         if let Descriptor::Socket(socket) = closed {
             socket.close();
+            // Another task may be waiting on the socket.
+            tasks::notify_waiters();
         }
         if let Some(opened) = closed.opened() {
             self.request(opened.volume, Request::Close(opened.handle))?;

@@ -13,7 +13,7 @@ use pico_os::time::NEVER;
 use pico_os::{Errno, Local, Result, net, snapshot};
 use pico_services::children::outcome;
 use pico_sys::calls;
-use wasmtime::{Error, InstancePre, Store};
+use wasmtime::{Error, Instance, Store};
 
 /// The function that does nothing.
 const NO_FUNCTION: u64 = 0;
@@ -64,10 +64,10 @@ pub fn receive_orders() -> wasmtime::Result<Orders> {
 pub fn serve(
     mut orders: Orders,
     store: &mut Store<App>,
-    module: &InstancePre<App>,
+    instantiate: impl FnOnce(&mut Store<App>) -> wasmtime::Result<Instance>,
 ) -> wasmtime::Result<Infallible> {
     store.data_mut().limiter = Limiter::new(orders.memory_limit);
-    let instance = module.instantiate(&mut *store).inspect_err(|_| end_if_out_of_memory(store))?;
+    let instance = instantiate(store).inspect_err(|_| end_if_out_of_memory(store))?;
     let entry = instance.get_typed_func::<u32, ()>(&mut *store, "pico_child_run")?;
     let mut run =
         |function: u64| entry.call(&mut *store, function as u32).inspect_err(|_| end_if_out_of_memory(store));

@@ -49,14 +49,19 @@ fn wait_for_events(
     capacity: u32,
     deadline: u64,
 ) -> Result<u32> {
-    let display = app.process.display()?;
-    // A snapshot is taken outside this import, where the app can first clear its free memory.
-    let is_over = || display.poll_events() != Ok(false) || snapshot::is_wanted();
-    snapshot::held_off(|| event_loop::wait_until(deadline, is_over));
-    if !display.poll_events()? {
+    if app.has_threads() {
+        event_loop::wait_until(deadline, || app.process.has_events());
+    } else {
+        // A snapshot is taken outside this import, where the app can first clear its free memory.
+        let is_over = || app.process.has_events() || snapshot::is_wanted();
+        snapshot::held_off(|| event_loop::wait_until(deadline, is_over));
+    }
+    if !app.process.has_events() {
         app.must_restart = snapshot::is_wanted();
         return Ok(0);
     }
+    let display = app.process.display()?;
+    display.poll_events()?;
     let mut count = 0;
     while count < capacity
         && let Some(event) = display.next_event()

@@ -2,7 +2,7 @@
 
 use crate::app::{App, define};
 use crate::memory::OutBuffer;
-use crate::wasi::socket;
+use crate::wasi::{add_socket, socket};
 use pico_abi::BufferId;
 use pico_os::files::{Descriptor, Descriptors, buffers};
 use pico_os::net::{Attachment, Socket};
@@ -24,7 +24,7 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         };
         tcp_connect(to: u32, timeout: i64, out: u32) => {
             let to = memory.get(to)?;
-            let fd = app.process.descriptors.add(|| Socket::connect(to, timeout).map(Descriptor::Socket))?;
+            let fd = add_socket(app, || Socket::connect(to, timeout))?;
             memory.set(out, &fd)
         };
         tcp_listen(port: u32, out: u32) => memory.set(out, &open_port(app, port, Socket::listen)?);

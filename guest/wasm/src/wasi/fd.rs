@@ -83,6 +83,11 @@ pub fn set_file_flags(file: &mut File, flags: u32) {
     file.is_nonblocking = flags & fdflags::NONBLOCK != 0;
 }
 
+pub fn preopen_name(app: &mut App, fd: u32) -> Result<&[u8]> {
+    let folder = app.process.descriptors.folder(fd).map_err(|_| Errno::BADF)?;
+    folder.given_as.as_deref().ok_or(Errno::BADF)
+}
+
 pub fn stat(app: &mut App, fd: u32) -> Result<FileStat> {
     if let Ok(opened) = app.process.descriptors.opened(fd) {
         return Ok(file_stat(opened.volume, app.process.descriptors.stat(fd)?));

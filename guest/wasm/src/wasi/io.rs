@@ -1,5 +1,6 @@
 //! Reading and writing, with lists of buffers.
 
+use super::socket;
 use super::types::{IoVec, IoVecs};
 use crate::app::App;
 use crate::children::child;
@@ -8,8 +9,7 @@ use alloc::borrow::Cow;
 use alloc::vec::Vec;
 use pico_os::files::{Descriptor, Descriptors, Opened};
 use pico_os::net::Socket;
-use pico_os::stdio::Stdio;
-use pico_os::{Errno, Result};
+use pico_os::{Errno, Result, SharedProcess};
 use pico_services::MAX_TAIL;
 
 /// WASI's `riflags`.
@@ -27,8 +27,8 @@ pub fn read(
     let descriptors = &mut app.process.descriptors;
     match *descriptors.get(fd)? {
         Descriptor::Input | Descriptor::Socket(_) if offset.is_some() => Err(Errno::SPIPE),
-        Descriptor::Input => read_input(&mut app.process.stdio, memory, buffers),
-        Descriptor::Socket(socket) => receive(socket, memory, buffers, 0),
+        Descriptor::Input => read_input(&mut app.process, memory, buffers),
+        Descriptor::Socket(_) => receive(socket(app, fd)?, memory, buffers, 0),
         Descriptor::File(file) if file.can_read => {
             let done = read_file(descriptors, file.opened, offset.unwrap_or(file.position), memory, buffers)?;
             if offset.is_none() {
@@ -51,9 +51,9 @@ pub fn write(
     let bytes = gather(memory, buffers)?;
     match *app.process.descriptors.get(fd)? {
         Descriptor::Output(_) | Descriptor::Socket(_) if offset.is_some() => return Err(Errno::SPIPE),
-        Descriptor::Socket(socket) => return Ok(socket.write(&bytes)? as u32),
+        Descriptor::Socket(_) => return Ok(socket(app, fd)?.write(&bytes)? as u32),
         Descriptor::Output(_) if child::is_child() => child::print(&bytes),
-        Descriptor::Output(stream) => app.process.stdio.write(stream, &bytes)?,
+        Descriptor::Output(stream) => app.process.write_output(stream, &bytes)?,
         _ => app.process.descriptors.write(fd, offset, &bytes)?,
     }
     Ok(bytes.len() as u32)
@@ -82,11 +82,11 @@ pub fn receive(socket: Socket, memory: &mut Memory<'_>, buffers: IoVecs, flags: 
 }
 
 /// Fills only the first buffer that has room, since a second read could wait. A child has no input.
-fn read_input(stdio: &mut Stdio, memory: &mut Memory<'_>, buffers: IoVecs) -> Result<u32> {
+fn read_input(process: &mut SharedProcess, memory: &mut Memory<'_>, buffers: IoVecs) -> Result<u32> {
     for index in 0..buffers.count {
         let out = buffer_to_fill(memory, buffers, index, 0)?;
         if !out.is_empty() {
-            return if child::is_child() { Ok(0) } else { Ok(stdio.read(out)? as u32) };
+            return if child::is_child() { Ok(0) } else { Ok(process.read_input(out)? as u32) };
         }
     }
     Ok(0)

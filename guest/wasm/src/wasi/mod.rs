@@ -5,18 +5,17 @@ mod fd;
 mod io;
 mod paths;
 mod poll;
-mod preopens;
 mod sockets;
 mod types;
 
-pub use preopens::preopen;
-pub use sockets::socket;
+pub use sockets::{add_socket, socket};
 
 use crate::app::{App, define};
 use crate::memory::Memory;
 use paths::Path;
-use pico_os::{Errno, Result, keys, setup};
+use pico_os::{Errno, Result, keys, setup, tasks};
 use pico_services::files::Request;
+use pico_wasm_base::environment;
 use types::{IoVecs, Prestat};
 use wasmtime::Linker;
 
@@ -30,8 +29,8 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
     define!(linker, wanted, "wasi_snapshot_preview1", |app, memory| {
         args_get(pointers: u32, text: u32) => put_strings(memory, setup::arguments(), pointers, text);
         args_sizes_get(count: u32, size: u32) => count_strings(memory, setup::arguments(), count, size);
-        environ_get(pointers: u32, text: u32) => put_strings(memory, setup::environment(), pointers, text);
-        environ_sizes_get(count: u32, size: u32) => count_strings(memory, setup::environment(), count, size);
+        environ_get(pointers: u32, text: u32) => put_strings(memory, environment(), pointers, text);
+        environ_sizes_get(count: u32, size: u32) => count_strings(memory, environment(), count, size);
         clock_res_get(id: u32, out: u32) => {
             clocks::by_id(id)?;
             memory.set(out, &1u64)
@@ -42,7 +41,10 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
             let fired = poll::wait(app, memory, subscriptions, events, count)?;
             memory.set(out, &fired)
         };
-        sched_yield() => Ok(());
+        sched_yield() => {
+            tasks::yield_now();
+            Ok(())
+        };
         proc_raise(_signal: u32) => Err(Errno::NOTSUP);
 
         fd_read(fd: u32, list: u32, count: u32, out: u32) => {
@@ -76,11 +78,11 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
             app.process.descriptors.request_on(fd, |handle| Request::SetTimes(handle, times))
         };
         fd_prestat_get(fd: u32, out: u32) => {
-            let name_length = preopens::name(app, fd)?.len() as u32;
+            let name_length = fd::preopen_name(app, fd)?.len() as u32;
             memory.set(out, &Prestat { tag: 0, name_length })
         };
         fd_prestat_dir_name(fd: u32, out: u32, length: u32) => {
-            let name = preopens::name(app, fd).map_err(|_| Errno::NOTDIR)?;
+            let name = fd::preopen_name(app, fd).map_err(|_| Errno::NOTDIR)?;
             if name.len() > length as usize { Err(Errno::NAMETOOLONG) } else { memory.set(out, name) }
         };
         fd_readdir(fd: u32, buffer: u32, length: u32, cookie: u64, out: u32) => {

@@ -8,7 +8,7 @@ use alloc::vec::Vec;
 use pico_os::files::Descriptor;
 use pico_os::net::Socket;
 use pico_os::time::{self, NEVER};
-use pico_os::{Errno, Process, Result, event_loop};
+use pico_os::{Errno, Result, SharedProcess, event_loop, tasks};
 
 /// WASI's `eventtype`.
 const CLOCK: u8 = 0;
@@ -43,6 +43,7 @@ pub fn wait(
     if count == 0 {
         return Err(Errno::INVAL);
     }
+    let has_threads = app.has_threads();
     let process = &mut app.process;
     let began = time::now();
     let mut watches = Vec::new();
@@ -52,6 +53,13 @@ pub fn wait(
         watches.push(Watch { user_data: subscription.user_data, kind: subscription.kind, condition });
     }
     let earliest = watches.iter().map(|watch| watch.condition.deadline()).min().unwrap_or(NEVER);
+    process.release();
+    // A thread that only sleeps need not be woken for each packet.
+    if has_threads && watches.iter().all(|watch| watch.kind == CLOCK) {
+        while time::now() < earliest {
+            tasks::park(earliest);
+        }
+    }
     event_loop::wait_until(earliest, || watches.iter().any(|watch| watch.condition.is_ready(process)));
     let now = time::now();
     let mut fired = 0;
@@ -67,7 +75,7 @@ pub fn wait(
 }
 
 impl Condition {
-    fn of(subscription: &Subscription, process: &mut Process, now: u64) -> Result<Self> {
+    fn of(subscription: &Subscription, process: &mut SharedProcess, now: u64) -> Result<Self> {
         match subscription.kind {
             CLOCK => deadline_of(subscription, now).map(Self::Deadline),
             kind @ (READ | WRITE) => match (kind, process.descriptors.get(subscription.subject)?) {
@@ -87,11 +95,11 @@ impl Condition {
         if let Self::Deadline(deadline) = self { deadline } else { NEVER }
     }
 
-    fn is_ready(self, process: &mut Process) -> bool {
+    fn is_ready(self, process: &mut SharedProcess) -> bool {
         match self {
             Self::Deadline(_) => false,
-            Self::Input => process.stdio.poll_input(),
-            Self::Events => process.display().and_then(|display| display.poll_events()) != Ok(false),
+            Self::Input => process.has_input(),
+            Self::Events => process.has_events(),
             Self::Readable(socket) => socket.is_readable(),
             Self::Writable(socket) => socket.is_writable(),
         }

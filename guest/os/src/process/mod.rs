@@ -1,5 +1,10 @@
 //! What the library OS keeps for one program.
 
+mod lock;
+mod shared;
+
+pub use shared::SharedProcess;
+
 use crate::display::Display;
 use crate::event_loop::tasks;
 use crate::files::{Descriptors, data};
@@ -46,9 +51,13 @@ impl Process {
 
     /// Ends an app that has crashed. Its data is committed, but its connections are left to be reset.
     pub fn crash(&mut self, cause: &str) -> ! {
-        tasks::stop_others();
-        data::close();
-        self.stdio.send_recent_output();
-        report::fatal(Report::Trapped, format_args!("{cause}"))
+        crash(cause, || self.stdio.send_recent_output())
     }
+}
+
+fn crash(cause: &str, send_recent_output: impl FnOnce()) -> ! {
+    tasks::stop_others();
+    data::close();
+    send_recent_output();
+    report::fatal(Report::Trapped, format_args!("{cause}"))
 }

@@ -1,25 +1,27 @@
 //! The functions that Wasmtime expects of an operating system. Each returns zero for success.
 
+use alloc::sync::Arc;
+use alloc::vec::Vec;
 use core::ptr::null_mut;
 use pico_abi::{Access, Error, PAGE};
-use pico_os::{Fault, Local, app_memory, pager};
+use pico_os::{Fault, Local, app_memory, pager, tasks};
+use wasmtime::{Config, Engine};
 use zerocopy::{IntoBytes, TryFromBytes};
 
 /// Wasmtime's handler of faults. It returns only if the fault is not in Wasm code.
 type TrapHandler = extern "C" fn(ip: usize, fp: usize, has_address: bool, address: usize);
 
-static PLATFORM: Local<Platform> =
-    Local::new(Platform { trap_handler: None, thread_locals: [null_mut(); 2] });
+static PLATFORM: Local<Platform> = Local::new(Platform { trap_handler: None, thread_locals: Vec::new() });
 
 /// What Wasmtime has left with its operating system.
 struct Platform {
     trap_handler: Option<TrapHandler>,
-    /// These belong to the stack that is running.
-    thread_locals: [*mut u8; 2],
+    /// By task.
+    thread_locals: Vec<[*mut u8; 2]>,
 }
 
 /// Tells Wasmtime that the code is executable already, as the pager maps it.
-pub struct CodeInPlace;
+struct CodeInPlace;
 
 impl wasmtime::CustomCodeMemory for CodeInPlace {
     fn required_alignment(&self) -> usize {
@@ -33,6 +35,14 @@ impl wasmtime::CustomCodeMemory for CodeInPlace {
     fn unpublish_executable(&self, _: *const u8, _: usize) -> wasmtime::Result<()> {
         Ok(())
     }
+}
+
+/// Makes an engine that runs the image's code where it lies.
+pub fn engine(mut config: Config) -> wasmtime::Result<Engine> {
+    config.with_custom_code_memory(Some(Arc::new(CodeInPlace)));
+    // SAFETY: the code was chosen for this CPU's level, so the CPU has whatever it asks for.
+    unsafe { config.detect_host_feature(|_| Some(true)) };
+    Engine::new(&config)
 }
 
 /// Turns a fault in Wasm code into a trap. For any other, it returns.
@@ -112,10 +122,17 @@ extern "C" fn wasmtime_memory_image_free(_: u64) {}
 
 #[unsafe(no_mangle)]
 extern "C" fn wasmtime_tls_get(slot: usize) -> *mut u8 {
-    PLATFORM.with(|platform| platform.thread_locals[slot])
+    let task = tasks::current().index();
+    PLATFORM.with(|platform| platform.thread_locals.get(task).map_or(null_mut(), |slots| slots[slot]))
 }
 
 #[unsafe(no_mangle)]
 extern "C" fn wasmtime_tls_set(slot: usize, value: *mut u8) {
-    PLATFORM.with(|platform| platform.thread_locals[slot] = value);
+    let task = tasks::current().index();
+    PLATFORM.with(|platform| {
+        if platform.thread_locals.len() <= task {
+            platform.thread_locals.resize(task + 1, [null_mut(); 2]);
+        }
+        platform.thread_locals[task][slot] = value;
+    });
 }
