@@ -1,42 +1,42 @@
-//! The Linux personality. So far it refuses every program.
-#![no_std]
+//! Runs Linux programs on the library OS. Their system calls are answered here, inside the container, and none is
+//! passed on to the host. `docs/linux.md` explains how.
+//!
+//! A module uses only those in the rows below its own.
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | `personality`, `mounts` | What the library OS calls: it builds the tree of files, and starts the first program |
+//! | `embedding` | What the runtime's own tasks use to start programs |
+//! | `calls` | The table of system calls, and each thread's loop |
+//! | `net`, `proc` | Sockets, and `/proc` |
+//! | `devices`, `exec` | Pipes, terminals and other files of the runtime's own; the ELF loader |
+//! | `process` | Processes, threads, signals and futexes |
+//! | `fs` | Names, inodes and open files |
+//! | `memory` | Address spaces |
+//! | `cpu`, `wait`, `timers`, `contents` | Running a program's code; waiting; a file's bytes |
+//! | `clock`, `random`, `range_map`, `errno` | The base |
+#![cfg_attr(not(test), no_std)]
 
-use pico_abi::Envelope;
-use pico_image::listing::Listing;
-use pico_os::{Delivery, Fault, Lines, Personality, report, time};
-use pico_services::session::Report;
-use pico_sys::Line;
+extern crate alloc;
 
-pub struct Linux;
+mod calls;
+mod clock;
+mod contents;
+mod cpu;
+mod devices;
+mod embedding;
+mod errno;
+mod exec;
+mod fs;
+mod memory;
+mod mounts;
+mod net;
+mod personality;
+mod proc;
+mod process;
+mod random;
+mod range_map;
+mod timers;
+mod wait;
 
-fn refuse() -> ! {
-    report::fatal(Report::Refused, format_args!("this runtime can't run Linux programs"))
-}
-
-impl Personality for Linux {
-    fn stack_size(&self) -> u64 {
-        1 << 20
-    }
-
-    fn run_app(&self, _: &'static [u8], _: Listing<'static>, _: Lines) -> ! {
-        refuse()
-    }
-
-    fn run_child(&self, _: Line, _: Lines) -> ! {
-        refuse()
-    }
-
-    fn on_fault(&self, _: &Fault) {}
-
-    fn on_packet(&self, _: &[u8], _: &Envelope) -> Delivery {
-        Delivery::Declined
-    }
-
-    fn poll(&self) -> u64 {
-        time::NEVER
-    }
-
-    fn on_resume(&self) {}
-
-    fn on_fatal(&self, _: &[u8]) {}
-}
+pub use personality::Linux;

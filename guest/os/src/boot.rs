@@ -112,8 +112,12 @@ fn load_image(manifest: &Manifest, mut pager_line: Line, lines: &mut Lines) -> p
 }
 
 fn install_interrupts() {
-    if let Err(error) = interrupts::install(dispatch::on_interrupt) {
-        refuse(&error);
+    match interrupts::install(dispatch::on_interrupt) {
+        Ok(()) => {}
+        Err(pico_abi::Error::Unsupported) => {
+            refuse(&"without KVM, Linux programs need Linux 5.11 or later, and a CPU with FSGSBASE")
+        }
+        Err(error) => refuse(&error),
     }
 }
 

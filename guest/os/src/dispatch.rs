@@ -20,8 +20,8 @@ impl Sources for Subsystems {
         display::poll();
         let data_due = data::poll();
         let terminal_due = terminal::poll().unwrap_or_else(|terminal::Interrupted| exit(INTERRUPTED));
-        let personality_due = personality::get().map_or(NEVER, |personality| personality.poll());
         net::poll();
+        let personality_due = personality::get().map_or(NEVER, |personality| personality.poll());
         if pico_sys::shell_has_gone() {
             exit(REFUSED);
         }
@@ -69,6 +69,9 @@ pub fn on_packet(packet: &[u8], envelope: &Envelope) -> bool {
 pub fn exit(status: u8) -> ! {
     tasks::stop_others();
     snapshot::on_exit();
+    if let Some(personality) = personality::get() {
+        personality.on_exit();
+    }
     data::close();
     net::close();
     terminal::close(status);

@@ -2,6 +2,7 @@
 
 use crate::local::Local;
 use crate::memory::{self, Kind};
+use crate::personality;
 use core::sync::atomic::{AtomicBool, AtomicPtr, Ordering::Relaxed};
 use pico_abi::{Error, Frame};
 use pico_sys::calls;
@@ -38,13 +39,21 @@ pub fn install(handler: Handler) -> Result<(), Error> {
 pub fn register() -> Result<(), Error> {
     let has_xsave = core::arch::x86_64::__cpuid(1).ecx & OSXSAVE != 0;
     INTERRUPTS.has_xsave.store(has_xsave, Relaxed);
-    // SAFETY: `entry` expects a frame, and the stack serves nothing else.
-    unsafe { calls::on_interrupt(entry, INTERRUPTS.stack.get(), STACK_SIZE) }
+    let stack = INTERRUPTS.stack.get();
+    match personality::get().and_then(|personality| personality.system_call_trap()) {
+        // SAFETY: the personality's entry expects a frame, and the stack serves nothing else.
+        Some(trap) => unsafe { calls::trap_system_calls(trap, stack, STACK_SIZE) },
+        // SAFETY: `entry` expects a frame, and the stack serves nothing else.
+        None => unsafe { calls::on_interrupt(entry, stack, STACK_SIZE) },
+    }
 }
 
 /// Saves the registers that Rust may change. Hashing uses AVX where the CPU has it, so those count too.
+///
+/// # Safety
+/// Only the kernel, or an entry that it has jumped to, may jump here.
 #[unsafe(naked)]
-unsafe extern "C" fn entry() {
+pub unsafe extern "C" fn entry() {
     core::arch::naked_asm!(
         "push rbp",
         "mov rbp, rsp",

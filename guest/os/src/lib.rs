@@ -54,6 +54,7 @@ pub mod time;
 pub use boot::start;
 pub use dispatch::exit;
 pub use event_loop::tasks;
+pub use interrupts::entry as interrupt_entry;
 pub use local::Local;
 pub use personality::{Delivery, Fault, Lines, Personality};
 pub use process::{Process, SharedProcess};

@@ -107,7 +107,7 @@ pub(crate) fn start(line: Line, manifest: &Manifest, cpu: Cpu, is_recording: boo
             owner.startup.push(Mapped { offsets: offset..offset + length, address });
             address += length;
         }
-    } else if !code.fetch_whole(&mut fetcher) {
+    } else if code.id.length > 0 && !code.fetch_whole(&mut fetcher) {
         return Err(Error::NoBuffer);
     }
     let runtime = Part::new(manifest.head.runtime)?;
@@ -181,7 +181,7 @@ pub(crate) fn on_app_start() {
 }
 
 /// Fills `out` from the files part.
-pub(crate) fn read_files(mut offset: u64, mut out: &mut [u8]) {
+pub fn read_files(mut offset: u64, mut out: &mut [u8]) {
     while !out.is_empty() {
         let Some(source) = with(|pager| pager.locate(Paged::Files, offset, out.len() as u64)) else { return };
         let length = out.len().min((source.end - source.start) as usize);
@@ -191,6 +191,20 @@ pub(crate) fn read_files(mut offset: u64, mut out: &mut [u8]) {
         offset += length as u64;
         out = rest;
     }
+}
+
+/// Returns the buffer that has all of the files part, if the cache has sent that.
+pub fn whole_files() -> Option<BufferId> {
+    with(|pager| {
+        let files = &pager.parts.files;
+        (files.is_whole() && !pager.is_recording).then_some(files.extent.buffer)
+    })?
+}
+
+/// Fetches the files part at `offset` if need be, and returns how many bytes from there on need no more fetching.
+pub fn fetch_files(offset: u64) -> u64 {
+    let found = with(|pager| pager.locate(Paged::Files, offset, PAGE));
+    found.map_or(0, |addresses| addresses.end - addresses.start)
 }
 
 /// Whether the `length` bytes at `source` are whole pages of the code, which can be mapped instead of copied.
@@ -308,7 +322,7 @@ impl Pager {
     /// While recording, every page must fault, so the code never counts as whole.
     fn whole_code(&self) -> Option<BufferId> {
         let code = &self.parts.code;
-        (code.is_whole() && !self.is_recording).then_some(code.extent.buffer)
+        (code.is_whole() && code.id.length > 0 && !self.is_recording).then_some(code.extent.buffer)
     }
 
     /// Maps all of the code at its view, if all of it is here.

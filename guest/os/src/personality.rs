@@ -33,6 +33,21 @@ pub trait Personality {
     /// Is called first thing in each container that resumes a snapshot.
     fn on_resume(&self);
 
+    /// The entry for the kernel's interrupts, for a program that runs `syscall`. It passes those that it doesn't want
+    /// on to [`interrupt_entry`](crate::interrupt_entry).
+    fn system_call_trap(&self) -> Option<unsafe extern "C" fn()> {
+        None
+    }
+
+    /// Is called before a snapshot, to copy to the heap what the OS doesn't know to hold.
+    fn before_snapshot(&self) {}
+
+    /// Is called afterwards, in each container that goes on.
+    fn after_snapshot(&self) {}
+
+    /// Is called as the app ends in good order, while it can still write files.
+    fn on_exit(&self) {}
+
     /// Is told why the container is about to end. If this returns, the shell is told too.
     fn on_fatal(&self, cause: &[u8]);
 }

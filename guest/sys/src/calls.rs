@@ -2,8 +2,8 @@
 
 use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use pico_abi::{
-    Access, Address, Anchor, BufferId, Call, Child, Clock, Envelope, Error, Gate, KeyScope, MAX_RANDOM,
-    Mapping, PAGE, Ready, Source,
+    Access, Address, Anchor, BufferId, Call, Child, Clock, Envelope, Error, Gate, KEEP_WRITABLE, KeyScope, MAX_RANDOM,
+    Mapping, PAGE, Ready, Source, TRAP_SYSTEM_CALLS,
 };
 
 /// Set by `_start`, before any Rust runs.
@@ -70,6 +70,16 @@ pub unsafe fn on_interrupt(handler: unsafe extern "C" fn(), stack: u64, length: 
     unsafe { raw(Call::OnInterrupt as u64, [handler as usize as u64, stack, length]) }.map(drop)
 }
 
+/// Like [`on_interrupt`], for a guest whose `syscall` instructions are to interrupt it.
+///
+/// # Safety
+/// As for [`on_interrupt`].
+pub unsafe fn trap_system_calls(handler: unsafe extern "C" fn(), stack: u64, length: u64) -> Result<(), Error> {
+    let handler = handler as usize as u64;
+    // SAFETY: the caller's promise.
+    Error::decode(unsafe { gate()(Call::OnInterrupt as u64, handler, stack, length, TRAP_SYSTEM_CALLS) }).map(drop)
+}
+
 pub fn wait(events: u64, deadline: u64) -> u64 {
     // One from before this kernel's clock began has passed.
     let shift = SHIFT.load(Ordering::Relaxed).cast_signed();
@@ -121,6 +131,13 @@ pub fn seal(bytes: &[u8]) -> Result<BufferId, Error> {
     // SAFETY: the call reads `bytes` and writes only `id`.
     unsafe { raw(Call::Seal as u64, [bytes.as_ptr() as u64, bytes.len() as u64, &raw mut id as u64]) }
         .map(|_| id)
+}
+
+/// Makes a buffer of zeroes, to be mapped as [`Source::Shared`].
+pub fn share(length: u64) -> Result<BufferId, Error> {
+    let mut id = BufferId::NONE;
+    // SAFETY: the call writes only `id`.
+    Error::decode(unsafe { gate()(Call::Seal as u64, 0, length, &raw mut id as u64, KEEP_WRITABLE) }).map(|_| id)
 }
 
 /// Gives up a buffer, if there is one. Its mappings stay.

@@ -2,7 +2,7 @@
 
 use super::kvm::{LARGE_PAGE, PageTables};
 use super::{filter, signals};
-use pico_abi::{ARENA_SIZE, ARENA_START, Access, Error, PAGE};
+use pico_abi::{ARENA_SIZE, ARENA_START, Access, Error, LOW_RANGE, PAGE, Source};
 use std::fs::File;
 use std::io;
 use std::ops::Range;
@@ -16,11 +16,11 @@ const PIECE: u64 = ARENA_SIZE / u128::BITS as u64;
 const MAX_POPULATED: u64 = 32 << 20;
 const SMALL_VIEW: u64 = 64 << 10;
 
-/// A file to map: private and copy-on-write, unless `shared`.
+/// A file to map. A sealed buffer is private and copy-on-write, and the others are shared.
 pub struct View<'a> {
     pub file: &'a File,
     pub offset: u64,
-    pub shared: bool,
+    pub source: Source,
 }
 
 /// A guest address is the same host address. The host's protection mirrors the guest's, so Linux knows
@@ -45,11 +45,15 @@ impl Arena {
         }
         if tables.is_some() {
             // Each page fault is an exit, so a heap is better off with huge pages. `protect` keeps this advice, and
-            // `map` drops it. A Linux without huge pages refuses it, which costs only speed.
-            // SAFETY: the advice changes no contents.
-            unsafe { libc::madvise(start, ARENA_SIZE as usize, libc::MADV_HUGEPAGE) };
+            // `map` drops it.
+            advise(ARENA_START..ARENA_START + ARENA_SIZE, libc::MADV_HUGEPAGE);
         }
         Ok(Self { tables, reserved: u128::MAX })
+    }
+
+    /// Whether the guest runs in a virtual CPU.
+    pub fn is_virtual(&self) -> bool {
+        self.tables.is_some()
     }
 
     pub fn map(
@@ -63,11 +67,11 @@ impl Arena {
         self.reserve_pieces(address, length)?;
         // A canvas is there to be drawn on, and a small writable view is a program's variables.
         let will_be_written =
-            access.writes() && view.as_ref().is_some_and(|view| view.shared || length <= SMALL_VIEW);
+            access.writes() && view.as_ref().is_some_and(|view| view.source == Source::Canvas || length <= SMALL_VIEW);
         let (flags, file, offset) = match view {
             None => (filter::ZEROES, -1, 0),
-            Some(View { file, offset, shared }) => {
-                let flags = if shared { filter::SHARED_VIEW } else { filter::PRIVATE_VIEW };
+            Some(View { file, offset, source }) => {
+                let flags = if source == Source::Buffer { filter::PRIVATE_VIEW } else { filter::SHARED_VIEW };
                 (flags, file.as_raw_fd(), offset.cast_signed())
             }
         };
@@ -77,12 +81,21 @@ impl Arena {
         };
         self.mirror(mapped != libc::MAP_FAILED, address, length, access)?;
         if self.tables.is_some() && file >= 0 && !access.writes() && length >= LARGE_PAGE {
-            // Linux then reads a file from the disk in huge pages. If it refuses the advice, that costs only speed.
-            // SAFETY: the advice changes no contents.
-            unsafe { libc::madvise(mapped, length as usize, libc::MADV_HUGEPAGE) };
+            // Linux then reads a file from the disk in huge pages.
+            advise(address..address + length, libc::MADV_HUGEPAGE);
         }
         if will_be_written {
             self.populate(address..address + length.min(MAX_POPULATED));
+        }
+        Ok(())
+    }
+
+    pub fn map_dense(&mut self, address: u64, length: u64, access: Access) -> Result<(), Error> {
+        self.map(address, length, access, None)?;
+        if length < LARGE_PAGE {
+            self.populate(address..address + length);
+        } else if self.is_virtual() {
+            advise(address..address + length, libc::MADV_HUGEPAGE);
         }
         Ok(())
     }
@@ -91,7 +104,7 @@ impl Arena {
         check_pages(address, length)?;
         self.reserve_pieces(address, length)?;
         let end = address + length;
-        let tables = self.tables.as_ref().filter(|_| access == Access::ReadWrite);
+        let tables = self.tables.as_ref().filter(|_| access == Access::ReadWrite && address >= ARENA_START);
         let extends_heap = tables.is_some_and(|tables| tables.extends_heap(address));
         let extends_large_heap = tables.is_some_and(|tables| tables.extends_large_heap(address, length));
         // Linux gives a huge page only where all of it is writable. The guest's own tables still stop at `end`.
@@ -151,21 +164,14 @@ impl Arena {
     /// Under KVM, brings in pages that the guest is about to write. Each would otherwise cost an exit, where KVM can
     /// map several at a time that the host has already.
     pub fn populate(&self, pages: Range<u64>) {
-        if self.tables.is_none() || pages.is_empty() {
-            return;
+        if self.is_virtual() && !pages.is_empty() {
+            advise(pages, libc::MADV_POPULATE_WRITE);
         }
-        // SAFETY: the advice changes no contents. If Linux refuses it, the pages come in one by one.
-        unsafe {
-            libc::madvise(
-                pages.start as *mut _,
-                (pages.end - pages.start) as usize,
-                libc::MADV_POPULATE_WRITE,
-            )
-        };
     }
 
     fn reserve_pieces(&mut self, address: u64, length: u64) -> Result<(), Error> {
-        let offset = address - ARENA_START;
+        // The low range needs no reserving: Linux puts nothing of a position-independent program's there.
+        let Some(offset) = address.checked_sub(ARENA_START) else { return Ok(()) };
         for piece in offset / PIECE..(offset + length).div_ceil(PIECE) {
             if self.reserved & 1 << piece == 0 {
                 let start = (ARENA_START + piece * PIECE) as *mut _;
@@ -194,10 +200,17 @@ impl Arena {
     }
 }
 
-/// Returns the end of a range that lies wholly in the arena.
+/// If Linux refuses the advice, that costs only speed.
+fn advise(pages: Range<u64>, advice: i32) {
+    // SAFETY: the callers' advice changes no contents.
+    unsafe { libc::madvise(pages.start as *mut _, (pages.end - pages.start) as usize, advice) };
+}
+
+/// Returns the end of a range that lies wholly in the arena, or wholly in the low range.
 pub fn check(address: u64, length: u64) -> Result<u64, Error> {
     let end = address.checked_add(length).ok_or(Error::BadAddress)?;
-    if address >= ARENA_START && end <= ARENA_START + ARENA_SIZE { Ok(end) } else { Err(Error::BadAddress) }
+    let owned = if address < ARENA_START { LOW_RANGE } else { ARENA_START..ARENA_START + ARENA_SIZE };
+    if address >= owned.start && end <= owned.end { Ok(end) } else { Err(Error::BadAddress) }
 }
 
 fn check_pages(address: u64, length: u64) -> Result<(), Error> {

@@ -3,8 +3,8 @@
 use super::arena::{self, Arena, View};
 use super::interrupt::Handler;
 use pico_abi::{
-    BufferId, Call, Clock, Envelope, Error, Frame, MAX_BUFFERS, MAX_PACKET, MAX_RANDOM, Mapping, PAGE, Ready,
-    Source,
+    BufferId, Call, Clock, Envelope, Error, Frame, KEEP_WRITABLE, MAX_BUFFERS, MAX_PACKET, MAX_RANDOM, Mapping, PAGE, Ready,
+    Source, TRAP_SYSTEM_CALLS,
 };
 use pico_jail::Port;
 use pico_jail::wire::{Operation, Request};
@@ -26,6 +26,7 @@ pub struct Monitor {
     pub arena: Arena,
     handler: Option<Handler>,
     alarms: bool,
+    pub traps_system_calls: bool,
     /// Never grows: the coordinator lets a container hold no more than its capacity.
     buffers: Vec<Held>,
     packet: Vec<u8>,
@@ -39,6 +40,7 @@ impl Monitor {
             arena,
             handler: None,
             alarms: false,
+            traps_system_calls: false,
             buffers: Vec::with_capacity(MAX_BUFFERS),
             packet: vec![0; MAX_PACKET],
         }
@@ -70,7 +72,7 @@ impl Monitor {
         self.port.tell(Request { operation, number, buffer: BufferId::NONE });
     }
 
-    fn dispatch(&mut self, call: Call, [a, b, c, _]: [u64; 4]) -> Result<u64, Error> {
+    fn dispatch(&mut self, call: Call, [a, b, c, d]: [u64; 4]) -> Result<u64, Error> {
         match call {
             _ if self.calls & call.bit() == 0 => return Err(Error::Denied),
             Call::Wait => return self.wait(a, b),
@@ -79,9 +81,10 @@ impl Monitor {
             Call::Exit => self.finish(Operation::Exit, a),
             Call::Map => self.map(&self.arena.read_value(a)?)?,
             Call::Protect => self.arena.protect(a, b, parse(c)?)?,
-            Call::OnInterrupt => self.handler = Some(Handler::new(a, b, c)?),
+            Call::OnInterrupt => self.on_interrupt(Handler::new(a, b, c)?, d)?,
             Call::Random => self.random(a, b)?,
             Call::Send => self.send(a, b, c)?,
+            Call::Seal if d == KEEP_WRITABLE => self.share(b, c)?,
             Call::Seal => self.seal(a, b, c)?,
             Call::Release => self.release(self.arena.read_value(a)?)?,
             Call::AppKey => self.arena.write(b, &self.port.app_key(a)?)?,
@@ -98,10 +101,24 @@ impl Monitor {
         Ok(0)
     }
 
+    fn on_interrupt(&mut self, handler: Handler, flags: u64) -> Result<(), Error> {
+        if flags == TRAP_SYSTEM_CALLS {
+            if !self.arena.is_virtual() {
+                super::process::trap_system_calls()?;
+            }
+            self.traps_system_calls = true;
+        }
+        self.handler = Some(handler);
+        Ok(())
+    }
+
     fn map(&mut self, mapping: &Mapping) -> Result<(), Error> {
         let &Mapping { address, length, access, source, offset, buffer } = mapping;
         if source == Source::Zeroes {
             return self.arena.map(address, length, access, None);
+        }
+        if source == Source::DenseZeroes {
+            return self.arena.map_dense(address, length, access);
         }
         let held = &self.buffers[self.position(buffer)?];
         if held.source != source {
@@ -115,7 +132,7 @@ impl Monitor {
             address,
             length,
             access,
-            Some(View { file: &held.file, offset, shared: source == Source::Canvas }),
+            Some(View { file: &held.file, offset, source }),
         )
     }
 
@@ -170,6 +187,12 @@ impl Monitor {
         self.buffers.push(Held { id, file, length, source: Source::Buffer });
         let sealed = filled.and_then(|()| self.port.seal(id)).and_then(|()| self.arena.write(result, &id));
         sealed.or_else(|error| self.release(id).and(Err(error)))
+    }
+
+    fn share(&mut self, length: u64, result: u64) -> Result<(), Error> {
+        let pico_jail::Unsealed { id, file } = self.port.create(length)?;
+        self.buffers.push(Held { id, file, length, source: Source::Shared });
+        self.arena.write(result, &id).or_else(|error| self.release(id).and(Err(error)))
     }
 
     fn release(&mut self, id: BufferId) -> Result<(), Error> {

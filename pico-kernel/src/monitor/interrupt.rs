@@ -8,6 +8,10 @@ const RED_ZONE: u64 = 128;
 /// Interrupts on, and the bit that is always set: no single-stepping, direction or alignment flag.
 pub const CLEAN_FLAGS: u64 = 0x202;
 
+/// The vectors of the exceptions for an undefined instruction and for a forbidden one.
+pub const UNDEFINED: u64 = 6;
+pub const FORBIDDEN: u64 = 13;
+
 /// What `on_interrupt` registered.
 #[derive(Clone, Copy)]
 pub struct Handler {
@@ -36,6 +40,6 @@ pub fn classify(vector: u64, cr2: u64) -> (u64, u64) {
     match vector {
         14 => (Cause::Memory as u64, cr2),
         0 | 16 | 19 => (Cause::Arithmetic as u64, 0),
-        _ => (Cause::Instruction as u64, 0),
+        _ => (Cause::Instruction as u64, vector),
     }
 }

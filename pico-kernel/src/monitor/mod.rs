@@ -55,6 +55,9 @@ fn become_container(isolation: Isolation, port: Port, core: Option<Pid>) -> io::
         Isolation::Process => None,
     }
     .unzip();
+    if cpu.is_none() {
+        process::prepare_trapping();
+    }
     let mut arena = Arena::reserve(tables)?;
     arena
         .map(ARENA_START, BOOT_AREA, Access::All, None)

@@ -40,19 +40,23 @@ pub fn install() -> io::Result<()> {
         action.sa_sigaction = on_signal as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
         libc::sigaltstack(&raw const stack, std::ptr::null_mut()) != 0
-            || [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGALRM]
+            || [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS, libc::SIGALRM]
                 .into_iter()
                 .any(|signal| libc::sigaction(signal, &raw const action, std::ptr::null_mut()) != 0)
     };
     if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
 }
 
-extern "C" fn on_signal(signal: i32, _info: *mut libc::siginfo_t, context: *mut c_void) {
+extern "C" fn on_signal(signal: i32, info: *mut libc::siginfo_t, context: *mut c_void) {
     // SAFETY: Linux passes the interrupted context, which is this handler's alone until it returns.
     let registers = unsafe { &mut (*context.cast::<libc::ucontext_t>()).uc_mcontext.gregs };
     let rip = &mut registers[libc::REG_RIP as usize];
     if signal == libc::SIGALRM {
         super::process::deliver_alarm(registers);
+    } else if signal == libc::SIGSYS {
+        // SAFETY: Linux passes the signal's details. For this signal, they have the call's architecture at this offset.
+        let architecture = unsafe { info.cast::<u32>().byte_add(28).read() };
+        super::process::deliver_system_call(registers, architecture);
     } else if *rip == pico_copy as *const () as i64 {
         *rip = pico_copy_failed as *const () as i64;
     } else {

@@ -19,7 +19,7 @@ pub enum Call {
     Protect = 2,
     /// [`Ready`] bits, monotonic deadline in nanoseconds; returns the bits that hold
     Wait = 3,
-    /// handler, stack address, stack length
+    /// handler, stack address, stack length, 0 or [`TRAP_SYSTEM_CALLS`](crate::TRAP_SYSTEM_CALLS)
     OnInterrupt = 4,
     /// status
     Exit = 5,
@@ -31,7 +31,7 @@ pub enum Call {
     Send = 8,
     /// packet, capacity, `*Envelope`; returns the packet's length
     Receive = 9,
-    /// address, length, `*BufferId` to fill
+    /// address, length, `*BufferId` to fill, 0 or [`KEEP_WRITABLE`](crate::KEEP_WRITABLE)
     Seal = 10,
     /// `*BufferId`
     Release = 11,
@@ -128,6 +128,10 @@ pub enum Source {
     Buffer = 1,
     /// Pixels shared with the window.
     Canvas = 2,
+    /// A writable buffer of the container's own, which is the same memory wherever it is mapped.
+    Shared = 3,
+    /// Zeroes that the guest expects to fill. Under KVM they are brought in early, or in large pages.
+    DenseZeroes = 4,
 }
 
 /// The argument of `map`. Address, length and offset are whole pages.
@@ -177,11 +181,13 @@ pub enum KeyScope {
 pub enum Cause {
     /// A page was touched against its access; [`Frame::address`] says where.
     Memory = 1,
-    /// An instruction that is undefined or privileged.
+    /// An instruction that is undefined or privileged; [`Frame::address`] has the CPU's vector for the exception.
     Instruction = 2,
     Arithmetic = 3,
     /// The `alarm` call asked for it.
     Alarm = 4,
+    /// The guest ran `syscall`, which ends at [`Frame::rip`]. `rcx` and `r11` may have changed.
+    SystemCall = 5,
 }
 
 /// What the interrupt handler finds at its stack pointer; no other register is changed.

@@ -23,9 +23,15 @@ pub const PAGE: u64 = 4096;
 pub const ARENA_START: u64 = 0x1000_0000_0000;
 /// Room for a Wasm memory with its guards, a garbage-collected heap and a large image.
 pub const ARENA_SIZE: u64 = 32 << 30;
+/// More addresses that a guest owns, for programs that are linked to lie at low ones.
+pub const LOW_RANGE: core::ops::Range<u64> = 1 << 20..1 << 30;
 /// What is mapped at `ARENA_START` on entry: the boot block at the bottom, the stack at the top.
 pub const BOOT_AREA: u64 = 1 << 20;
 /// The most buffers that one container holds at once, counting those that are only mapped.
 pub const MAX_BUFFERS: usize = 512;
+/// In the last argument of `on_interrupt`: the guest's `syscall` instructions interrupt it, and FS is its own.
+pub const TRAP_SYSTEM_CALLS: u64 = 1;
+/// In the last argument of `seal`: the buffer is zeroes, and stays writable, for [`Source::Shared`].
+pub const KEEP_WRITABLE: u64 = 1;
 /// The most bytes that one `random` call gives.
 pub const MAX_RANDOM: usize = 256;

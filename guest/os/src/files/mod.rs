@@ -9,9 +9,11 @@ mod shared_folders;
 mod storage_link;
 mod table;
 
+pub use data::StoredVolume;
 pub use descriptors::{Descriptor, Descriptors, File, Folder, Whence};
 pub use listing::Name;
-pub use mounts::{Opened, Place, VolumeId};
+pub use mounts::{Opened, Place, VolumeId, memory_volume};
+pub use shared_folders::SharedFolders;
 
 use crate::{Errno, Result};
 use pico_services::files::{Outcome, Stat};

@@ -77,7 +77,7 @@ impl Mounts {
         // While its start-up is recorded, an app has a `/data` that doesn't last.
         let has_data = setup::has(Setup::STORAGE | Setup::RECORD);
         let names = if has_data { &MOUNT_NAMES[..] } else { &MOUNT_NAMES[..VolumeId::Data as usize] };
-        let in_memory = || Box::new(MemoryVolume::new(TMP_CAPACITY, || calls::clock(Clock::Wall)));
+        let in_memory = || memory_volume(|| calls::clock(Clock::Wall));
         let volumes: [Box<dyn Volume>; 6] = [
             Box::new(ImageVolume::new(files, pager::read_files)),
             in_memory(),
@@ -103,6 +103,11 @@ impl Mounts {
     pub fn resolve<'a>(&self, folder: Opened, path: &'a str) -> Result<Place<'a>> {
         resolve(self.names, folder, path)
     }
+}
+
+/// Makes an empty volume in memory. `now` gives nanoseconds since 1970.
+pub fn memory_volume(now: fn() -> u64) -> Box<dyn Volume> {
+    Box::new(MemoryVolume::new(TMP_CAPACITY, now))
 }
 
 fn resolve<'a>(mount_names: &[&str], folder: Opened, mut path: &'a str) -> Result<Place<'a>> {

@@ -1,10 +1,11 @@
 //! Folders of the host that the shell shares. Its replies are checked as a stranger's would be.
 
 use crate::services::Client;
-use pico_abi::Service;
+use pico_abi::{BufferId, Service};
 use pico_services::MAX_TAIL;
-use pico_services::files::{self, Errno, MAX_PATH, Outcome, Request, Volume};
+use pico_services::files::{self, Errno, Handle, MAX_PATH, Outcome, Request, Volume};
 
+#[derive(Clone)]
 pub struct SharedFolders {
     client: Client,
 }
@@ -12,6 +13,19 @@ pub struct SharedFolders {
 impl SharedFolders {
     pub fn new(client: Client) -> Self {
         Self { client }
+    }
+
+    /// Asks for an open file as a sealed buffer.
+    pub fn map(&self, file: Handle) -> Option<BufferId> {
+        let mut line = self.client.line();
+        line.request(Service::SHELL, files::PORT, &Request::Map(file), &[]);
+        let (_, _, envelope) = line.shell_answer::<Result<Outcome, Errno>>().ok()?;
+        envelope.sealed()
+    }
+
+    /// Closes a file that was only read, without waiting for the reply.
+    pub fn abandon(&self, file: Handle) {
+        self.client.line().request(Service::SHELL, files::PORT, &Request::Close(file), &[]);
     }
 
     fn ask(&self, request: &Request<'_>, input: &[u8], out: &mut [u8]) -> Result<Outcome, Errno> {

@@ -40,7 +40,7 @@ pub(crate) fn init() {
 }
 
 /// Returns a range in which nothing is mapped.
-pub(crate) fn reserve(length: u64) -> Result<u64, Error> {
+pub fn reserve(length: u64) -> Result<u64, Error> {
     let length = length.checked_next_multiple_of(PAGE).ok_or(Error::Limit)?;
     let gap = || random_gap(MAX_GAP);
     ADDRESS_SPACE.with(|space| space.free.take(length, gap)).ok_or(Error::Limit)
@@ -87,7 +87,7 @@ pub(crate) fn map_stack(length: u64, kind: Kind) -> Result<u64, Error> {
 }
 
 /// Maps the start of a sealed buffer for reading, and returns its address.
-pub(crate) fn map_buffer(buffer: BufferId, length: u64) -> Result<u64, Error> {
+pub fn map_buffer(buffer: BufferId, length: u64) -> Result<u64, Error> {
     let address = reserve(length)?;
     // SAFETY: the range was free.
     if let Err(error) = unsafe { calls::map(address, length, Access::Read, (Source::Buffer, buffer, 0)) } {
@@ -122,7 +122,7 @@ pub(crate) unsafe fn unmap(address: u64, length: u64) -> Result<(), Error> {
 ///
 /// # Safety
 /// As for [`unmap`].
-pub(crate) unsafe fn discard(address: u64, length: u64) {
+pub unsafe fn discard(address: u64, length: u64) {
     // SAFETY: the caller has done with the range.
     if let Err(error) = unsafe { unmap(address, length) } {
         log::warn!("memory that is no longer needed stays mapped: {error}");

@@ -14,7 +14,7 @@ pub use segment::{Buffers, Origin, Piece, Trailer, parse};
 
 use crate::files::data;
 use crate::local::Local;
-use crate::{display, event_loop, memory, pager, setup};
+use crate::{display, event_loop, memory, pager, personality, setup};
 use alloc::vec::Vec;
 use checkpoint::{Captured, Scope};
 use core::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
@@ -128,7 +128,11 @@ pub fn poll() {
     }
     let Some(purpose) = take_request() else { return };
     let Some(mut line) = SNAPSHOTS.work_line.with(Option::take) else { return };
-    if let Err(cause) = held_off(|| take(&mut line, purpose)) {
+    let outcome = held_off(|| take(&mut line, purpose));
+    if let Some(personality) = personality::get() {
+        personality.after_snapshot();
+    }
+    if let Err(cause) = outcome {
         log::warn!("a snapshot was abandoned: {cause}");
         service::abandon(&mut line, cause);
     }
@@ -166,6 +170,9 @@ fn take_request() -> Option<Purpose> {
 fn take(line: &mut Line, purpose: Purpose) -> Result<(), Failure> {
     if SNAPSHOTS.is_exiting.load(Relaxed) {
         return Err("it has ended");
+    }
+    if let Some(personality) = personality::get() {
+        personality.before_snapshot();
     }
     let anchor = data::unmount()?;
     let code = pager::code().ok_or("its code can't be fetched")?;

@@ -12,6 +12,7 @@ use std::io;
 const CR0: u64 = 1 | 1 << 1 | 1 << 4 | 1 << 5 | 1 << 16 | 1 << 31;
 /// 64-bit page tables, SSE, and its exceptions.
 const CR4: u64 = 1 << 5 | 1 << 9 | 1 << 10;
+const CR4_FSGSBASE: u64 = 1 << 16;
 const CR4_OSXSAVE: u64 = 1 << 18;
 /// Long mode and the no-execute bit. `syscall` stays off, and so is an undefined instruction.
 const EFER: u64 = 1 << 8 | 1 << 10 | 1 << 11;
@@ -44,6 +45,9 @@ pub fn enter_long_mode(vcpu: &VcpuFd, cpuid: &CpuId) -> io::Result<()> {
     (state.gdt, state.idt) = (table(system::GDT, system::GDT_LIMIT), table(system::IDT, system::IDT_LIMIT));
     (state.cr0, state.cr3, state.efer) = (CR0, page_tables::ROOT, EFER);
     state.cr4 = if xsave { CR4 | CR4_OSXSAVE } else { CR4 };
+    if leaf(7).is_some_and(|leaf| leaf.ebx & features::FSGSBASE != 0) {
+        state.cr4 |= CR4_FSGSBASE;
+    }
     vcpu.set_sregs(&state)?;
 
     if xsave {

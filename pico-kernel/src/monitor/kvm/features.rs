@@ -13,6 +13,8 @@ const BASIC: u32 = 1 | 1 << 1 | 1 << 9 | 1 << 13 | 1 << 19 | 1 << 20 | 1 << 22 |
 pub const XSAVE: u32 = 1 << 26;
 /// Leaf 1, ECX: FMA, XSAVE, AVX and F16C.
 const BASIC_AVX: u32 = 1 << 12 | XSAVE | 1 << 28 | 1 << 29;
+/// Leaf 7, EBX: the instructions that read and write FS.
+pub const FSGSBASE: u32 = 1;
 /// Leaf 7, EBX: BMI1 and BMI2; and AVX2.
 const BMI: u32 = 1 << 3 | 1 << 8;
 const AVX2: u32 = 1 << 5;
@@ -28,8 +30,8 @@ pub fn offered(kvm: &Kvm, with_avx: bool) -> io::Result<CpuId> {
         match leaf.function {
             1 if with_avx => leaf.ecx |= __cpuid(1).ecx & (BASIC | BASIC_AVX),
             1 => leaf.ecx = (leaf.ecx | __cpuid(1).ecx & BASIC) & !BASIC_AVX,
-            7 if with_avx => leaf.ebx |= __cpuid_count(7, 0).ebx & (BMI | AVX2),
-            7 => leaf.ebx &= !AVX2,
+            7 if with_avx => leaf.ebx |= __cpuid_count(7, 0).ebx & (FSGSBASE | BMI | AVX2),
+            7 => leaf.ebx = (leaf.ebx | __cpuid_count(7, 0).ebx & FSGSBASE) & !AVX2,
             0x8000_0001 => leaf.ecx |= __cpuid(0x8000_0001).ecx & LZCNT,
             _ => {}
         }

@@ -20,6 +20,7 @@ use system::System;
 
 /// How many pages of the boot area `warm_up` touches: as many as a usual boot block fills.
 const WARM_PAGES: u64 = 15;
+const SYSCALL: [u8; 2] = [0x0f, 0x05];
 
 pub(super) struct Cpu {
     vcpu: VcpuFd,
@@ -107,7 +108,14 @@ impl Cpu {
 
     fn fault(&mut self, monitor: &Monitor) {
         let mut saved = self.system.exception();
-        let (cause, address) = interrupt::classify(saved.vector, saved.cr2);
+        let (mut cause, address) = interrupt::classify(saved.vector, saved.cr2);
+        if saved.vector == interrupt::UNDEFINED
+            && monitor.traps_system_calls
+            && monitor.arena.read_value(saved.rip) == Ok(SYSCALL)
+        {
+            cause = Cause::SystemCall as u64;
+            saved.rip += SYSCALL.len() as u64;
+        }
         let system::Exception { rip, cs, rflags, rsp, ss, .. } = saved;
         if self.vcpu.sync_regs_mut().regs.rsp != system::EXCEPTION_ADDRESS {
             // The fault came from ring 0, so the frame isn't the guest's.

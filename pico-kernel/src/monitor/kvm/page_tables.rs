@@ -1,8 +1,9 @@
 //! The guest's page tables, which only the monitor can write.
 //!
-//! Each table has a fixed place, so none is allocated, and only those that are used take memory.
+//! Each table has a fixed place, so none is allocated, and only those that are used take memory. They are indexed by
+//! an *offset*: the arena's come first, then a GiB for the system's pages, and then the low range's.
 
-use super::slots::{ARENA_PHYSICAL, Slots};
+use super::slots::{ARENA_PHYSICAL, LOW_OFFSET, OFFSETS, Slots};
 use super::system::{self, System};
 use kvm_ioctls::VmFd;
 use pico_abi::{ARENA_SIZE, ARENA_START, Access, Error, PAGE};
@@ -13,12 +14,13 @@ const GIB: u64 = 1 << 30;
 /// A heap counts as large once it fills this many large pages.
 const LARGE_HEAP: u64 = 4;
 
-/// Guest-physical addresses. The last directory and the last table map the system pages.
+/// Guest-physical addresses.
 pub const ROOT: u64 = 3 * PAGE;
 const POINTERS: u64 = ROOT + PAGE;
-const DIRECTORIES: u64 = POINTERS + PAGE;
-const TABLES: u64 = DIRECTORIES + (ARENA_SIZE / GIB + 1) * PAGE;
-pub const END: u64 = TABLES + (ARENA_SIZE / LARGE_PAGE + 1) * PAGE;
+const LOW_POINTERS: u64 = POINTERS + PAGE;
+const DIRECTORIES: u64 = LOW_POINTERS + PAGE;
+const TABLES: u64 = DIRECTORIES + OFFSETS / GIB * PAGE;
+pub const END: u64 = TABLES + OFFSETS / LARGE_PAGE * PAGE;
 
 const PRESENT: u64 = 1;
 const WRITABLE: u64 = 1 << 1;
@@ -47,6 +49,8 @@ impl PageTables {
         for gib in 0..=ARENA_SIZE / GIB {
             system.write(POINTERS + gib * 8, &((DIRECTORIES + gib * PAGE) | LINK));
         }
+        system.write(ROOT, &(LOW_POINTERS | LINK));
+        system.write(LOW_POINTERS, &(directory_entry(LOW_OFFSET) | LINK));
         system.write(directory_entry(ARENA_SIZE), &(table_entry(ARENA_SIZE) | LINK));
         for (page, flags) in
             [(system::CODE, USER), (system::KERNEL_CODE, 0), (system::DATA, WRITABLE | NO_EXECUTE)]
@@ -56,9 +60,10 @@ impl PageTables {
         Ok(tables)
     }
 
-    /// Sets the access to whole pages, which the caller has checked to be in the arena.
+    /// Sets the access to whole pages, which the caller has checked to be the guest's.
     pub fn set(&mut self, address: u64, length: u64, access: Access) -> Result<(), Error> {
-        let (mut offset, end) = (address - ARENA_START, address - ARENA_START + length);
+        let mut offset = address.checked_sub(ARENA_START).unwrap_or(LOW_OFFSET + address);
+        let end = offset + length;
         let flags = leaf_flags(access);
         if flags != 0 {
             self.slots.cover(offset..end).map_err(|_| Error::Limit)?;

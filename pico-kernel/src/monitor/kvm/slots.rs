@@ -6,19 +6,22 @@
 use super::system::{self, System};
 use kvm_bindings::kvm_userspace_memory_region;
 use kvm_ioctls::VmFd;
-use pico_abi::{ARENA_SIZE, ARENA_START};
+use pico_abi::{ARENA_SIZE, ARENA_START, LOW_RANGE};
 use std::io;
 use std::ops::Range;
 
 /// The guest-physical address of the arena. The system's memory is at 0.
 pub const ARENA_PHYSICAL: u64 = 4 << 30;
+/// The offset from there of the low range, and that of the end of all that the guest can map.
+pub const LOW_OFFSET: u64 = ARENA_SIZE + (1 << 30);
+pub const OFFSETS: u64 = LOW_OFFSET + LOW_RANGE.end;
 const PIECE: u64 = 16 << 20;
 
 pub struct Slots {
     vm: VmFd,
     /// How many slots the machine has.
     count: u32,
-    has_joined: [bool; (ARENA_SIZE / PIECE) as usize],
+    has_joined: [bool; (OFFSETS / PIECE) as usize],
 }
 
 impl Slots {
@@ -28,14 +31,15 @@ impl Slots {
         Ok(slots)
     }
 
-    /// Makes these offsets in the arena part of the machine. Neighbouring pieces that are new share a slot.
+    /// Makes these offsets part of the machine. Neighbouring pieces that are new share a slot.
     pub fn cover(&mut self, offsets: Range<u64>) -> io::Result<()> {
         let mut next = (offsets.start / PIECE) as usize;
         let end = offsets.end.div_ceil(PIECE) as usize;
         while let Some(first) = (next..end).find(|&piece| !self.has_joined[piece]) {
             next = (first..end).find(|&piece| self.has_joined[piece]).unwrap_or(end);
             let offset = first as u64 * PIECE;
-            self.add(ARENA_PHYSICAL + offset, ARENA_START + offset, (next - first) as u64 * PIECE)?;
+            let address = offset.checked_sub(LOW_OFFSET).unwrap_or(ARENA_START + offset);
+            self.add(ARENA_PHYSICAL + offset, address, (next - first) as u64 * PIECE)?;
             self.has_joined[first..next].fill(true);
         }
         Ok(())

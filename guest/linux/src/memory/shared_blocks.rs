@@ -1,0 +1,137 @@
+//! Pages that can be mapped at several addresses. A container holds few buffers, so small blocks share one.
+
+use super::frames::{bytes_mut, length};
+use crate::errno::*;
+use crate::range_map::RangeMap;
+use alloc::rc::{Rc, Weak};
+use alloc::vec::Vec;
+use core::cell::{Cell, RefCell};
+use core::ops::Range;
+use pico_abi::{Access, BufferId, Source};
+use pico_os::Local;
+use pico_sys::calls;
+
+const SMALLEST_BUFFER: u64 = 1 << 20;
+
+static BUFFERS: Local<Vec<Weak<Buffer>>> = Local::new(Vec::new());
+/// A buffer that is kept even while it is empty, since many programs map and unmap a page again and again.
+static KEPT: Local<Option<Rc<Buffer>>> = Local::new(None);
+
+struct Buffer {
+    id: Cell<BufferId>,
+    /// Where the runtime itself has it mapped.
+    addresses: Range<u64>,
+    /// The offsets that blocks have.
+    taken: RefCell<RangeMap<()>>,
+    /// Its bytes, while a snapshot is taken.
+    copy: RefCell<Vec<u8>>,
+}
+
+pub struct Block {
+    buffer: Rc<Buffer>,
+    offsets: Range<u64>,
+}
+
+impl Block {
+    /// Makes zeroes. The size is whole pages.
+    pub fn new(size: u64) -> Result<Self> {
+        for buffer in buffers() {
+            let gap = buffer.taken.borrow().gaps(0..length(&buffer.addresses)).find(|gap| length(gap) >= size);
+            if let Some(gap) = gap {
+                let block = Self::take(buffer, gap.start..gap.start + size);
+                block.with_bytes(pico_sys::clear);
+                return Ok(block);
+            }
+        }
+        Ok(Self::take(Buffer::new(size.max(SMALLEST_BUFFER))?, 0..size))
+    }
+
+    fn take(buffer: Rc<Buffer>, offsets: Range<u64>) -> Self {
+        buffer.taken.borrow_mut().insert(offsets.clone(), ());
+        Self { buffer, offsets }
+    }
+
+    pub fn buffer(&self) -> BufferId {
+        self.buffer.id.get()
+    }
+
+    pub fn buffer_offset(&self) -> u64 {
+        self.offsets.start
+    }
+
+    /// `work` must not wait.
+    pub fn with_bytes<R>(&self, work: impl FnOnce(&mut [u8]) -> R) -> R {
+        let start = self.buffer.addresses.start;
+        // SAFETY: the buffer is mapped there while it lives, and no program runs until `work` returns.
+        work(unsafe { bytes_mut(&(start + self.offsets.start..start + self.offsets.end)) })
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        self.buffer.taken.borrow_mut().remove(self.offsets.clone());
+    }
+}
+
+impl Buffer {
+    fn new(size: u64) -> Result<Rc<Self>> {
+        let start = pico_os::memory::reserve(size)?;
+        let buffer = Rc::new(Self {
+            id: Cell::new(BufferId::NONE),
+            addresses: start..start + size,
+            taken: RefCell::default(),
+            copy: RefCell::default(),
+        });
+        buffer.create()?;
+        BUFFERS.with(|buffers| {
+            buffers.retain(|buffer| buffer.strong_count() > 0);
+            buffers.push(Rc::downgrade(&buffer));
+        });
+        if size == SMALLEST_BUFFER {
+            KEPT.set(buffer.clone());
+        }
+        Ok(buffer)
+    }
+
+    fn create(&self) -> Result {
+        let size = length(&self.addresses);
+        self.id.set(calls::share(size)?);
+        // SAFETY: the addresses were reserved for this buffer.
+        Ok(unsafe { calls::map(self.addresses.start, size, Access::ReadWrite, (Source::Shared, self.id.get(), 0)) }?)
+    }
+}
+
+impl Drop for Buffer {
+    fn drop(&mut self) {
+        // SAFETY: the addresses were reserved for this buffer, and its blocks have gone.
+        unsafe { pico_os::memory::discard(self.addresses.start, length(&self.addresses)) };
+        calls::release(self.id.get());
+    }
+}
+
+fn buffers() -> Vec<Rc<Buffer>> {
+    BUFFERS.with(|buffers| buffers.iter().filter_map(Weak::upgrade).collect())
+}
+
+pub fn copy_for_snapshot() {
+    for buffer in buffers() {
+        // SAFETY: the buffer is mapped there, and no program is running.
+        buffer.copy.replace(unsafe { bytes_mut(&buffer.addresses) }.to_vec());
+    }
+}
+
+/// Makes each buffer again, in a new container.
+pub fn restore() -> Result {
+    for buffer in buffers() {
+        buffer.create()?;
+        // SAFETY: the buffer has just been mapped there.
+        unsafe { bytes_mut(&buffer.addresses) }.copy_from_slice(&buffer.copy.borrow());
+    }
+    Ok(())
+}
+
+pub fn drop_copies() {
+    for buffer in buffers() {
+        buffer.copy.take();
+    }
+}
