@@ -52,7 +52,11 @@ pub fn wall() -> u64 {
 pub fn monotonic_of(wall_time: u64) -> u64 {
     let now = monotonic();
     let wall = now.wrapping_add(wall_offset());
-    if wall_time >= wall { now.saturating_add(wall_time - wall) } else { now.saturating_sub(wall - wall_time) }
+    if wall_time >= wall {
+        now.saturating_add(wall_time - wall)
+    } else {
+        now.saturating_sub(wall - wall_time)
+    }
 }
 
 /// What is added to the monotonic clock to give the wall clock.

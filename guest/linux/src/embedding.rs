@@ -60,7 +60,9 @@ impl Surroundings {
     }
 
     fn find_program(&self, name: &[u8]) -> Result<(Vec<u8>, Rc<Node>)> {
-        let find = |path: Vec<u8>| fs::lookup::find(&self.working_folder, &path, Follow::Yes).map(|node| (path, node));
+        let find = |path: Vec<u8>| {
+            fs::lookup::find(&self.working_folder, &path, Follow::Yes).map(|node| (path, node))
+        };
         if name.contains(&b'/') {
             return find(name.into());
         }

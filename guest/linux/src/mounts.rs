@@ -58,7 +58,9 @@ fn list_shares(folders: &SharedFolders) -> Vec<Share> {
     let backend = backend_of(folders, 0);
     let share = |handle: Handle| {
         let mut path = alloc::vec![0; MAX_PATH];
-        let Ok(Outcome::Count(length)) = backend.call(Request::Shared(handle), &[], &mut path) else { return None };
+        let Ok(Outcome::Count(length)) = backend.call(Request::Shared(handle), &[], &mut path) else {
+            return None;
+        };
         path.truncate(length as usize);
         if !path.starts_with(b"/") {
             path.insert(0, b'/');
@@ -70,7 +72,10 @@ fn list_shares(folders: &SharedFolders) -> Vec<Share> {
 
 /// A change of nothing is refused only for a read-only share.
 fn is_read_only(backend: &VolumeBackend, handle: Handle) -> bool {
-    matches!(backend.request(Request::SetTimes(handle, Times { accessed: None, modified: None })), Err(EROFS | EPERM))
+    matches!(
+        backend.request(Request::SetTimes(handle, Times { accessed: None, modified: None })),
+        Err(EROFS | EPERM)
+    )
 }
 
 fn shared_root(folders: &SharedFolders, handle: Handle) -> Result<Rc<Node>> {
@@ -79,7 +84,10 @@ fn shared_root(folders: &SharedFolders, handle: Handle) -> Result<Rc<Node>> {
         return shared_folder(folders, handle);
     }
     let attributes = backend.top_attributes()?;
-    Ok(fs::top_of(Mount::new("root", SystemRoot::new(backend, folders.clone()), Caching::Always, true), attributes))
+    Ok(fs::top_of(
+        Mount::new("root", SystemRoot::new(backend, folders.clone()), Caching::Always, true),
+        attributes,
+    ))
 }
 
 fn shared_folder(folders: &SharedFolders, handle: Handle) -> Result<Rc<Node>> {
@@ -94,15 +102,27 @@ fn home() -> Result<Rc<Node>> {
         return fs::memory_mount(0o755);
     }
     // The volume is left alone until a program uses it, since only one instance of the app can have it.
-    let assumed = fs::Attributes { number: 1, mode: linux_raw_sys::general::S_IFDIR | 0o755, links: 1, ..Default::default() };
-    Ok(fs::top_of(Mount::new("data", VolumeBackend::new(Box::new(StoredVolume), None), Caching::Always, false), assumed))
+    let assumed = fs::Attributes {
+        number: 1,
+        mode: linux_raw_sys::general::S_IFDIR | 0o755,
+        links: 1,
+        ..Default::default()
+    };
+    Ok(fs::top_of(
+        Mount::new("data", VolumeBackend::new(Box::new(StoredVolume), None), Caching::Always, false),
+        assumed,
+    ))
 }
 
 /// Adds the files that describe the machine and its one user.
 fn add_system_files() -> Result {
     let account = |name: &str, id: u32, home: &str| format!("{name}:x:{id}:{id}:{name}:{home}:/bin/sh\n");
     let settings = [
-        ("passwd", [account("root", 0, "/root"), account(USER_NAME, USER, HOME), account("nobody", 65534, "/")].concat()),
+        (
+            "passwd",
+            [account("root", 0, "/root"), account(USER_NAME, USER, HOME), account("nobody", 65534, "/")]
+                .concat(),
+        ),
         ("group", format!("root:x:0:\n{USER_NAME}:x:{USER}:\nnogroup:x:65534:\n")),
         ("hostname", format!("{HOST_NAME}\n")),
         ("hosts", format!("127.0.0.1 localhost {HOST_NAME}\n::1 localhost\n")),

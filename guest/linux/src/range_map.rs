@@ -59,7 +59,9 @@ impl<T> RangeMap<T> {
         let mut next = range.start;
         let last = range.end..range.end;
         let taken = self.within(range).map(|(part, _)| part).chain([last]);
-        taken.map(move |part| core::mem::replace(&mut next, part.end)..part.start).filter(|gap| !gap.is_empty())
+        taken
+            .map(move |part| core::mem::replace(&mut next, part.end)..part.start)
+            .filter(|gap| !gap.is_empty())
     }
 
     pub fn covers(&self, range: Range<u64>) -> bool {
@@ -95,7 +97,9 @@ impl<T: Clone + PartialEq> RangeMap<T> {
             end = next.end;
         }
         match self.by_start.range_mut(..range.start).next_back() {
-            Some((_, previous)) if previous.end == range.start && previous.value == value => previous.end = end,
+            Some((_, previous)) if previous.end == range.start && previous.value == value => {
+                previous.end = end
+            }
             _ => _ = self.by_start.insert(range.start, Entry { end, value }),
         }
     }

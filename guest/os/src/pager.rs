@@ -51,6 +51,8 @@ struct Part {
     /// Where the last extent from the cache is mapped.
     window: u64,
     extent: Extent,
+    /// A long extent from the part's start, which stays mapped when other ranges are fetched.
+    lasting: Option<(BufferId, Mapped)>,
     /// What the startup set has of this part, in order.
     startup: Vec<Mapped>,
 }
@@ -163,6 +165,10 @@ pub(crate) fn on_resume() -> bool {
         let Parts { code, files, listing, runtime } = &mut pager.parts;
         for part in [code, files, &mut *listing, runtime] {
             part.extent = Extent::default();
+            if let Some((_, mapped)) = part.lasting.take() {
+                // SAFETY: nothing is mapped there in this container.
+                unsafe { memory::discard(mapped.address, part.id.length) };
+            }
             part.startup.clear();
         }
         pager.fetcher.started = false;
@@ -193,11 +199,11 @@ pub fn read_files(mut offset: u64, mut out: &mut [u8]) {
     }
 }
 
-/// Returns the buffer that has all of the files part, if the cache has sent that.
-pub fn whole_files() -> Option<BufferId> {
+/// Returns a buffer that has the files part from its start to `end`, if the cache has sent one.
+pub fn files_up_to(end: u64) -> Option<BufferId> {
     with(|pager| {
-        let files = &pager.parts.files;
-        (files.is_whole() && !pager.is_recording).then_some(files.extent.buffer)
+        let (buffer, mapped) = pager.parts.files.lasting.as_ref()?;
+        (end <= mapped.offsets.end && !pager.is_recording).then_some(*buffer)
     })?
 }
 
@@ -302,6 +308,9 @@ impl Pager {
         if found.is_none() {
             let end = part.id.length.min(offset + wanted.min(MAX_FETCH));
             if offset < end && part.fetch(&mut self.fetcher, offset..end) {
+                if paged == Paged::Files {
+                    part.keep_if_lasting();
+                }
                 found = part.find(offset);
             }
         }
@@ -340,6 +349,7 @@ impl Part {
             id,
             window: memory::reserve_aligned(id.length)?,
             extent: Extent::default(),
+            lasting: None,
             startup: Vec::new(),
         })
     }
@@ -352,10 +362,24 @@ impl Part {
     fn find(&self, offset: u64) -> Option<Range<u64>> {
         let offsets = self.extent.offset..self.extent.offset + self.extent.length;
         let in_window = Mapped { offsets, address: self.window }.addresses_from(offset);
-        in_window.or_else(|| {
+        let in_lasting = || self.lasting.as_ref()?.1.addresses_from(offset);
+        in_window.or_else(in_lasting).or_else(|| {
             let index = self.startup.partition_point(|mapped| mapped.offsets.end <= offset);
             self.startup.get(index)?.addresses_from(offset)
         })
+    }
+
+    /// Moves on to a new window, if the cache has sent more from the part's start than any read asks for.
+    fn keep_if_lasting(&mut self) {
+        let is_lasting = self.is_whole() || self.extent.offset == 0 && self.extent.length > MAX_FETCH + LEAF;
+        if is_lasting
+            && self.lasting.is_none()
+            && let Ok(window) = memory::reserve_aligned(self.id.length)
+        {
+            let extent = core::mem::take(&mut self.extent);
+            let address = core::mem::replace(&mut self.window, window);
+            self.lasting = Some((extent.buffer, Mapped { offsets: 0..extent.length, address }));
+        }
     }
 
     fn fetch_whole(&mut self, fetcher: &mut Fetcher) -> bool {
@@ -426,6 +450,7 @@ mod tests {
             id: unnamed(100),
             window: 1000,
             extent: Extent { offset: 10, length: 10, ..Extent::default() },
+            lasting: None,
             startup: vec![
                 Mapped { offsets: 0..15, address: 2000 },
                 Mapped { offsets: 50..60, address: 2015 },

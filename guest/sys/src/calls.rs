@@ -2,8 +2,8 @@
 
 use core::sync::atomic::{AtomicU64, AtomicUsize, Ordering};
 use pico_abi::{
-    Access, Address, Anchor, BufferId, Call, Child, Clock, Envelope, Error, Gate, KEEP_WRITABLE, KeyScope, MAX_RANDOM,
-    Mapping, PAGE, Ready, Source, TRAP_SYSTEM_CALLS,
+    Access, Address, Anchor, BufferId, Call, Child, Clock, Envelope, Error, Gate, KEEP_WRITABLE, KeyScope,
+    MAX_RANDOM, Mapping, PAGE, Ready, Source, TRAP_SYSTEM_CALLS,
 };
 
 /// Set by `_start`, before any Rust runs.
@@ -74,10 +74,15 @@ pub unsafe fn on_interrupt(handler: unsafe extern "C" fn(), stack: u64, length: 
 ///
 /// # Safety
 /// As for [`on_interrupt`].
-pub unsafe fn trap_system_calls(handler: unsafe extern "C" fn(), stack: u64, length: u64) -> Result<(), Error> {
+pub unsafe fn trap_system_calls(
+    handler: unsafe extern "C" fn(),
+    stack: u64,
+    length: u64,
+) -> Result<(), Error> {
     let handler = handler as usize as u64;
     // SAFETY: the caller's promise.
-    Error::decode(unsafe { gate()(Call::OnInterrupt as u64, handler, stack, length, TRAP_SYSTEM_CALLS) }).map(drop)
+    Error::decode(unsafe { gate()(Call::OnInterrupt as u64, handler, stack, length, TRAP_SYSTEM_CALLS) })
+        .map(drop)
 }
 
 pub fn wait(events: u64, deadline: u64) -> u64 {
@@ -137,7 +142,8 @@ pub fn seal(bytes: &[u8]) -> Result<BufferId, Error> {
 pub fn share(length: u64) -> Result<BufferId, Error> {
     let mut id = BufferId::NONE;
     // SAFETY: the call writes only `id`.
-    Error::decode(unsafe { gate()(Call::Seal as u64, 0, length, &raw mut id as u64, KEEP_WRITABLE) }).map(|_| id)
+    Error::decode(unsafe { gate()(Call::Seal as u64, 0, length, &raw mut id as u64, KEEP_WRITABLE) })
+        .map(|_| id)
 }
 
 /// Gives up a buffer, if there is one. Its mappings stay.

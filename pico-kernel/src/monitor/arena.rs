@@ -66,8 +66,8 @@ impl Arena {
         check_pages(address, length)?;
         self.reserve_pieces(address, length)?;
         // A canvas is there to be drawn on, and a small writable view is a program's variables.
-        let will_be_written =
-            access.writes() && view.as_ref().is_some_and(|view| view.source == Source::Canvas || length <= SMALL_VIEW);
+        let will_be_written = access.writes()
+            && view.as_ref().is_some_and(|view| view.source == Source::Canvas || length <= SMALL_VIEW);
         let (flags, file, offset) = match view {
             None => (filter::ZEROES, -1, 0),
             Some(View { file, offset, source }) => {

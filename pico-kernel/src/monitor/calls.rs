@@ -3,8 +3,8 @@
 use super::arena::{self, Arena, View};
 use super::interrupt::Handler;
 use pico_abi::{
-    BufferId, Call, Clock, Envelope, Error, Frame, KEEP_WRITABLE, MAX_BUFFERS, MAX_PACKET, MAX_RANDOM, Mapping, PAGE, Ready,
-    Source, TRAP_SYSTEM_CALLS,
+    BufferId, Call, Clock, Envelope, Error, Frame, KEEP_WRITABLE, MAX_BUFFERS, MAX_PACKET, MAX_RANDOM,
+    Mapping, PAGE, Ready, Source, TRAP_SYSTEM_CALLS,
 };
 use pico_jail::Port;
 use pico_jail::wire::{Operation, Request};
@@ -128,12 +128,7 @@ impl Monitor {
         if !inside || !offset.is_multiple_of(PAGE) {
             return Err(Error::Invalid);
         }
-        self.arena.map(
-            address,
-            length,
-            access,
-            Some(View { file: &held.file, offset, source }),
-        )
+        self.arena.map(address, length, access, Some(View { file: &held.file, offset, source }))
     }
 
     fn wait(&self, events: u64, deadline: u64) -> Result<u64, Error> {

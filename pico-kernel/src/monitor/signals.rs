@@ -40,9 +40,17 @@ pub fn install() -> io::Result<()> {
         action.sa_sigaction = on_signal as *const () as usize;
         action.sa_flags = libc::SA_SIGINFO | libc::SA_ONSTACK | libc::SA_RESTART;
         libc::sigaltstack(&raw const stack, std::ptr::null_mut()) != 0
-            || [libc::SIGSEGV, libc::SIGBUS, libc::SIGILL, libc::SIGFPE, libc::SIGTRAP, libc::SIGSYS, libc::SIGALRM]
-                .into_iter()
-                .any(|signal| libc::sigaction(signal, &raw const action, std::ptr::null_mut()) != 0)
+            || [
+                libc::SIGSEGV,
+                libc::SIGBUS,
+                libc::SIGILL,
+                libc::SIGFPE,
+                libc::SIGTRAP,
+                libc::SIGSYS,
+                libc::SIGALRM,
+            ]
+            .into_iter()
+            .any(|signal| libc::sigaction(signal, &raw const action, std::ptr::null_mut()) != 0)
     };
     if failed { Err(io::Error::last_os_error()) } else { Ok(()) }
 }

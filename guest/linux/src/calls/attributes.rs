@@ -158,7 +158,12 @@ pub fn statx(fd: i32, path: u64, flags: u32, _wanted: u32, out: u64) -> Result {
         size: attributes.size,
         sectors: attributes.size.div_ceil(PAGE) * (PAGE / SECTOR),
         times: [attributes.accessed, 0, attributes.changed, attributes.modified].map(Timespec::new),
-        devices: [number >> 8 & 0xfff, number & 0xff | number >> 12 & !0xff, 0, target.node.mount.device as u32],
+        devices: [
+            number >> 8 & 0xfff,
+            number & 0xff | number >> 12 & !0xff,
+            0,
+            target.node.mount.device as u32,
+        ],
         ..ExtendedStat::new_zeroed()
     };
     user::write(out, &stat)
@@ -222,7 +227,11 @@ pub fn fchownat(fd: i32, path: u64, user: u32, group: u32, flags: u32) -> Result
 
 /// `times` are those of access and modification. Without them, both are now.
 fn set_times(fd: i32, path: u64, flags: u32, times: Option<[Timespec; 2]>) -> Result {
-    let target = if path == 0 && fd != AT_FDCWD { Target::of(process::file(fd)?) } else { Target::at(fd, path, flags)? };
+    let target = if path == 0 && fd != AT_FDCWD {
+        Target::of(process::file(fd)?)
+    } else {
+        Target::at(fd, path, flags)?
+    };
     let convert = |time: Timespec| match u32::try_from(time.fraction) {
         Ok(UTIME_OMIT) => Ok(None),
         Ok(UTIME_NOW) => Ok(Some(clock::wall())),
@@ -230,7 +239,11 @@ fn set_times(fd: i32, path: u64, flags: u32, times: Option<[Timespec; 2]>) -> Re
         _ => Timespec { seconds: time.seconds.max(0), ..time }.nanoseconds().map(Some),
     };
     let [accessed, modified] = times.unwrap_or([Timespec::new(clock::wall()); 2]);
-    names::set_times(&target.node, target.contents(), Times { accessed: convert(accessed)?, modified: convert(modified)? })
+    names::set_times(
+        &target.node,
+        target.contents(),
+        Times { accessed: convert(accessed)?, modified: convert(modified)? },
+    )
 }
 
 pub fn utimensat(fd: i32, path: u64, times: u64, flags: u32) -> Result {
@@ -239,7 +252,8 @@ pub fn utimensat(fd: i32, path: u64, times: u64, flags: u32) -> Result {
 }
 
 pub fn futimesat(fd: i32, path: u64, times: u64) -> Result {
-    let widen = |time: Timeval| Timespec { seconds: time.seconds, fraction: time.fraction.saturating_mul(1000) };
+    let widen =
+        |time: Timeval| Timespec { seconds: time.seconds, fraction: time.fraction.saturating_mul(1000) };
     set_times(fd, path, 0, user::read_optional::<[Timeval; 2]>(times)?.map(|times| times.map(widen)))
 }
 

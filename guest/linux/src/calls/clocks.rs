@@ -35,7 +35,9 @@ impl Clock {
         }
         match id as u32 {
             CLOCK_REALTIME | CLOCK_REALTIME_COARSE | CLOCK_TAI => Ok(Self::Wall),
-            CLOCK_MONOTONIC | CLOCK_MONOTONIC_RAW | CLOCK_MONOTONIC_COARSE | CLOCK_BOOTTIME => Ok(Self::Monotonic),
+            CLOCK_MONOTONIC | CLOCK_MONOTONIC_RAW | CLOCK_MONOTONIC_COARSE | CLOCK_BOOTTIME => {
+                Ok(Self::Monotonic)
+            }
             CLOCK_PROCESS_CPUTIME_ID => Ok(Self::Cpu(process::this().ticks.get())),
             CLOCK_THREAD_CPUTIME_ID => Ok(Self::Cpu(process::current().ticks.get())),
             _ => Err(EINVAL),

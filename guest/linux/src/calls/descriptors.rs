@@ -48,8 +48,13 @@ pub fn close_range(first: u32, last: u32, flags: u32) -> Result {
         let own = Rc::new((*process.descriptors()).clone());
         process.descriptors.replace(own);
     }
-    for fd in process.descriptors().numbers().into_iter().filter(|&fd| (first..=last).contains(&(fd as u32))) {
-        if flags & CLOSE_RANGE_CLOEXEC != 0 { process.descriptors().set_closes_on_exec(fd, true)? } else { process.close(fd)? }
+    for fd in process.descriptors().numbers().into_iter().filter(|&fd| (first..=last).contains(&(fd as u32)))
+    {
+        if flags & CLOSE_RANGE_CLOEXEC != 0 {
+            process.descriptors().set_closes_on_exec(fd, true)?
+        } else {
+            process.close(fd)?
+        }
     }
     Ok(())
 }
@@ -90,7 +95,9 @@ pub fn fcntl(fd: i32, command: u32, argument: u64) -> Result<u64> {
         F_GETFL => return Ok(open.flags.get().into()),
         _ if open.has_flag(O_PATH) => return Err(EBADF),
         F_SETFL => open.flags.update(|flags| flags & !CHANGEABLE | number & CHANGEABLE),
-        F_GETLK | F_SETLK | F_SETLKW | F_OFD_GETLK | F_OFD_SETLK | F_OFD_SETLKW => locks::control(&open, command, argument)?,
+        F_GETLK | F_SETLK | F_SETLKW | F_OFD_GETLK | F_OFD_SETLK | F_OFD_SETLKW => {
+            locks::control(&open, command, argument)?
+        }
         F_GETPIPE_SZ => return Ok(open.kind::<PipeEnd>().ok_or(EBADF)?.capacity() as u64),
         F_SETPIPE_SZ => return Ok(open.kind::<PipeEnd>().ok_or(EBADF)?.set_capacity(number as usize)? as u64),
         F_GET_SEALS => return Ok(open.node.inode.seals.get().ok_or(EINVAL)?.into()),
@@ -106,7 +113,10 @@ pub fn fcntl(fd: i32, command: u32, argument: u64) -> Result<u64> {
 fn add_seals(open: &OpenFile, seals: u32) -> Result {
     let inode = &open.node.inode;
     let old = inode.seals.get().ok_or(EINVAL)?;
-    require(seals & !(F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE | F_SEAL_FUTURE_WRITE) == 0, EINVAL)?;
+    require(
+        seals & !(F_SEAL_SEAL | F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_WRITE | F_SEAL_FUTURE_WRITE) == 0,
+        EINVAL,
+    )?;
     require(open.can_write() && old & F_SEAL_SEAL == 0, EPERM)?;
     require(seals & F_SEAL_WRITE == 0 || inode.shared.borrow().strong_count() == 0, EBUSY)?;
     inode.seals.set(Some(old | seals));
@@ -134,12 +144,17 @@ pub fn pipe2(address: u64, flags: u32) -> Result {
 }
 
 pub fn eventfd2(count: u32, flags: u32) -> Result<i32> {
-    add_anonymous("eventfd", Rc::new(EventFile::new(count.into(), flags & EFD_SEMAPHORE != 0)), flags & !EFD_SEMAPHORE)
+    add_anonymous(
+        "eventfd",
+        Rc::new(EventFile::new(count.into(), flags & EFD_SEMAPHORE != 0)),
+        flags & !EFD_SEMAPHORE,
+    )
 }
 
 pub fn memfd_create(name: u64, flags: u32) -> Result<i32> {
     require(flags & !(MFD_CLOEXEC | MFD_ALLOW_SEALING) == 0, EINVAL)?;
-    let name = user::read_string(name, MAX_MEMFD_NAME).map_err(|errno| if errno == EFAULT { errno } else { EINVAL })?;
+    let name = user::read_string(name, MAX_MEMFD_NAME)
+        .map_err(|errno| if errno == EFAULT { errno } else { EINVAL })?;
     let place = fs::lookup::place(&fs::hidden_folder()?, b"memfd")?;
     let (made, contents) = fs::names::create_file(&place, 0o777)?;
     fs::names::remove_file(&place)?;
@@ -147,6 +162,7 @@ pub fn memfd_create(name: u64, flags: u32) -> Result<i32> {
     // With no name, it can be opened again only through this.
     made.inode.constant.replace(Some(contents.clone()));
     let label = format!("/memfd:{} (deleted)", String::from_utf8_lossy(&name));
-    let open = OpenFile::new(fs::anonymous_node(&label, made.inode.clone())?, Rc::new(Regular { contents }), O_RDWR);
+    let open =
+        OpenFile::new(fs::anonymous_node(&label, made.inode.clone())?, Rc::new(Regular { contents }), O_RDWR);
     process::this().add_descriptor(open, if flags & MFD_CLOEXEC != 0 { O_CLOEXEC } else { 0 })
 }

@@ -32,24 +32,32 @@ pub fn futex(address: u64, operation: u32, value: u32, extra: u64, second: u64, 
                 .map_err(|errno| if errno == RESTART && is_timed { RESTART_UNLESS_HANDLED } else { errno })?;
         }
         FUTEX_WAKE => return Ok(futex::wake(key, ANY, value.max(1) as usize)),
-        FUTEX_WAKE_BITSET => return require(third != 0, EINVAL).map(|()| futex::wake(key, third, value.max(1) as usize)),
+        FUTEX_WAKE_BITSET => {
+            return require(third != 0, EINVAL).map(|()| futex::wake(key, third, value.max(1) as usize));
+        }
         command @ (FUTEX_REQUEUE | FUTEX_CMP_REQUEUE) => {
             let target = futex::key(second, is_private)?;
             if command == FUTEX_CMP_REQUEUE {
                 check(third)?;
             }
-            return Ok(futex::wake(key, ANY, value as usize) + futex::requeue(key, target, extra as u32 as usize));
+            return Ok(
+                futex::wake(key, ANY, value as usize) + futex::requeue(key, target, extra as u32 as usize)
+            );
         }
         FUTEX_WAKE_OP => {
             let target = futex::key(second, is_private)?;
-            let also = if apply(second, third)? { futex::wake(target, ANY, extra as u32 as usize) } else { 0 };
+            let also =
+                if apply(second, third)? { futex::wake(target, ANY, extra as u32 as usize) } else { 0 };
             return Ok(futex::wake(key, ANY, value as usize) + also);
         }
         FUTEX_LOCK_PI => lock(address, key, Some(read_deadline(extra, true)?))?,
         FUTEX_LOCK_PI2 => lock(address, key, Some(read_deadline(extra, is_wall)?))?,
         FUTEX_TRYLOCK_PI => lock(address, key, None)?,
         FUTEX_UNLOCK_PI => {
-            require(user::read::<u32>(address)? & FUTEX_TID_MASK == process::current().tid.get() as u32, EPERM)?;
+            require(
+                user::read::<u32>(address)? & FUTEX_TID_MASK == process::current().tid.get() as u32,
+                EPERM,
+            )?;
             // With waiters, the word stays nonzero, so that the next to lock it comes here too.
             user::write(address, &if futex::has_waiters(key) { FUTEX_WAITERS } else { 0 })?;
             futex::wake(key, ANY, 1);
@@ -79,14 +87,16 @@ fn lock(address: u64, key: Key, deadline: Option<u64>) -> Result {
         table::thread(owner as Pid)?;
         let deadline = deadline.ok_or(EAGAIN)?;
         user::write(address, &(word | FUTEX_WAITERS))?;
-        futex::wait(key, ANY, deadline).map_err(|errno| if errno == RESTART { RESTART_ALWAYS } else { errno })?;
+        futex::wait(key, ANY, deadline)
+            .map_err(|errno| if errno == RESTART { RESTART_ALWAYS } else { errno })?;
     }
 }
 
 /// Carries out `FUTEX_WAKE_OP`'s change. Returns whether its comparison holds.
 fn apply(address: u64, encoded: u32) -> Result<bool> {
     let twelve_bits = |shift: u32| (encoded << (20 - shift)) as i32 >> 20;
-    let operand = if encoded >> 28 & FUTEX_OP_OPARG_SHIFT != 0 { 1 << (twelve_bits(12) & 31) } else { twelve_bits(12) };
+    let operand =
+        if encoded >> 28 & FUTEX_OP_OPARG_SHIFT != 0 { 1 << (twelve_bits(12) & 31) } else { twelve_bits(12) };
     let old: i32 = user::read(address)?;
     let new = match encoded >> 28 & !FUTEX_OP_OPARG_SHIFT {
         FUTEX_OP_SET => operand,

@@ -43,7 +43,9 @@ pub fn setpgid(pid: Pid, group: Pid) -> Result {
     }
     require(target.pid != session.id, EPERM)?;
     let group = if group == 0 { target.pid } else { group };
-    let exists = || table::processes().iter().any(|other| other.group.get() == group && other.session().id == session.id);
+    let exists = || {
+        table::processes().iter().any(|other| other.group.get() == group && other.session().id == session.id)
+    };
     require(group == target.pid || exists(), EPERM)?;
     target.group.set(group);
     Ok(())

@@ -37,7 +37,12 @@ struct EntryHead {
 }
 
 /// Repeats `attempt` while it gives `EAGAIN`, if the file is one that waits.
-pub fn blocking<T>(open: &OpenFile, may_wait: bool, deadline: u64, mut attempt: impl FnMut() -> Result<T>) -> Result<T> {
+pub fn blocking<T>(
+    open: &OpenFile,
+    may_wait: bool,
+    deadline: u64,
+    mut attempt: impl FnMut() -> Result<T>,
+) -> Result<T> {
     let Some(notifier) = open.file.notifier() else { return attempt() };
     if may_wait && !open.has_flag(O_NONBLOCK) {
         return notifier.retry(deadline, attempt);
@@ -53,13 +58,20 @@ pub fn deadline_of(open: &OpenFile, is_reading: bool) -> u64 {
 pub fn read_with(open: &OpenFile, attempt: impl FnMut() -> Result<usize>) -> Result<usize> {
     require(open.can_read(), EBADF)?;
     match blocking(open, true, deadline_of(open, true), attempt) {
-        Err(EAGAIN) if !open.has_flag(O_NONBLOCK) => open.file.timeout(true).map_or(Err(EAGAIN), |timeout| timeout.outcome),
+        Err(EAGAIN) if !open.has_flag(O_NONBLOCK) => {
+            open.file.timeout(true).map_or(Err(EAGAIN), |timeout| timeout.outcome)
+        }
         outcome => outcome,
     }
 }
 
 /// Writes until `length` bytes have gone. `attempt` is told how many have so far. An error after some is kept back.
-pub fn write_with(open: &OpenFile, may_wait: bool, length: usize, mut attempt: impl FnMut(usize) -> Result<usize>) -> Result<usize> {
+pub fn write_with(
+    open: &OpenFile,
+    may_wait: bool,
+    length: usize,
+    mut attempt: impl FnMut(usize) -> Result<usize>,
+) -> Result<usize> {
     require(open.can_write(), EBADF)?;
     let deadline = deadline_of(open, false);
     let mut done = 0;
@@ -69,7 +81,10 @@ pub fn write_with(open: &OpenFile, may_wait: bool, length: usize, mut attempt: i
             Err(_) if done > 0 => return Ok(done),
             Err(errno) => return Err(errno),
         }
-        if done >= length || open.file.notifier().is_none() || open.kind::<crate::devices::counters::EventFile>().is_some() {
+        if done >= length
+            || open.file.notifier().is_none()
+            || open.kind::<crate::devices::counters::EventFile>().is_some()
+        {
             return Ok(done);
         }
     }
@@ -77,7 +92,9 @@ pub fn write_with(open: &OpenFile, may_wait: bool, length: usize, mut attempt: i
 
 pub fn read(fd: i32, address: u64, length: usize) -> Result<usize> {
     let open = process::file(fd)?;
-    read_with(&open, || user::with_bytes_mut(address, length.min(MAX_TRANSFER), |out| open.file.read(&open, out)))
+    read_with(&open, || {
+        user::with_bytes_mut(address, length.min(MAX_TRANSFER), |out| open.file.read(&open, out))
+    })
 }
 
 pub fn write(fd: i32, address: u64, length: usize) -> Result<usize> {
@@ -92,7 +109,9 @@ pub fn write(fd: i32, address: u64, length: usize) -> Result<usize> {
 pub fn within_size_limit(open: &OpenFile, offset: u64, length: usize) -> Result<usize> {
     let thread = process::current();
     let limit = thread.process.limit(RLIMIT_FSIZE);
-    let Some(regular) = open.kind::<Regular>().filter(|_| limit != u64::MAX && length > 0) else { return Ok(length) };
+    let Some(regular) = open.kind::<Regular>().filter(|_| limit != u64::MAX && length > 0) else {
+        return Ok(length);
+    };
     let offset = if open.has_flag(O_APPEND) { regular.contents.size()? } else { offset };
     if offset >= limit {
         thread.send(Info::from_process(SIGXFSZ, SI_USER as i32, thread.process.pid))?;
@@ -109,9 +128,11 @@ fn read_at(open: &OpenFile, buffer: Buffer, offset: i64) -> Result<usize> {
     let offset = u64::try_from(offset).map_err(|_| EINVAL)?;
     check_seekable(open)?;
     require(open.can_read(), EBADF)?;
-    user::with_bytes_mut(buffer.address, buffer.length.min(MAX_TRANSFER), |out| match open.kind::<Regular>() {
-        Some(regular) => regular.read_at(open, offset, out),
-        None => open.file.read(open, out),
+    user::with_bytes_mut(buffer.address, buffer.length.min(MAX_TRANSFER), |out| {
+        match open.kind::<Regular>() {
+            Some(regular) => regular.read_at(open, offset, out),
+            None => open.file.read(open, out),
+        }
     })
 }
 
@@ -264,7 +285,12 @@ pub fn getdents(fd: i32, address: u64, capacity: u32) -> Result<usize> {
         let end = packed.len() + length;
         is_cut_short = end > capacity as usize;
         if !is_cut_short {
-            let head = EntryHead { number: entry.number, next, length: length as u16, file_type: (entry.file_type >> 12) as u8 };
+            let head = EntryHead {
+                number: entry.number,
+                next,
+                length: length as u16,
+                file_type: (entry.file_type >> 12) as u8,
+            };
             packed.extend_from_slice(head.as_bytes());
             packed.extend_from_slice(&entry.name);
             packed.resize(end, 0);
@@ -305,7 +331,11 @@ pub fn fsync(fd: i32) -> Result {
         return regular.contents.sync();
     }
     require(open.kind::<Folder>().is_some(), EINVAL)?;
-    if open.node.inode.is_stored() && !open.node.is_removed() { open.node.mount.backend.sync_folder(&open.node) } else { Ok(()) }
+    if open.node.inode.is_stored() && !open.node.is_removed() {
+        open.node.mount.backend.sync_folder(&open.node)
+    } else {
+        Ok(())
+    }
 }
 
 /// Commits `/data`. The host's own files are the host's to write out.

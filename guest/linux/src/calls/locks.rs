@@ -56,7 +56,8 @@ pub fn control(open: &OpenFile, command: u32, address: u64) -> Result {
     let mut description: Description = user::read(address)?;
     let is_of_file = matches!(command, F_OFD_GETLK | F_OFD_SETLK | F_OFD_SETLKW);
     require(!is_of_file || description.pid == 0, EINVAL)?;
-    let owner = if is_of_file { Owner::OpenFile(open.identity()) } else { Owner::Process(process::this().pid) };
+    let owner =
+        if is_of_file { Owner::OpenFile(open.identity()) } else { Owner::Process(process::this().pid) };
     let range = range_of(open, &description)?;
     let kind = match u32::from(description.kind) {
         F_RDLCK => LockKind::Shared,
@@ -71,13 +72,20 @@ pub fn control(open: &OpenFile, command: u32, address: u64) -> Result {
     }
     require(kind != LockKind::Unlock, EINVAL)?;
     let locks = &open.node.inode.locks;
-    match locks.conflict(owner, &range, kind).map_or_else(|| locks.conflict_on_host(&range, kind, || on_host(open)), |found| Ok(Some(found)))? {
+    match locks
+        .conflict(owner, &range, kind)
+        .map_or_else(|| locks.conflict_on_host(&range, kind, || on_host(open)), |found| Ok(Some(found)))?
+    {
         None => description.kind = F_UNLCK as u16,
         Some(conflict) => {
             description.kind = if conflict.kind == LockKind::Shared { F_RDLCK } else { F_WRLCK } as u16;
             description.whence = SEEK_SET as u16;
             description.start = conflict.range.start as i64;
-            description.length = if conflict.range.end == END_OF_FILE { 0 } else { (conflict.range.end - conflict.range.start) as i64 };
+            description.length = if conflict.range.end == END_OF_FILE {
+                0
+            } else {
+                (conflict.range.end - conflict.range.start) as i64
+            };
             description.pid = if let Owner::Process(pid) = conflict.owner { pid } else { -1 };
         }
     }
@@ -94,7 +102,11 @@ fn range_of(open: &OpenFile, description: &Description) -> Result<Range<u64>> {
     let start = (base as i64).checked_add(description.start).ok_or(EOVERFLOW)?;
     let other = start.checked_add(description.length).ok_or(EOVERFLOW)?;
     require(start >= 0 && other >= 0, EINVAL)?;
-    Ok(if other == start { start as u64..END_OF_FILE } else { start.min(other) as u64..start.max(other) as u64 })
+    Ok(if other == start {
+        start as u64..END_OF_FILE
+    } else {
+        start.min(other) as u64..start.max(other) as u64
+    })
 }
 
 /// Returns a handle through which the host can be told of the file's locks, if it is the host's.
@@ -103,9 +115,12 @@ fn on_host(open: &OpenFile) -> Result<Option<Rc<dyn Contents>>> {
         return Ok(None);
     }
     // Another of the container's processes may want either kind of lock through it.
-    let reopened = fs::open_contents(&open.node, true, true).or_else(|_| fs::open_contents(&open.node, true, false));
+    let reopened =
+        fs::open_contents(&open.node, true, true).or_else(|_| fs::open_contents(&open.node, true, false));
     match open.kind::<Regular>() {
-        Some(regular) if open.can_read() && open.can_write() || reopened.is_err() => Ok(Some(regular.contents.clone())),
+        Some(regular) if open.can_read() && open.can_write() || reopened.is_err() => {
+            Ok(Some(regular.contents.clone()))
+        }
         _ => reopened.map(Some),
     }
 }
@@ -116,7 +131,8 @@ fn set(open: &OpenFile, owner: Owner, range: Range<u64>, kind: LockKind, may_wai
     let mut attempt = || {
         let outcome = locks.set(owner, range.clone(), kind, || on_host(open));
         if may_wait
-            && let (Owner::Process(_), Some(Owner::Process(holder))) = (owner, locks.conflict(owner, &range, kind).map(|found| found.owner))
+            && let (Owner::Process(_), Some(Owner::Process(holder))) =
+                (owner, locks.conflict(owner, &range, kind).map(|found| found.owner))
             && kind != LockKind::Unlock
         {
             require(!waits_for(holder, pid), EDEADLK)?;

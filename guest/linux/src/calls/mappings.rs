@@ -3,7 +3,9 @@
 use crate::devices::{Simple, system_v};
 use crate::errno::*;
 use crate::fs::{OpenFile, Regular, USER};
-use crate::memory::{self, Area, Backing, MappedFile, OnFork, Placement, SharedMemory, Usage, access_of, user};
+use crate::memory::{
+    self, Area, Backing, MappedFile, OnFork, Placement, SharedMemory, Usage, access_of, user,
+};
 use crate::process;
 use alloc::rc::Rc;
 use core::ops::Range;
@@ -67,8 +69,12 @@ pub fn mmap(hint: u64, length: u64, protection: u32, flags: u32, fd: i32, offset
             require(offset.checked_add(size).is_some_and(|end| end <= i64::MAX as u64), EOVERFLOW)?;
             backing_of_file(&open, offset, access, is_shared)?
         }
-        None if is_shared => Backing::Shared { object: SharedMemory::anonymous(size), shift: 0, may_write: true },
-        None if flags & (MAP_STACK | MAP_NORESERVE | MAP_GROWSDOWN) != 0 || !access.writes() => Backing::Zeroes(Usage::Sparse),
+        None if is_shared => {
+            Backing::Shared { object: SharedMemory::anonymous(size), shift: 0, may_write: true }
+        }
+        None if flags & (MAP_STACK | MAP_NORESERVE | MAP_GROWSDOWN) != 0 || !access.writes() => {
+            Backing::Zeroes(Usage::Sparse)
+        }
         None => Backing::Zeroes(Usage::Dense),
     };
     place(hint, size, flags, Area::new(access, backing))
@@ -110,7 +116,8 @@ fn backing_of_file(open: &OpenFile, offset: u64, access: Access, is_shared: bool
     regular.write_back(inode)?;
     let attributes = open.attributes()?;
     let contents = regular.contents.clone();
-    let file = MappedFile { contents, size: attributes.size, path: open.node.path(), inode: attributes.number };
+    let file =
+        MappedFile { contents, size: attributes.size, path: open.node.path(), inode: attributes.number };
     Ok(Backing::File { file: Rc::new(file), shift: offset })
 }
 
@@ -129,7 +136,10 @@ pub fn mprotect(address: u64, length: u64, protection: u32) -> Result {
 
 pub fn mremap(address: u64, old_length: u64, new_length: u64, flags: u32, target: u64) -> Result<u64> {
     let may_move = flags & MREMAP_MAYMOVE != 0;
-    require(new_length > 0 && flags & !(MREMAP_MAYMOVE | MREMAP_FIXED) == 0 && (may_move || flags == 0), EINVAL)?;
+    require(
+        new_length > 0 && flags & !(MREMAP_MAYMOVE | MREMAP_FIXED) == 0 && (may_move || flags == 0),
+        EINVAL,
+    )?;
     let old = pages(address, old_length).map_err(|_| EINVAL)?;
     let size = whole_pages(new_length)?;
     let is_fixed = flags & MREMAP_FIXED != 0;
@@ -141,7 +151,8 @@ pub fn mremap(address: u64, old_length: u64, new_length: u64, flags: u32, target
             return Ok(address);
         }
         // Zeroes that differ only in their hint count as one area.
-        let is_zeroes = |area: &Area| matches!(area.backing, Backing::Zeroes(_)) && area.access == areas[0].1.access;
+        let is_zeroes =
+            |area: &Area| matches!(area.backing, Backing::Zeroes(_)) && area.access == areas[0].1.access;
         require(areas.len() == 1 || areas.iter().all(|(_, area)| is_zeroes(area)), EFAULT)?;
         if !is_fixed && memory.grow(old.clone(), size)? {
             return Ok(address);
@@ -163,15 +174,18 @@ pub fn madvise(address: u64, length: u64, advice: u32) -> Result {
         MADV_WIPEONFORK => memory.set_on_fork(range, OnFork::Wipe),
         MADV_DOFORK | MADV_KEEPONFORK => memory.set_on_fork(range, OnFork::Copy),
         // These change no contents.
-        MADV_NORMAL | MADV_RANDOM | MADV_SEQUENTIAL | MADV_WILLNEED | MADV_HUGEPAGE | MADV_NOHUGEPAGE | MADV_DONTDUMP
-        | MADV_DODUMP | MADV_COLD | MADV_PAGEOUT | MADV_MERGEABLE | MADV_UNMERGEABLE | MADV_POPULATE_READ
-        | MADV_POPULATE_WRITE => memory.areas(range).map(drop),
+        MADV_NORMAL | MADV_RANDOM | MADV_SEQUENTIAL | MADV_WILLNEED | MADV_HUGEPAGE | MADV_NOHUGEPAGE
+        | MADV_DONTDUMP | MADV_DODUMP | MADV_COLD | MADV_PAGEOUT | MADV_MERGEABLE | MADV_UNMERGEABLE
+        | MADV_POPULATE_READ | MADV_POPULATE_WRITE => memory.areas(range).map(drop),
         _ => Err(EINVAL),
     })
 }
 
 pub fn msync(address: u64, length: u64, flags: u32) -> Result {
-    require(flags & !(MS_ASYNC | MS_SYNC | MS_INVALIDATE) == 0 && !flags & (MS_ASYNC | MS_SYNC) != 0, EINVAL)?;
+    require(
+        flags & !(MS_ASYNC | MS_SYNC | MS_INVALIDATE) == 0 && !flags & (MS_ASYNC | MS_SYNC) != 0,
+        EINVAL,
+    )?;
     let range = pages(address, length)?;
     for (_, area) in memory::with(|memory| memory.areas(range))? {
         if let Backing::Shared { object, .. } = area.backing {
@@ -200,7 +214,10 @@ pub fn mlock(address: u64, length: u64) -> Result {
 }
 
 pub fn mlockall(flags: u32) -> Result {
-    require(flags & (MCL_CURRENT | MCL_FUTURE) != 0 && flags & !(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0, EINVAL)
+    require(
+        flags & (MCL_CURRENT | MCL_FUTURE) != 0 && flags & !(MCL_CURRENT | MCL_FUTURE | MCL_ONFAULT) == 0,
+        EINVAL,
+    )
 }
 
 /// With one CPU, every barrier has been passed already.
@@ -230,7 +247,8 @@ pub fn shmat(id: i32, address: u64, flags: u32) -> Result<u64> {
     let address = if flags & SHM_RND != 0 { address - address % PAGE } else { address };
     let fixed = if flags & SHM_REMAP != 0 { MAP_FIXED } else { MAP_FIXED_NOREPLACE };
     require(address != 0 || flags & SHM_REMAP == 0, EINVAL)?;
-    place(address, size, if address == 0 { 0 } else { fixed }, area).map_err(|errno| if errno == EEXIST { EINVAL } else { errno })
+    place(address, size, if address == 0 { 0 } else { fixed }, area)
+        .map_err(|errno| if errno == EEXIST { EINVAL } else { errno })
 }
 
 pub fn shmdt(address: u64) -> Result {

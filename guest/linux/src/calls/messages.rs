@@ -48,20 +48,33 @@ struct ControlHeader {
     kind: u32,
 }
 
-fn send(fd: i32, buffers: &[Buffer], to: Option<(u64, u32)>, mut files: Vec<Rc<OpenFile>>, flags: u32) -> Result<usize> {
+fn send(
+    fd: i32,
+    buffers: &[Buffer],
+    to: Option<(u64, u32)>,
+    mut files: Vec<Rc<OpenFile>>,
+    flags: u32,
+) -> Result<usize> {
     let (open, socket) = socket_of(fd)?;
     require(flags & MSG_OOB == 0, EOPNOTSUPP)?;
     let to = to.filter(|_| socket.kind == Kind::Datagram);
-    let to: Option<Address> = to.map(|(address, length)| read_address(socket.family, address, length)).transpose()?;
+    let to: Option<Address> =
+        to.map(|(address, length)| read_address(socket.family, address, length)).transpose()?;
     let sent = io::write_with(&open, flags & MSG_DONTWAIT == 0, io::total_length(buffers), |done| {
         let count = match buffers {
-            [only] => user::with_bytes(only.address + done as u64, only.length - done, |bytes| socket.send(bytes, to.as_ref(), files.clone())),
+            [only] => user::with_bytes(only.address + done as u64, only.length - done, |bytes| {
+                socket.send(bytes, to.as_ref(), files.clone())
+            }),
             _ => socket.send(&io::gather(buffers, done, MAX_STEP)?, to.as_ref(), files.clone()),
         }?;
         files.clear();
         Ok(count)
     });
-    if sent == Err(EPIPE) && flags & MSG_NOSIGNAL == 0 && socket.kind == Kind::Stream { Err(pipe::broken()) } else { sent }
+    if sent == Err(EPIPE) && flags & MSG_NOSIGNAL == 0 && socket.kind == Kind::Stream {
+        Err(pipe::broken())
+    } else {
+        sent
+    }
 }
 
 pub fn sendto(fd: i32, address: u64, length: usize, flags: u32, to: u64, to_length: u32) -> Result<usize> {
@@ -73,8 +86,10 @@ pub fn sendmsg(fd: i32, header: u64, flags: u32) -> Result<usize> {
     let (_, socket) = socket_of(fd)?;
     require(header.buffer_count <= UIO_MAXIOV.into(), EMSGSIZE)?;
     require(header.control_length <= MAX_CONTROL, ENOBUFS)?;
-    let files = files_to_send(&user::read_bytes(header.control, header.control_length as usize)?, socket.family)?;
-    let to = (header.address != 0 && header.address_length > 0).then_some((header.address, header.address_length));
+    let files =
+        files_to_send(&user::read_bytes(header.control, header.control_length as usize)?, socket.family)?;
+    let to =
+        (header.address != 0 && header.address_length > 0).then_some((header.address, header.address_length));
     send(fd, &io::read_buffers(header.buffers, header.buffer_count as usize)?, to, files, flags)
 }
 
@@ -107,7 +122,9 @@ fn receive(open: &OpenFile, socket: &Socket, buffers: &[Buffer], flags: u32) -> 
     let deadline = io::deadline_of(open, true);
     let step = |done: usize| {
         io::blocking(open, flags & MSG_DONTWAIT == 0, deadline, || match buffers {
-            [only] => user::with_bytes_mut(only.address + done as u64, wanted - done, |out| socket.receive(out, is_peek)),
+            [only] => user::with_bytes_mut(only.address + done as u64, wanted - done, |out| {
+                socket.receive(out, is_peek)
+            }),
             _ => {
                 let mut bytes = alloc::vec![0; MAX_STEP.min(wanted - done)];
                 let received = socket.receive(&mut bytes, is_peek)?;
@@ -136,7 +153,14 @@ fn count_of(received: &Received, flags: u32) -> usize {
     if flags & MSG_TRUNC != 0 { received.length } else { received.count }
 }
 
-pub fn recvfrom(fd: i32, address: u64, length: usize, flags: u32, from: u64, from_length: u64) -> Result<usize> {
+pub fn recvfrom(
+    fd: i32,
+    address: u64,
+    length: usize,
+    flags: u32,
+    from: u64,
+    from_length: u64,
+) -> Result<usize> {
     let (open, socket) = socket_of(fd)?;
     let received = receive(&open, &socket, &[Buffer { address, length }], flags)?;
     if from != 0 {
@@ -149,7 +173,8 @@ pub fn recvmsg(fd: i32, address: u64, flags: u32) -> Result<usize> {
     let mut header: Header = user::read(address)?;
     let (open, socket) = socket_of(fd)?;
     require(header.buffer_count <= UIO_MAXIOV.into(), EMSGSIZE)?;
-    let received = receive(&open, &socket, &io::read_buffers(header.buffers, header.buffer_count as usize)?, flags)?;
+    let received =
+        receive(&open, &socket, &io::read_buffers(header.buffers, header.buffer_count as usize)?, flags)?;
     let count = count_of(&received, flags);
     let mut control = Control { bytes: Vec::new(), room: header.control_length as usize, is_cut: false };
     if socket.family == Family::Unix && socket.has_option(SO_PASSCRED) {
@@ -158,7 +183,8 @@ pub fn recvmsg(fd: i32, address: u64, flags: u32) -> Result<usize> {
     control.add_files(&received.envelope.files, flags);
     user::write(header.control, &control.bytes[..])?;
     header.control_length = control.bytes.len() as u64;
-    header.flags = crate::devices::bits([(received.length > received.count, MSG_TRUNC), (control.is_cut, MSG_CTRUNC)]);
+    header.flags =
+        crate::devices::bits([(received.length > received.count, MSG_TRUNC), (control.is_cut, MSG_CTRUNC)]);
     user::write(address, &header)?;
     if header.address != 0 {
         let length = address + offset_of!(Header, address_length) as u64;
@@ -184,7 +210,11 @@ impl Control {
         self.is_cut |= room.is_none_or(|room| room < data.len());
         let Some(room) = room else { return };
         let data = &data[..data.len().min(room)];
-        let header = ControlHeader { length: (size_of::<ControlHeader>() + data.len()) as u64, level: SOL_SOCKET, kind };
+        let header = ControlHeader {
+            length: (size_of::<ControlHeader>() + data.len()) as u64,
+            level: SOL_SOCKET,
+            kind,
+        };
         self.bytes.extend(header.as_bytes().iter().chain(data));
         self.bytes.resize(self.bytes.len().next_multiple_of(8).min(self.room), 0);
     }
@@ -194,7 +224,8 @@ impl Control {
         let process = process::this();
         let flags = if flags & MSG_CMSG_CLOEXEC != 0 { O_CLOEXEC } else { 0 };
         let fitting = files.iter().take(self.room_for_data().unwrap_or(0) / size_of::<i32>());
-        let numbers: Vec<i32> = fitting.map_while(|open| process.add_descriptor(open.clone(), flags).ok()).collect();
+        let numbers: Vec<i32> =
+            fitting.map_while(|open| process.add_descriptor(open.clone(), flags).ok()).collect();
         self.is_cut |= numbers.len() < files.len();
         if !numbers.is_empty() {
             self.add(SCM_RIGHTS, numbers.as_bytes());
@@ -203,7 +234,11 @@ impl Control {
 }
 
 /// Calls `transfer` on each header in turn, with its index. An error after the first is kept back.
-fn for_each_entry(entries: u64, count: u32, mut transfer: impl FnMut(u32, u64) -> Result<usize>) -> Result<u32> {
+fn for_each_entry(
+    entries: u64,
+    count: u32,
+    mut transfer: impl FnMut(u32, u64) -> Result<usize>,
+) -> Result<u32> {
     let count = count.min(UIO_MAXIOV);
     for index in 0..count {
         let header = entries + u64::from(index) * ENTRY_SIZE;

@@ -65,7 +65,9 @@ pub fn open_from(start: &Rc<Node>, path: &[u8], flags: u32, mode: u32) -> Result
         require(!place.has_slash, EISDIR)?;
         let Some(node) = place.node()? else {
             match names::create_file(&place, mode) {
-                Ok((node, contents)) => return Ok(OpenFile::new(node, Rc::new(Regular { contents }), flags | O_LARGEFILE)),
+                Ok((node, contents)) => {
+                    return Ok(OpenFile::new(node, Rc::new(Regular { contents }), flags | O_LARGEFILE));
+                }
                 // A program on the host has just made it.
                 Err(EEXIST) if flags & O_EXCL == 0 => walk.count_link()?,
                 Err(errno) => return Err(errno),
@@ -123,7 +125,9 @@ pub fn mknodat(fd: i32, path: u64, mode: u32) -> Result {
             let path = read_path(path)?;
             open_from(&start_of(fd, &path)?, &path, O_CREAT | O_EXCL, masked(mode)).map(drop)
         }
-        file_type @ (S_IFIFO | S_IFSOCK) => names::create_special(&place(fd, path)?, file_type | masked(mode)).map(drop),
+        file_type @ (S_IFIFO | S_IFSOCK) => {
+            names::create_special(&place(fd, path)?, file_type | masked(mode)).map(drop)
+        }
         S_IFCHR | S_IFBLK | S_IFDIR => Err(EPERM),
         _ => Err(EINVAL),
     }
@@ -143,7 +147,10 @@ pub fn renameat2(from_fd: i32, from: u64, to_fd: i32, to: u64, flags: u32) -> Re
     let to = place(to_fd, to)?;
     let is_exclusive = flags == RENAME_NOREPLACE;
     // On the host, a name could appear between the check and the move. Programs then fall back on `link`.
-    require(!is_exclusive || to.folder.mount.caching != fs::Caching::Briefly || to.node()?.is_some(), EINVAL)?;
+    require(
+        !is_exclusive || to.folder.mount.caching != fs::Caching::Briefly || to.node()?.is_some(),
+        EINVAL,
+    )?;
     names::rename(&from, &to, !is_exclusive)
 }
 

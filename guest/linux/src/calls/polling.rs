@@ -40,7 +40,11 @@ impl Watch {
 }
 
 /// Repeats `attempt` until the timeout. Returns its result, and the deadline.
-fn wait_ready<T>(timeout: u64, subscribe: impl FnMut(), mut attempt: impl FnMut() -> Result<T>) -> (Result<T>, u64) {
+fn wait_ready<T>(
+    timeout: u64,
+    subscribe: impl FnMut(),
+    mut attempt: impl FnMut() -> Result<T>,
+) -> (Result<T>, u64) {
     wait_for(timeout, |deadline| match wait::retry(deadline, subscribe, &mut attempt) {
         // A program that polls in a loop must let its input come.
         Err(EAGAIN) if timeout == 0 => {
@@ -57,7 +61,8 @@ fn wait_for_any<const UNIT: u64>(watches: &[Watch], timeout: u64, left: u64) -> 
         let notifiers = watches.iter().filter_map(|watch| watch.open.as_ref()?.file.notifier());
         notifiers.for_each(|notifier| notifier.subscribe());
     };
-    let (outcome, deadline) = wait_ready(timeout, subscribe, || require(watches.iter().any(|watch| watch.ready() != 0), EAGAIN));
+    let (outcome, deadline) =
+        wait_ready(timeout, subscribe, || require(watches.iter().any(|watch| watch.ready() != 0), EAGAIN));
     if left != 0 && timeout != 0 && deadline != NEVER {
         // As on Linux, a timeout that can't be written is no error.
         let _ = user::write(left, &Time::<UNIT>::new(deadline.saturating_sub(clock::monotonic())));
@@ -91,7 +96,8 @@ pub fn ppoll(address: u64, count: u32, timeout: u64, mask: u64) -> Result<usize>
 }
 
 fn select_in<const UNIT: u64>(count: i32, addresses: [u64; 3], timeout: u64) -> Result<usize> {
-    let count = u64::try_from(count).map_err(|_| EINVAL)?.min(process::this().limit(RLIMIT_NOFILE).max(1024)) as usize;
+    let count = u64::try_from(count).map_err(|_| EINVAL)?.min(process::this().limit(RLIMIT_NOFILE).max(1024))
+        as usize;
     let words = count.div_ceil(64);
     let mut sets: [Vec<u64>; 3] = Default::default();
     for (set, address) in sets.iter_mut().zip(addresses) {
@@ -101,7 +107,11 @@ fn select_in<const UNIT: u64>(count: i32, addresses: [u64; 3], timeout: u64) -> 
     let mut descriptors = Vec::new();
     let mut watches = Vec::new();
     for fd in (0..count).filter(|&fd| sets.iter().any(|set| has(set, fd))) {
-        let wanted = sets.iter().zip(SET_EVENTS).filter(|(set, _)| has(set, fd)).fold(0, |all, (_, events)| all | events);
+        let wanted = sets
+            .iter()
+            .zip(SET_EVENTS)
+            .filter(|(set, _)| has(set, fd))
+            .fold(0, |all, (_, events)| all | events);
         watches.push(Watch { open: Some(process::file(fd as i32)?), wanted });
         descriptors.push(fd);
     }
@@ -110,7 +120,9 @@ fn select_in<const UNIT: u64>(count: i32, addresses: [u64; 3], timeout: u64) -> 
     let mut total = 0;
     for ((set, events), address) in sets.iter().zip(SET_EVENTS).zip(addresses) {
         let mut result = alloc::vec![0u64; words];
-        for (&fd, _) in descriptors.iter().zip(&ready).filter(|&(&fd, ready)| has(set, fd) && ready & events != 0) {
+        for (&fd, _) in
+            descriptors.iter().zip(&ready).filter(|&(&fd, ready)| has(set, fd) && ready & events != 0)
+        {
             result[fd / 64] |= 1 << (fd % 64);
             total += 1;
         }
@@ -126,8 +138,17 @@ pub fn select(count: i32, readable: u64, writable: u64, exceptional: u64, timeou
 }
 
 /// `mask` leads to the mask's address, and its size.
-pub fn pselect(count: i32, readable: u64, writable: u64, exceptional: u64, timeout: u64, mask: u64) -> Result<usize> {
-    with_mask(user::read_optional(mask)?.unwrap_or(0), || select_in::<1>(count, [readable, writable, exceptional], timeout))
+pub fn pselect(
+    count: i32,
+    readable: u64,
+    writable: u64,
+    exceptional: u64,
+    timeout: u64,
+    mask: u64,
+) -> Result<usize> {
+    with_mask(user::read_optional(mask)?.unwrap_or(0), || {
+        select_in::<1>(count, [readable, writable, exceptional], timeout)
+    })
 }
 
 pub fn epoll_create(size: i32) -> Result<i32> {
@@ -158,10 +179,11 @@ fn wait_for_events(fd: i32, out: u64, most: i32, timeout: u64, mask: u64) -> Res
     let open = process::file(fd)?;
     let epoll = open.kind::<Epoll>().ok_or(EINVAL)?;
     let subscribe = || _ = open.file.notifier().inspect(|notifier| notifier.subscribe());
-    let events: Vec<Event> = with_mask(mask, || match wait_ready(timeout, subscribe, || epoll.take_events(most as usize)).0 {
-        Err(EAGAIN) => Ok(Vec::new()),
-        outcome => outcome,
-    })?;
+    let events: Vec<Event> =
+        with_mask(mask, || match wait_ready(timeout, subscribe, || epoll.take_events(most as usize)).0 {
+            Err(EAGAIN) => Ok(Vec::new()),
+            outcome => outcome,
+        })?;
     user::write(out, &events[..])?;
     Ok(events.len())
 }

@@ -16,7 +16,8 @@ use pico_os::time::NEVER;
 /// The most bytes in one argument or variable, and in all of them with their pointers.
 const MAX_STRING: usize = 128 << 10;
 const MAX_STRINGS: usize = 2 << 20;
-const NAMESPACES: u32 = CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
+const NAMESPACES: u32 =
+    CLONE_NEWNS | CLONE_NEWCGROUP | CLONE_NEWUTS | CLONE_NEWIPC | CLONE_NEWUSER | CLONE_NEWPID | CLONE_NEWNET;
 /// What a thread must share with its process.
 const OF_THREAD: u32 = CLONE_VM | CLONE_SIGHAND | CLONE_FILES | CLONE_FS;
 const ARCH_SET_GS: u32 = 0x1001;
@@ -42,7 +43,8 @@ pub fn clone(flags: u64, stack: u64, parent_tid: u64, child_tid: u64, tls: u64) 
     if has(CLONE_PARENT_SETTID) {
         user::write(parent_tid, &tid)?;
     }
-    let process = if has(CLONE_THREAD) { parent.process.clone() } else { copy_process(&parent.process, tid, flags)? };
+    let process =
+        if has(CLONE_THREAD) { parent.process.clone() } else { copy_process(&parent.process, tid, flags)? };
     let child = Rc::new(Thread::new(tid, process.clone(), context));
     child.name.replace(parent.name.borrow().clone());
     child.mask.set(parent.mask.get());
@@ -78,7 +80,11 @@ fn copy_process(original: &Rc<Process>, pid: Pid, flags: u32) -> Result<Rc<Proce
     let copy = Process::new(pid, space, folders);
     let descriptors = original.descriptors();
     copy.descriptors.replace(if has(CLONE_FILES) { descriptors } else { Rc::new((*descriptors).clone()) });
-    copy.family.parent.replace(if has(CLONE_PARENT) { original.family.parent.borrow().clone() } else { Rc::downgrade(original) });
+    copy.family.parent.replace(if has(CLONE_PARENT) {
+        original.family.parent.borrow().clone()
+    } else {
+        Rc::downgrade(original)
+    });
     copy.family.exit_signal.set(flags & CSIGNAL);
     copy.group.set(original.group.get());
     copy.session.replace(original.session());
@@ -100,7 +106,8 @@ fn wait_for_exec(parent: &Thread, child: &Process) {
 fn read_strings(mut address: u64, room: &mut usize) -> Result<Vec<Vec<u8>>> {
     let mut strings = Vec::new();
     while let Some(pointer @ 1..) = user::read_optional::<u64>(address)? {
-        let string = user::read_string(pointer, MAX_STRING).map_err(|errno| if errno == EFAULT { errno } else { E2BIG })?;
+        let string = user::read_string(pointer, MAX_STRING)
+            .map_err(|errno| if errno == EFAULT { errno } else { E2BIG })?;
         *room = room.checked_sub(string.len() + 1 + size_of::<u64>()).ok_or(E2BIG)?;
         strings.push(string);
         address += size_of::<u64>() as u64;

@@ -50,7 +50,8 @@ pub fn prctl(option: u32, argument: u64) -> Result<u64> {
     let mut settings = process.settings.get();
     match option {
         PR_SET_NAME => {
-            let name = user::read_string(argument, NAME_SIZE).or_else(|_| user::read_bytes(argument, NAME_SIZE - 1))?;
+            let name = user::read_string(argument, NAME_SIZE)
+                .or_else(|_| user::read_bytes(argument, NAME_SIZE - 1))?;
             thread.name.replace(name);
         }
         PR_GET_NAME => {

@@ -23,7 +23,8 @@ pub fn sigaction(signal: u32, new: u64, old: u64, set_size: usize) -> Result {
     let previous = process.action(signal);
     if let Some(action) = user::read_optional::<Action>(new)? {
         require(bit(signal) & UNBLOCKABLE == 0, EINVAL)?;
-        process.actions.borrow_mut()[signal as usize - 1] = Action { mask: action.mask & !UNBLOCKABLE, ..action };
+        process.actions.borrow_mut()[signal as usize - 1] =
+            Action { mask: action.mask & !UNBLOCKABLE, ..action };
         if action.ignores(signal) {
             process.discard_pending(bit(signal));
         }
@@ -85,7 +86,8 @@ pub fn sigtimedwait(set: u64, out: u64, timeout: u64, set_size: usize) -> Result
     check_set_size(set_size)?;
     let wanted = user::read::<u64>(set)? & !UNBLOCKABLE;
     let thread = process::current();
-    let wait = |deadline| thread.process.signalled.retry(deadline, || thread.take_signal(wanted).ok_or(EAGAIN));
+    let wait =
+        |deadline| thread.process.signalled.retry(deadline, || thread.take_signal(wanted).ok_or(EAGAIN));
     let info = wait_for(Timespec::read_timeout(timeout)?, wait).0?;
     thread.check_signals();
     user::write_optional(out, &info)?;

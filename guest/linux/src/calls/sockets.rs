@@ -97,7 +97,8 @@ pub fn connect(fd: i32, address: u64, length: u32) -> Result {
         require(!open.has_flag(O_NONBLOCK), EINPROGRESS)?;
     }
     let unfinished = if was_connecting { EALREADY } else { EINPROGRESS };
-    blocking(&open, true, deadline, || socket.finish_connecting()).map_err(|errno| if errno == EAGAIN { unfinished } else { errno })
+    blocking(&open, true, deadline, || socket.finish_connecting())
+        .map_err(|errno| if errno == EAGAIN { unfinished } else { errno })
 }
 
 pub fn shutdown(fd: i32, how: u32) -> Result {

@@ -19,7 +19,9 @@ struct End<'a> {
 
 impl End<'_> {
     fn offset(&self) -> Result<u64> {
-        let Some(offset) = user::read_optional::<i64>(self.offset_address)? else { return Ok(self.open.position.get()) };
+        let Some(offset) = user::read_optional::<i64>(self.offset_address)? else {
+            return Ok(self.open.position.get());
+        };
         require(self.open.file.notifier().is_none(), ESPIPE)?;
         u64::try_from(offset).map_err(|_| EINVAL)
     }
@@ -32,7 +34,9 @@ impl End<'_> {
     }
 
     fn write(&self, bytes: &[u8]) -> Result<usize> {
-        let Some(regular) = self.open.kind::<Regular>() else { return self.open.file.write(self.open, bytes) };
+        let Some(regular) = self.open.kind::<Regular>() else {
+            return self.open.file.write(self.open, bytes);
+        };
         let offset = self.offset()?;
         let bytes = &bytes[..io::within_size_limit(self.open, offset, bytes.len())?];
         self.move_to(regular.write_at(self.open, offset, bytes)?)?;
@@ -88,12 +92,25 @@ pub fn sendfile(to: i32, from: i32, offset_address: u64, most: usize) -> Result<
     Ok(done)
 }
 
-pub fn splice(from: i32, from_offset: u64, to: i32, to_offset: u64, most: usize, flags: u32) -> Result<usize> {
+pub fn splice(
+    from: i32,
+    from_offset: u64,
+    to: i32,
+    to_offset: u64,
+    most: usize,
+    flags: u32,
+) -> Result<usize> {
     let from = process::file(from)?;
     let to = process::file(to)?;
     require(from.kind::<PipeEnd>().is_some() || to.kind::<PipeEnd>().is_some(), EINVAL)?;
     let source = End { open: &from, offset_address: from_offset };
-    transfer(&source, &End { open: &to, offset_address: to_offset }, most, flags & SPLICE_F_NONBLOCK == 0, true)
+    transfer(
+        &source,
+        &End { open: &to, offset_address: to_offset },
+        most,
+        flags & SPLICE_F_NONBLOCK == 0,
+        true,
+    )
 }
 
 pub fn tee(from: i32, to: i32, most: usize, flags: u32) -> Result<usize> {
@@ -108,10 +125,21 @@ pub fn tee(from: i32, to: i32, most: usize, flags: u32) -> Result<usize> {
 pub fn vmsplice(fd: i32, vectors: u64, count: usize) -> Result<usize> {
     let open = process::file(fd)?;
     require(open.kind::<PipeEnd>().is_some(), EBADF)?;
-    if open.can_write() { io::pwritev2(fd, vectors, count, -1, 0, 0) } else { io::preadv2(fd, vectors, count, -1, 0, 0) }
+    if open.can_write() {
+        io::pwritev2(fd, vectors, count, -1, 0, 0)
+    } else {
+        io::preadv2(fd, vectors, count, -1, 0, 0)
+    }
 }
 
-pub fn copy_file_range(from: i32, from_offset: u64, to: i32, to_offset: u64, most: usize, flags: u32) -> Result<usize> {
+pub fn copy_file_range(
+    from: i32,
+    from_offset: u64,
+    to: i32,
+    to_offset: u64,
+    most: usize,
+    flags: u32,
+) -> Result<usize> {
     let from = process::file(from)?;
     let to = process::file(to)?;
     require(flags == 0 && from.kind::<Regular>().is_some() && to.kind::<Regular>().is_some(), EINVAL)?;

@@ -2,8 +2,8 @@
 
 use super::handler::{Arguments, Handler};
 use super::{
-    attributes, clocks, descriptors, futexes, identity, io, locks, mappings, messages, paths, polling, processes,
-    settings, signals, sockets, splicing, timers, waiting,
+    attributes, clocks, descriptors, futexes, identity, io, locks, mappings, messages, paths, polling,
+    processes, settings, signals, sockets, splicing, timers, waiting,
 };
 use crate::errno::*;
 use linux_raw_sys::general::*;

@@ -94,7 +94,9 @@ fn make_call(thread: &Thread) {
         trace(&stream, thread, number, &arguments, outcome);
     }
     match outcome {
-        Err(how @ (RESTART | RESTART_ALWAYS | RESTART_UNLESS_HANDLED)) => delivery::deliver(thread, Some(Interrupted { number, how })),
+        Err(how @ (RESTART | RESTART_ALWAYS | RESTART_UNLESS_HANDLED)) => {
+            delivery::deliver(thread, Some(Interrupted { number, how }))
+        }
         Err(errno) => thread.context.borrow_mut().registers.rax = u64::from(errno.0).wrapping_neg(),
         Ok(value) => thread.context.borrow_mut().registers.rax = value,
     }
@@ -116,7 +118,8 @@ fn trace(stream: &OpenFile, thread: &Thread, number: u64, arguments: &Arguments,
         _ => alloc::format!("{argument:#x}"),
     };
     let shown: alloc::vec::Vec<_> = arguments[..4].iter().map(show).collect();
-    let result = outcome.map_or_else(|errno| alloc::format!("error {}", errno.0), |value| alloc::format!("{value:#x}"));
+    let result = outcome
+        .map_or_else(|errno| alloc::format!("error {}", errno.0), |value| alloc::format!("{value:#x}"));
     let name = table::name(number).map_or_else(|| alloc::format!("call_{number}"), Into::into);
     let line = alloc::format!("[{}] {name}({}) = {result}\n", thread.tid.get(), shown.join(", "));
     if let Some(notifier) = stream.file.notifier() {

@@ -8,7 +8,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 
 /// Seconds, and a fraction in units of `UNIT` nanoseconds.
 #[derive(Clone, Copy, Default, FromBytes, IntoBytes, Immutable)]
-#[repr(C)]
+#[repr(C, packed)]
 pub struct Time<const UNIT: u64> {
     pub seconds: i64,
     pub fraction: i64,
@@ -23,7 +23,7 @@ impl<const UNIT: u64> Time<UNIT> {
     }
 
     pub fn nanoseconds(self) -> Result<u64> {
-        require(self.seconds >= 0 && (0..(SECOND / UNIT) as i64).contains(&self.fraction), EINVAL)?;
+        require(self.seconds >= 0 && (0..(SECOND / UNIT) as i64).contains(&{ self.fraction }), EINVAL)?;
         Ok((self.seconds as u64).saturating_mul(SECOND).saturating_add(self.fraction as u64 * UNIT))
     }
 

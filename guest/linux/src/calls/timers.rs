@@ -86,7 +86,8 @@ pub fn setitimer(which: u32, new: u64, old: u64) -> Result {
     } else {
         let used = clock::duration_of(process.ticks.get());
         let deadline = if setting.remaining == 0 { 0 } else { used.saturating_add(setting.remaining) };
-        process.timers.borrow_mut().on_cpu[which as usize - 1] = CpuTimer { deadline, interval: setting.interval };
+        process.timers.borrow_mut().on_cpu[which as usize - 1] =
+            CpuTimer { deadline, interval: setting.interval };
     }
     if old == 0 { Ok(()) } else { write_setting::<1000>(old, previous) }
 }
@@ -117,7 +118,8 @@ pub fn timer_create(clock: i32, notification: u64, out: u64) -> Result {
     Clock::from_id(clock)?.deadline(0, 0)?;
     let process = process::this();
     let id = (0..MAX_TIMERS).find(|id| !process.timers.borrow().posix.contains_key(id)).ok_or(EAGAIN)?;
-    let by_default = Notification { value: id as u64, signal: SIGALRM, how: SIGEV_SIGNAL, tid: 0, padding: 0 };
+    let by_default =
+        Notification { value: id as u64, signal: SIGALRM, how: SIGEV_SIGNAL, tid: 0, padding: 0 };
     let notification = user::read_optional(notification)?.unwrap_or(by_default);
     match notification.how {
         SIGEV_NONE => {}
@@ -144,13 +146,18 @@ fn notify(pid: Pid, id: i32, notification: &Notification, count: u32) -> Result<
         return Ok(0);
     }
     let process = table::process(pid)?;
-    let thread = (notification.how == SIGEV_THREAD_ID).then(|| table::thread(notification.tid)).transpose()?;
+    let thread =
+        (notification.how == SIGEV_THREAD_ID).then(|| table::thread(notification.tid)).transpose()?;
     let pending = thread.as_ref().map_or(&process.pending, |thread| &thread.pending);
     if let Some(queued) = pending.borrow_mut().of_timer(id) {
         queued.origin[1] = queued.origin[1].saturating_add(count).min(i32::MAX as u32);
         return Ok(queued.origin[1]);
     }
-    let info = Info { origin: [id as u32, count - 1], value: notification.value, ..Info::new(notification.signal, SI_TIMER) };
+    let info = Info {
+        origin: [id as u32, count - 1],
+        value: notification.value,
+        ..Info::new(notification.signal, SI_TIMER)
+    };
     thread.as_ref().map_or_else(|| process.send(info), |thread| thread.send(info))?;
     Ok(count - 1)
 }

@@ -66,7 +66,11 @@ fn find_event(parent: &Process, which: Which, flags: u32) -> Result<(Rc<Process>
         return event_of(children.get(&pid).ok_or(ECHILD)?).ok_or(EAGAIN);
     }
     let changed = parent.family.changed.borrow();
-    let found = changed.iter().filter_map(|pid| children.get(pid)).filter(|child| which.has(child)).find_map(event_of);
+    let found = changed
+        .iter()
+        .filter_map(|pid| children.get(pid))
+        .filter(|child| which.has(child))
+        .find_map(event_of);
     found.ok_or_else(|| if children.values().any(|child| which.has(child)) { EAGAIN } else { ECHILD })
 }
 

@@ -74,9 +74,13 @@ pub enum Trap {
     /// A `syscall` instruction.
     SystemCall,
     Alarm,
-    Memory { address: u64 },
+    Memory {
+        address: u64,
+    },
     Arithmetic,
-    Instruction { vector: u64 },
+    Instruction {
+        vector: u64,
+    },
 }
 
 /// Learns what the CPU has. Each container must, since a snapshot may resume on another. Returns false if programs

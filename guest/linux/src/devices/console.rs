@@ -95,7 +95,8 @@ impl Console {
     }
 
     fn has_output(&self) -> bool {
-        let on_terminal = self.terminal.as_ref().is_some_and(|terminal| !terminal.discipline.borrow().output.is_empty());
+        let on_terminal =
+            self.terminal.as_ref().is_some_and(|terminal| !terminal.discipline.borrow().output.is_empty());
         on_terminal || self.output_size.get() > 0
     }
 
@@ -163,7 +164,8 @@ impl Console {
         }
         // A raw terminal is always read, for the sake of Ctrl+C.
         let is_wanted = self.is_input_wanted.get() || is_raw && terminal.is_some();
-        if !is_wanted || self.has_input_ended.get() || !self.input.borrow().is_empty() || !stdio.poll_input() {
+        if !is_wanted || self.has_input_ended.get() || !self.input.borrow().is_empty() || !stdio.poll_input()
+        {
             return false;
         }
         let mut bytes = alloc::vec![0; MAX_TAIL];
@@ -227,7 +229,9 @@ impl File for StreamFile {
         let taken = &bytes[..bytes.len().min(MAX_TAIL)];
         let mut output = console.output.borrow_mut();
         match output.back_mut() {
-            Some((last, queued)) if *last == stream && queued.len() + taken.len() <= MAX_TAIL => queued.extend(taken),
+            Some((last, queued)) if *last == stream && queued.len() + taken.len() <= MAX_TAIL => {
+                queued.extend(taken)
+            }
             _ if taken.is_empty() => {}
             _ => output.push_back((stream, taken.into())),
         }

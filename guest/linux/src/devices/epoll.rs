@@ -70,7 +70,9 @@ impl Epoll {
         let mut interests = self.interests.borrow_mut();
         require(!interests.contains_key(&(fd, open.identity())), EEXIST)?;
         // The files that had this descriptor before, and have been closed, are forgotten.
-        interests.extract_if((fd, 0)..=(fd, usize::MAX), |_, interest| interest.open.strong_count() == 0).for_each(drop);
+        interests
+            .extract_if((fd, 0)..=(fd, usize::MAX), |_, interest| interest.open.strong_count() == 0)
+            .for_each(drop);
         let interest = Rc::new_cyclic(|this| Interest {
             this: this.clone(),
             epoll: Rc::downgrade(self),
@@ -96,7 +98,8 @@ impl Epoll {
     /// Whether this watches `other`, or nests more deeply than `depth`.
     fn leads_to(&self, other: &Rc<Self>, depth: usize) -> bool {
         let interests = self.interests.borrow();
-        let mut nested = interests.values().filter_map(|interest| interest.open.upgrade()?.shared_kind::<Self>());
+        let mut nested =
+            interests.values().filter_map(|interest| interest.open.upgrade()?.shared_kind::<Self>());
         nested.any(|inner| depth == 0 || Rc::ptr_eq(&inner, other) || inner.leads_to(other, depth - 1))
     }
 
@@ -108,7 +111,8 @@ impl Epoll {
             if taken.len() == most {
                 break;
             }
-            let Some(interest) = self.candidates.borrow_mut().pop_front().and_then(|weak| weak.upgrade()) else {
+            let Some(interest) = self.candidates.borrow_mut().pop_front().and_then(|weak| weak.upgrade())
+            else {
                 continue;
             };
             let events = interest.ready_events();
@@ -131,7 +135,8 @@ impl Epoll {
 
 impl File for Epoll {
     fn readiness(&self) -> u32 {
-        let candidates: Vec<Rc<Interest>> = self.candidates.borrow().iter().filter_map(Weak::upgrade).collect();
+        let candidates: Vec<Rc<Interest>> =
+            self.candidates.borrow().iter().filter_map(Weak::upgrade).collect();
         bits([(candidates.iter().any(|interest| interest.ready_events() != 0), READABLE)])
     }
 

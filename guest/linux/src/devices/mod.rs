@@ -40,7 +40,11 @@ impl File for Simple {
 }
 
 /// Makes a character device's inode, with Linux's numbers for it.
-fn character_device(major: u64, minor: u64, open: impl Fn(u32) -> Result<Rc<dyn File>> + 'static) -> Rc<Inode> {
+fn character_device(
+    major: u64,
+    minor: u64,
+    open: impl Fn(u32) -> Result<Rc<dyn File>> + 'static,
+) -> Rc<Inode> {
     let number = major << 8 | minor & 0xff | (minor & !0xff) << 12;
     Inode::device(S_IFCHR | 0o666, number, Rc::new(open))
 }

@@ -40,7 +40,8 @@ pub struct PipeEnd {
 pub fn pair(flags: u32) -> Result<[Rc<OpenFile>; 2]> {
     let inode = Inode::local(S_IFIFO | 0o600);
     let node = fs::anonymous_node(&alloc::format!("pipe:[{}]", inode.attributes.get().number), inode)?;
-    Ok([O_RDONLY, O_WRONLY].map(|access| OpenFile::new(node.clone(), PipeEnd::new(&node.inode, access), access | flags)))
+    Ok([O_RDONLY, O_WRONLY]
+        .map(|access| OpenFile::new(node.clone(), PipeEnd::new(&node.inode, access), access | flags)))
 }
 
 /// Opens a FIFO, and waits for its other end unless the flags say not to.
@@ -84,8 +85,9 @@ pub fn broken() -> Errno {
 
 impl PipeEnd {
     fn new(inode: &Inode, flags: u32) -> Rc<Self> {
-        let pipe =
-            inode.attached().unwrap_or_else(|| Rc::new(Pipe { capacity: Cell::new(DEFAULT_CAPACITY), ..Pipe::default() }));
+        let pipe = inode
+            .attached()
+            .unwrap_or_else(|| Rc::new(Pipe { capacity: Cell::new(DEFAULT_CAPACITY), ..Pipe::default() }));
         inode.attach(&pipe);
         let end = Self { pipe, reads: flags & O_ACCMODE != O_WRONLY, writes: flags & O_ACCMODE != O_RDONLY };
         for side in end.sides() {

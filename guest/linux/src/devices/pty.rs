@@ -26,7 +26,9 @@ struct Master {
 /// Gives a terminal the first free name in `/dev/pts`.
 pub fn register(terminal: &Rc<Terminal>) -> Result<(u32, Rc<Node>)> {
     let folder = fs::pinned_folder(b"/dev/pts")?;
-    let number = (0..MAX_TERMINALS).find(|number| folder.child(number.to_string().as_bytes()).is_err()).ok_or(ENOSPC)?;
+    let number = (0..MAX_TERMINALS)
+        .find(|number| folder.child(number.to_string().as_bytes()).is_err())
+        .ok_or(ENOSPC)?;
     let terminal = terminal.clone();
     let inode = character_device(MAJOR, number.into(), move |flags| terminal.open(flags));
     Ok((number, fs::pin_in(&folder, number.to_string().as_bytes(), inode)))
@@ -84,7 +86,11 @@ impl File for Master {
             TIOCSPTLCK => {}
             TIOCGPTPEER => {
                 let flags = argument as u32;
-                let open = OpenFile::new(self.node.clone(), self.terminal.open(flags)?, flags & (O_ACCMODE | O_NONBLOCK));
+                let open = OpenFile::new(
+                    self.node.clone(),
+                    self.terminal.open(flags)?,
+                    flags & (O_ACCMODE | O_NONBLOCK),
+                );
                 return Ok(process::this().add_descriptor(open, flags)? as u64);
             }
             _ => self.terminal.control(request, argument)?,

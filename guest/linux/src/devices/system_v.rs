@@ -50,7 +50,10 @@ pub fn create(key: i32, size: u64, mode: u32, creator: Pid) -> Result<i32> {
         let id = segments.next_id;
         segments.next_id = id.checked_add(1).ok_or(ENOSPC)?;
         let memory = SharedMemory::anonymous(size);
-        segments.by_id.insert(id, Segment { key, size, mode, creator, memory: Rc::downgrade(&memory), kept: Some(memory) });
+        segments.by_id.insert(
+            id,
+            Segment { key, size, mode, creator, memory: Rc::downgrade(&memory), kept: Some(memory) },
+        );
         Ok(id)
     })
 }

@@ -144,7 +144,9 @@ impl Terminal {
             }
             TIOCGWINSZ => user::write(argument, &self.size.get())?,
             TIOCSWINSZ => self.resize(user::read(argument)?),
-            TIOCGPGRP => user::write(argument, &self.session().map_or(0, |session| session.foreground.get()))?,
+            TIOCGPGRP => {
+                user::write(argument, &self.session().map_or(0, |session| session.foreground.get()))?
+            }
             TIOCGSID => user::write(argument, &self.session().ok_or(ENOTTY)?.id)?,
             TIOCOUTQ | TIOCGETD => user::write(argument, &0i32)?,
             TCFLSH => {
@@ -178,7 +180,8 @@ impl TerminalFile {
     fn set_foreground(&self, group: Pid) -> Result {
         let session = self.0.own_session()?;
         require(group >= 0, EINVAL)?;
-        let member = table::processes().into_iter().find(|process| process.group.get() == group).ok_or(ESRCH)?;
+        let member =
+            table::processes().into_iter().find(|process| process.group.get() == group).ok_or(ESRCH)?;
         require(Rc::ptr_eq(&member.session(), &session), EPERM)?;
         session.foreground.set(group);
         Ok(())
@@ -206,7 +209,11 @@ impl File for TerminalFile {
         require(self.0.can_write(), EAGAIN)?;
         let taken = &bytes[..bytes.len().min(MAX_OUTPUT)];
         let mut discipline = self.0.discipline.borrow_mut();
-        if self.0.is_passing_through.get() { discipline.output.extend(taken) } else { discipline.write(taken) }
+        if self.0.is_passing_through.get() {
+            discipline.output.extend(taken)
+        } else {
+            discipline.write(taken)
+        }
         self.0.notifier.notify();
         Ok(taken.len())
     }
@@ -246,7 +253,9 @@ impl File for TerminalFile {
         }
         if matches!(request, TCSETS | TCSETSW | TCSETSF) && terminal.is_passing_through.get() {
             // What was written for the user's terminal to finish must reach it before that stops doing so.
-            terminal.notifier.retry(NEVER, || require(terminal.discipline.borrow().output.is_empty(), EAGAIN))?;
+            terminal
+                .notifier
+                .retry(NEVER, || require(terminal.discipline.borrow().output.is_empty(), EAGAIN))?;
         }
         match request {
             TIOCSCTTY => terminal.become_controlling(&process::this())?,

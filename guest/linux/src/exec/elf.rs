@@ -59,8 +59,12 @@ impl Elf {
             .map_err(|_| ENOEXEC)?;
         require(header.class == Class::ELF64 && header.e_machine == EM_X86_64, ENOEXEC)?;
         require(matches!(header.e_type, ET_EXEC | ET_DYN), ENOEXEC)?;
-        require(u64::from(header.e_phentsize) == SEGMENT_HEADER_SIZE && header.e_phnum <= MAX_SEGMENTS, ENOEXEC)?;
-        let table = read_exactly(&*contents, header.e_phoff, u64::from(header.e_phnum) * SEGMENT_HEADER_SIZE)?;
+        require(
+            u64::from(header.e_phentsize) == SEGMENT_HEADER_SIZE && header.e_phnum <= MAX_SEGMENTS,
+            ENOEXEC,
+        )?;
+        let table =
+            read_exactly(&*contents, header.e_phoff, u64::from(header.e_phnum) * SEGMENT_HEADER_SIZE)?;
         let all = SegmentTable::new(LittleEndian, Class::ELF64, &table);
 
         let mut interpreter = None;
@@ -83,18 +87,30 @@ impl Elf {
         let end = segments.iter().map(|segment| segment.p_vaddr + segment.p_memsz).max().ok_or(ENOEXEC)?;
         require(header.e_type == ET_DYN || LOW_RANGE.start <= start && end <= LOW_RANGE.end, ENOMEM)?;
         let attributes = node.attributes()?;
-        let file = Rc::new(MappedFile { contents, size: attributes.size, path: node.path(), inode: attributes.number });
+        let file = Rc::new(MappedFile {
+            contents,
+            size: attributes.size,
+            path: node.path(),
+            inode: attributes.number,
+        });
         Ok(Self { file, header, segments, span: start..end.next_multiple_of(PAGE), interpreter })
     }
 
     pub fn load(&self) -> Result<Loaded> {
-        let bias = if self.header.e_type == ET_DYN { self.reserve()?.wrapping_sub(self.span.start) } else { 0 };
+        let bias =
+            if self.header.e_type == ET_DYN { self.reserve()?.wrapping_sub(self.span.start) } else { 0 };
         for segment in &self.segments {
             self.load_segment(segment, segment.p_vaddr.wrapping_add(bias))?;
         }
         let offset = self.header.e_phoff;
-        let has_headers = |segment: &&ProgramHeader| (segment.p_offset..segment.p_offset + segment.p_filesz).contains(&offset);
-        let headers = self.segments.iter().find(has_headers).map_or(0, |segment| segment.p_vaddr + offset - segment.p_offset);
+        let has_headers = |segment: &&ProgramHeader| {
+            (segment.p_offset..segment.p_offset + segment.p_filesz).contains(&offset)
+        };
+        let headers = self
+            .segments
+            .iter()
+            .find(has_headers)
+            .map_or(0, |segment| segment.p_vaddr + offset - segment.p_offset);
         Ok(Loaded {
             bias,
             entry: crate::cpu::canonical(self.header.e_entry.wrapping_add(bias)).ok_or(ENOEXEC)?,
@@ -105,7 +121,8 @@ impl Elf {
     }
 
     fn reserve(&self) -> Result<u64> {
-        let wanted = self.segments.iter().map(|segment| segment.p_align).filter(|align| align.is_power_of_two());
+        let wanted =
+            self.segments.iter().map(|segment| segment.p_align).filter(|align| align.is_power_of_two());
         let alignment = wanted.max().unwrap_or(PAGE).clamp(PAGE, MAX_ALIGNMENT);
         let size = self.span.end - self.span.start;
         memory::with(|memory| memory.map_zeroes(size, Access::None, Placement::Aligned(alignment)))
@@ -113,13 +130,15 @@ impl Elf {
 
     fn load_segment(&self, segment: &ProgramHeader, address: u64) -> Result {
         let flags = [(PF_R, PROT_READ), (PF_W, PROT_WRITE), (PF_X, PROT_EXEC)];
-        let protection = flags.iter().filter(|(flag, _)| segment.p_flags & flag != 0).map(|(_, bit)| bit).sum();
+        let protection =
+            flags.iter().filter(|(flag, _)| segment.p_flags & flag != 0).map(|(_, bit)| bit).sum();
         let access = access_of(protection);
         let file_end = address + segment.p_filesz;
         let mut zeroes_start = page_of(address);
         if segment.p_filesz > 0 {
             zeroes_start = file_end.next_multiple_of(PAGE);
-            let backing = Backing::File { file: self.file.clone(), shift: segment.p_offset.wrapping_sub(address) };
+            let backing =
+                Backing::File { file: self.file.clone(), shift: segment.p_offset.wrapping_sub(address) };
             memory::with(|memory| memory.map(page_of(address)..zeroes_start, Area::new(access, backing)))?;
             if segment.p_memsz > segment.p_filesz && access.writes() {
                 user::with_bytes_mut(file_end, (zeroes_start - file_end) as usize, |rest| {

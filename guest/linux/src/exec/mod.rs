@@ -114,7 +114,9 @@ impl Prepared {
                 process.end(SIGSEGV as i32);
             }
         }
-        let join = |strings: &[Vec<u8>]| strings.iter().flat_map(|string| string.iter().copied().chain([0])).collect();
+        let join = |strings: &[Vec<u8>]| {
+            strings.iter().flat_map(|string| string.iter().copied().chain([0])).collect()
+        };
         process.program.replace(Rc::new(Program {
             file: Some(self.node),
             arguments: join(&self.command.arguments),

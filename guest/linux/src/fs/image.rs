@@ -56,7 +56,9 @@ impl Backend for Image {
 
     fn list(&self, folder: &Node) -> Result<Vec<(Vec<u8>, Attributes)>> {
         let Some((_, Entry::Folder(children))) = self.0.get(index_of(folder)) else { return Err(ENOTDIR) };
-        children.map(|index| Ok((self.0.get(index).ok_or(EIO)?.0.into(), self.attributes_at(index)?))).collect()
+        children
+            .map(|index| Ok((self.0.get(index).ok_or(EIO)?.0.into(), self.attributes_at(index)?)))
+            .collect()
     }
 
     fn read_link(&self, node: &Node) -> Result<Vec<u8>> {
@@ -84,7 +86,10 @@ impl Contents for ImageFile {
     fn in_buffer(&self) -> Option<InBuffer> {
         // The packer pads only those of a page or more.
         let is_padded = self.0.start.is_multiple_of(PAGE) && self.0.end - self.0.start >= PAGE;
-        Some(InBuffer { buffer: pager::whole_files().filter(|_| is_padded)?, offset: self.0.start })
+        Some(InBuffer {
+            buffer: pager::files_up_to(self.0.end.next_multiple_of(PAGE)).filter(|_| is_padded)?,
+            offset: self.0.start,
+        })
     }
 
     fn read_ahead(&self, offset: u64) -> u64 {

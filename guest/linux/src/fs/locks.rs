@@ -53,10 +53,12 @@ impl Owner {
 impl Locks {
     pub fn conflict(&self, owner: Owner, range: &Range<u64>, kind: LockKind) -> Option<Conflict> {
         let holders = self.holders.borrow();
-        let mut others = holders.iter().filter(|other| other.owner != owner && other.owner.is_flock() == owner.is_flock());
+        let mut others =
+            holders.iter().filter(|other| other.owner != owner && other.owner.is_flock() == owner.is_flock());
         others.find_map(|other| {
             let mut held = other.ranges.within(range.clone());
-            let (part, _) = held.find(|(_, held)| kind == LockKind::Exclusive || **held == LockKind::Exclusive)?;
+            let (part, _) =
+                held.find(|(_, held)| kind == LockKind::Exclusive || **held == LockKind::Exclusive)?;
             let (range, &kind) = other.ranges.get(part.start)?;
             Some(Conflict { owner: other.owner, range, kind })
         })
@@ -128,7 +130,9 @@ impl Locks {
         let outcome = self.set(prober, range.clone(), kind, open_on_host);
         self.release(prober, range.clone());
         match outcome {
-            Err(EAGAIN) => Ok(Some(Conflict { owner: prober, range: range.clone(), kind: LockKind::Exclusive })),
+            Err(EAGAIN) => {
+                Ok(Some(Conflict { owner: prober, range: range.clone(), kind: LockKind::Exclusive }))
+            }
             _ => Ok(None),
         }
     }

@@ -60,7 +60,11 @@ impl Place {
 
     /// Returns what is there, and doesn't follow a link. The answer is never a remembered one of the host's.
     pub fn node(&self) -> Result<Option<Rc<Node>>> {
-        let found = if self.is_plain() { self.folder.current_child(&self.name) } else { step(&self.folder, &self.name) };
+        let found = if self.is_plain() {
+            self.folder.current_child(&self.name)
+        } else {
+            step(&self.folder, &self.name)
+        };
         match found {
             Ok(node) => Ok(Some(node)),
             Err(ENOENT) => Ok(None),
@@ -79,7 +83,11 @@ impl Walk {
             check_searchable(&node, name)?;
             let child = step(&node, name)?;
             let is_followed = names.peek().is_some() || has_slash || follow == Follow::Yes;
-            node = if is_followed && child.inode.file_type() == S_IFLNK { self.follow(&node, &child)? } else { child };
+            node = if is_followed && child.inode.file_type() == S_IFLNK {
+                self.follow(&node, &child)?
+            } else {
+                child
+            };
         }
         require(!has_slash || node.inode.is_folder(), ENOTDIR)?;
         Ok(node)
@@ -92,7 +100,8 @@ impl Walk {
             return Ok(Place { folder: root()?, name: Vec::new(), has_slash: true });
         }
         let name_start = path[..end].iter().rposition(|&byte| byte == b'/').map_or(0, |slash| slash + 1);
-        let folder = if name_start == 0 { start.clone() } else { self.find(start, &path[..name_start], Follow::Yes)? };
+        let folder =
+            if name_start == 0 { start.clone() } else { self.find(start, &path[..name_start], Follow::Yes)? };
         let name = &path[name_start..end];
         check_searchable(&folder, name)?;
         Ok(Place { folder, name: name.into(), has_slash: end < path.len() })

@@ -11,12 +11,12 @@ mod regular;
 mod system_root;
 mod volume;
 
-pub use file::{Device, File, OpenFile, PathOnly, READABLE, Timeout, WRITABLE};
+pub use file::{File, OpenFile, PathOnly, READABLE, Timeout, WRITABLE};
 pub use image::Image;
 pub use inode::{Attributes, Body, Inode, USER};
 pub use lookup::{Follow, Place};
 pub use node::{Backend, Caching, Mount, Node};
-pub use regular::{Folder, FolderEntry, Regular, open_contents};
+pub use regular::{Folder, Regular, open_contents};
 pub use system_root::SystemRoot;
 pub use volume::VolumeBackend;
 

@@ -114,7 +114,10 @@ fn note_removal(node: &Node) {
 fn check_replaceable(node: &Node) -> Result {
     require(!node.is_top_of_mount(), EBUSY)?;
     let children = node.children.borrow();
-    require(!children.by_name.values().flat_map(|child| &child.node).any(|child| child.is_pinned()), ENOTEMPTY)
+    require(
+        !children.by_name.values().flat_map(|child| &child.node).any(|child| child.is_pinned()),
+        ENOTEMPTY,
+    )
 }
 
 pub fn rename(from: &Place, to: &Place, may_replace: bool) -> Result {

@@ -133,9 +133,21 @@ pub fn start_epoch_if_due() {
 }
 
 impl Mount {
-    pub fn new(kind: &'static str, backend: impl Backend + 'static, caching: Caching, is_read_only: bool) -> Rc<Self> {
+    pub fn new(
+        kind: &'static str,
+        backend: impl Backend + 'static,
+        caching: Caching,
+        is_read_only: bool,
+    ) -> Rc<Self> {
         let device = LAST_DEVICE.fetch_add(1, Relaxed) + 1;
-        Rc::new(Self { backend: Box::new(backend), caching, is_read_only, kind, device, linked: RefCell::default() })
+        Rc::new(Self {
+            backend: Box::new(backend),
+            caching,
+            is_read_only,
+            kind,
+            device,
+            linked: RefCell::default(),
+        })
     }
 
     pub(super) fn still_holds(&self, learnt_in: u32) -> bool {

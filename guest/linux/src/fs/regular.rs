@@ -82,7 +82,10 @@ impl Regular {
     pub fn resize(&self, inode: &Inode, size: u64) -> Result {
         if inode.is_sealed(F_SEAL_GROW | F_SEAL_SHRINK) {
             let old = self.contents.size()?;
-            require(size == old || !inode.is_sealed(if size > old { F_SEAL_GROW } else { F_SEAL_SHRINK }), EPERM)?;
+            require(
+                size == old || !inode.is_sealed(if size > old { F_SEAL_GROW } else { F_SEAL_SHRINK }),
+                EPERM,
+            )?;
         }
         inode.mark_changed();
         self.contents.resize(size)?;

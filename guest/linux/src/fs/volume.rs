@@ -83,7 +83,10 @@ impl VolumeBackend {
 
     fn path_in(&self, folder: &Node, name: &[u8]) -> Path {
         let Some(top) = self.top else {
-            return Path { folder: folder.inode.attributes.get().number - 1, text: files::escape(name).collect() };
+            return Path {
+                folder: folder.inode.attributes.get().number - 1,
+                text: files::escape(name).collect(),
+            };
         };
         let mut text = String::new();
         for outer in folder.names_in_mount() {
@@ -147,16 +150,24 @@ impl Backend for VolumeBackend {
     fn change(&self, change: Change<'_>) -> Result {
         let path = |slot: super::node::Slot<'_>| self.path_in(slot.folder, slot.name);
         match change {
-            Change::CreateFolder { at, mode } => self.request(Request::CreateFolder { at: path(at).at(), mode }),
+            Change::CreateFolder { at, mode } => {
+                self.request(Request::CreateFolder { at: path(at).at(), mode })
+            }
             Change::CreateSymlink { at, target } => {
                 let target: String = files::escape(target).collect();
                 self.request(Request::CreateSymlink { target: &target, at: path(at).at() })
             }
-            Change::Link { from, to } => self.request(Request::Link { from: self.path_of(from).at(), to: path(to).at() }),
+            Change::Link { from, to } => {
+                self.request(Request::Link { from: self.path_of(from).at(), to: path(to).at() })
+            }
             Change::RemoveFile(at) => self.request(Request::RemoveFile(path(at).at())),
             Change::RemoveFolder(at) => self.request(Request::RemoveFolder(path(at).at())),
-            Change::Rename { from, to } => self.request(Request::Rename { from: path(from).at(), to: path(to).at() }),
-            Change::SetMode(node, mode) => self.request(Request::SetModeAt { at: self.path_of(node).at(), mode }),
+            Change::Rename { from, to } => {
+                self.request(Request::Rename { from: path(from).at(), to: path(to).at() })
+            }
+            Change::SetMode(node, mode) => {
+                self.request(Request::SetModeAt { at: self.path_of(node).at(), mode })
+            }
             Change::SetTimes(node, times) => {
                 self.request(Request::SetTimesAt { at: self.path_of(node).at(), follow: false, times })
             }

@@ -18,8 +18,15 @@ pub struct Area {
 pub enum Backing {
     Zeroes(Usage),
     /// A private copy.
-    File { file: Rc<MappedFile>, shift: u64 },
-    Shared { object: Rc<SharedMemory>, shift: u64, may_write: bool },
+    File {
+        file: Rc<MappedFile>,
+        shift: u64,
+    },
+    Shared {
+        object: Rc<SharedMemory>,
+        shift: u64,
+        may_write: bool,
+    },
 }
 
 /// How much of some zeroes a program is likely to touch.

@@ -22,7 +22,10 @@ pub enum Kind {
     /// It may have been written, so it can't be made again from its area's backing.
     Private,
     /// A view of a sealed buffer that has never been writable.
-    Pristine { buffer: BufferId, shift: u64 },
+    Pristine {
+        buffer: BufferId,
+        shift: u64,
+    },
     Shared,
 }
 

@@ -211,7 +211,9 @@ impl Memory {
             core::cmp::Ordering::Greater => {
                 self.map(old..new, Area::new(Access::ReadWrite, Backing::Zeroes(Usage::Dense)))
             }
-            core::cmp::Ordering::Less => self.map(new..old, Area::new(Access::None, Backing::Zeroes(Usage::Sparse))),
+            core::cmp::Ordering::Less => {
+                self.map(new..old, Area::new(Access::None, Backing::Zeroes(Usage::Sparse)))
+            }
             core::cmp::Ordering::Equal => Ok(()),
         };
         if moved.is_ok() {
@@ -222,7 +224,9 @@ impl Memory {
 
     /// Returns the shared object at an address, and the offset in it.
     pub fn shared_at(&mut self, address: u64) -> Option<(Rc<SharedMemory>, u64)> {
-        let Backing::Shared { object, shift, .. } = &self.layout().areas.get(address)?.1.backing else { return None };
+        let Backing::Shared { object, shift, .. } = &self.layout().areas.get(address)?.1.backing else {
+            return None;
+        };
         Some((object.clone(), address.wrapping_add(*shift)))
     }
 

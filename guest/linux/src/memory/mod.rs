@@ -196,7 +196,11 @@ impl Memory {
             Some((loaded, _)) => self.copy_on_write(address, overlap(&loaded, &mapped), area.access),
             None => self.page_in(address, mapped, &area),
         };
-        if repaired.is_ok() && self.frames.map.get(address).is_some() { Ok(()) } else { Err(Fault::NoContents) }
+        if repaired.is_ok() && self.frames.map.get(address).is_some() {
+            Ok(())
+        } else {
+            Err(Fault::NoContents)
+        }
     }
 
     fn copy_on_write(&mut self, address: u64, protected: Range<u64>, access: Access) -> Result {
@@ -219,7 +223,11 @@ impl Memory {
                 require(page.wrapping_add(*shift) < file.size, EFAULT)?;
                 // This may fetch all of the image's files, after which they can be mapped.
                 let ahead = file.contents.read_ahead(page.wrapping_add(*shift)).clamp(PAGE, CHUNK);
-                if file.contents.in_buffer().is_some() { mapped.clone() } else { page..page + ahead / PAGE * PAGE }
+                if file.contents.in_buffer().is_some() {
+                    mapped.clone()
+                } else {
+                    page..page + ahead / PAGE * PAGE
+                }
             }
         };
         let gap = self.frames.map.gaps(overlap(&wanted, &mapped)).find(|gap| gap.contains(&address));

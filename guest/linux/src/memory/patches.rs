@@ -96,15 +96,21 @@ impl Memory {
     }
 
     fn allocate_trampoline(&mut self, site: u64) -> Result<u64> {
-        let is_usable =
-            |room: &Range<u64>| room.start.abs_diff(site) <= REACH && room.end - room.start >= TRAMPOLINE_SIZE;
+        let is_usable = |room: &Range<u64>| {
+            room.start.abs_diff(site) <= REACH && room.end - room.start >= TRAMPOLINE_SIZE
+        };
         if let Some(room) = self.layout().patches.room.iter_mut().find(|room| is_usable(room)) {
             room.start += TRAMPOLINE_SIZE;
             return Ok(room.start - TRAMPOLINE_SIZE);
         }
         // In the low range, the bottom is for programs.
-        let zone = if LOW_RANGE.contains(&site) { LOW_RANGE.end - (64 << 20)..LOW_RANGE.end } else { self.zone.clone() };
-        let page = self.find_room_in(overlap(&zone, &(site.saturating_sub(REACH)..site + REACH)), PAGE, PAGE)?;
+        let zone = if LOW_RANGE.contains(&site) {
+            LOW_RANGE.end - (64 << 20)..LOW_RANGE.end
+        } else {
+            self.zone.clone()
+        };
+        let page =
+            self.find_room_in(overlap(&zone, &(site.saturating_sub(REACH)..site + REACH)), PAGE, PAGE)?;
         self.map(page..page + PAGE, Area::new(Access::All, Backing::Zeroes(Usage::Dense)))?;
         self.layout().patches.room.push(page + TRAMPOLINE_SIZE..page + PAGE);
         Ok(page)
@@ -157,6 +163,9 @@ impl Code {
 
     fn call_runtime(&mut self, return_address: u64) -> &mut Self {
         let entry = cpu::system_call_entry as *const () as u64;
-        self.add(&LOAD_ADDRESS_TO_RCX).add_distance(return_address).add(&JUMP_ABSOLUTE).add(&entry.to_le_bytes())
+        self.add(&LOAD_ADDRESS_TO_RCX)
+            .add_distance(return_address)
+            .add(&JUMP_ABSOLUTE)
+            .add(&entry.to_le_bytes())
     }
 }

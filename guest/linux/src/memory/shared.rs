@@ -108,13 +108,17 @@ impl SharedMemory {
     pub fn for_each_loaded(&self, offsets: Range<u64>, mut work: impl FnMut(usize, &mut [u8])) {
         for (part, loaded) in self.loaded.borrow().within(offsets.clone()) {
             let in_block = (part.start - loaded.start) as usize..(part.end - loaded.start) as usize;
-            loaded.block.with_bytes(|bytes| work((part.start - offsets.start) as usize, &mut bytes[in_block]));
+            loaded
+                .block
+                .with_bytes(|bytes| work((part.start - offsets.start) as usize, &mut bytes[in_block]));
         }
     }
 
     /// Writes the pages that mappings have changed to the file.
     pub fn write_back(&self) -> Result {
-        let Some(file) = self.file.borrow().clone().filter(|_| self.may_be_dirty.get()) else { return Ok(()) };
+        let Some(file) = self.file.borrow().clone().filter(|_| self.may_be_dirty.get()) else {
+            return Ok(());
+        };
         let size = file.size()?;
         let mut outcome = Ok(());
         self.for_each_loaded(0..size.next_multiple_of(PAGE), |start, bytes| {

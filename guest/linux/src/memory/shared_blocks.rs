@@ -36,7 +36,8 @@ impl Block {
     /// Makes zeroes. The size is whole pages.
     pub fn new(size: u64) -> Result<Self> {
         for buffer in buffers() {
-            let gap = buffer.taken.borrow().gaps(0..length(&buffer.addresses)).find(|gap| length(gap) >= size);
+            let gap =
+                buffer.taken.borrow().gaps(0..length(&buffer.addresses)).find(|gap| length(gap) >= size);
             if let Some(gap) = gap {
                 let block = Self::take(buffer, gap.start..gap.start + size);
                 block.with_bytes(pico_sys::clear);
@@ -97,7 +98,9 @@ impl Buffer {
         let size = length(&self.addresses);
         self.id.set(calls::share(size)?);
         // SAFETY: the addresses were reserved for this buffer.
-        Ok(unsafe { calls::map(self.addresses.start, size, Access::ReadWrite, (Source::Shared, self.id.get(), 0)) }?)
+        Ok(unsafe {
+            calls::map(self.addresses.start, size, Access::ReadWrite, (Source::Shared, self.id.get(), 0))
+        }?)
     }
 }
 

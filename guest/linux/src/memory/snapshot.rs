@@ -23,7 +23,11 @@ pub fn copy_to_heap() {
     shared_blocks::copy_for_snapshot();
     let copies = MEMORY.with(|memory| {
         let private = memory.frames.private().into_iter();
-        private.map(|(range, frame)| Ok(Copy { contents: memory.save(range.clone(), Some(frame))?, range, frame })).collect()
+        private
+            .map(|(range, frame)| {
+                Ok(Copy { contents: memory.save(range.clone(), Some(frame))?, range, frame })
+            })
+            .collect()
     });
     COPIES.with(|slot| *slot = copies);
 }

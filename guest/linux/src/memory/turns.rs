@@ -22,7 +22,10 @@ pub enum Saved {
     /// The contents can be had again from the area's backing.
     Backing,
     Zeroes,
-    Bytes { address: u64, bytes: Rc<[u8]> },
+    Bytes {
+        address: u64,
+        bytes: Rc<[u8]>,
+    },
 }
 
 impl PartialEq for Saved {
@@ -114,8 +117,11 @@ impl Memory {
         };
         self.frames.read(range.clone(), access, |all| {
             for (address, bytes) in (range.start..).step_by(CHUNK as usize).zip(all.chunks(CHUNK as usize)) {
-                let contents =
-                    if pico_sys::is_zero(bytes) { Saved::Zeroes } else { Saved::Bytes { address, bytes: bytes.into() } };
+                let contents = if pico_sys::is_zero(bytes) {
+                    Saved::Zeroes
+                } else {
+                    Saved::Bytes { address, bytes: bytes.into() }
+                };
                 saved.insert(address..address + bytes.len() as u64, contents);
             }
         })?;

@@ -14,7 +14,9 @@ impl Memory {
         let mut next = range.start;
         while next < range.end {
             match self.frames.map.get(next) {
-                Some((loaded, frame)) if frame.access.writes() || !is_writing && frame.access != Access::None => {
+                Some((loaded, frame))
+                    if frame.access.writes() || !is_writing && frame.access != Access::None =>
+                {
                     next = loaded.end;
                 }
                 _ => self.repair(next).map_err(|_| EFAULT)?,
@@ -41,7 +43,11 @@ pub fn with_bytes<R>(address: u64, length: usize, read: impl FnOnce(&[u8]) -> Re
 }
 
 /// Lends a program's bytes to `write`, which must neither wait, nor change a mapping, nor use other bytes of its.
-pub fn with_bytes_mut<R>(address: u64, length: usize, write: impl FnOnce(&mut [u8]) -> Result<R>) -> Result<R> {
+pub fn with_bytes_mut<R>(
+    address: u64,
+    length: usize,
+    write: impl FnOnce(&mut [u8]) -> Result<R>,
+) -> Result<R> {
     if length == 0 {
         return write(&mut []);
     }

@@ -30,7 +30,10 @@ pub enum Address {
 
 impl Family {
     pub fn from_number(number: u32) -> Result<Self> {
-        [Self::Unix, Self::Ipv4, Self::Ipv6].into_iter().find(|family| family.number() == number).ok_or(EAFNOSUPPORT)
+        [Self::Unix, Self::Ipv4, Self::Ipv6]
+            .into_iter()
+            .find(|family| family.number() == number)
+            .ok_or(EAFNOSUPPORT)
     }
 
     pub fn number(self) -> u32 {

@@ -53,7 +53,11 @@ impl Socket {
     }
 
     pub(super) fn bind_to_any_port(&self) -> Result {
-        if self.is_bound.get() || self.family == Family::Unix { Ok(()) } else { self.bind(self.family.unbound()) }
+        if self.is_bound.get() || self.family == Family::Unix {
+            Ok(())
+        } else {
+            self.bind(self.family.unbound())
+        }
     }
 
     pub fn listen(&self, limit: usize) -> Result {
@@ -61,11 +65,18 @@ impl Socket {
         require(!self.is_connected(), EINVAL)?;
         self.bind_to_any_port()?;
         require(self.is_bound.get(), EINVAL)?;
-        if !self.is_listening() && !self.has_option(linux_raw_sys::net::SO_REUSEPORT) && self.family != Family::Unix {
+        if !self.is_listening()
+            && !self.has_option(linux_raw_sys::net::SO_REUSEPORT)
+            && self.family != Family::Unix
+        {
             require(names::find(self.kind, &self.local_address()).is_err(), EADDRINUSE)?;
         }
         let mut backlog = self.backlog.borrow_mut();
-        let backlog = backlog.get_or_insert_with(|| Backlog { waiting: VecDeque::new(), limit: 0, listener: own_pid() });
+        let backlog = backlog.get_or_insert_with(|| Backlog {
+            waiting: VecDeque::new(),
+            limit: 0,
+            listener: own_pid(),
+        });
         // TCP would try again until there was room, so here there always is.
         backlog.limit = if self.family == Family::Unix { limit.min(MAX_BACKLOG) } else { MAX_BACKLOG };
         Ok(())
@@ -203,7 +214,8 @@ impl Socket {
     /// Tells the other end of a connection that this one has closed.
     pub(super) fn leave_peer(&self) {
         let Some(peer) = self.peer().filter(|_| self.kind != Kind::Datagram) else { return };
-        let is_reset = !self.inbox.borrow().is_empty() || self.family != Family::Unix && self.lingers_for_no_time();
+        let is_reset =
+            !self.inbox.borrow().is_empty() || self.family != Family::Unix && self.lingers_for_no_time();
         peer.is_done_reading.set(true);
         if is_reset {
             peer.error.set(Some(ECONNRESET));

@@ -84,7 +84,8 @@ impl Inbox {
     pub fn take_message(&mut self, out: &mut [u8], is_peek: bool) -> Option<Received> {
         let message = self.messages.front()?;
         let length = message.bytes.len();
-        let received = Received { count: read_from(&message.bytes, 0, out), length, envelope: message.envelope.clone() };
+        let received =
+            Received { count: read_from(&message.bytes, 0, out), length, envelope: message.envelope.clone() };
         if !is_peek {
             self.messages.pop_front();
             self.unread -= length;

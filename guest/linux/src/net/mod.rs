@@ -71,7 +71,10 @@ struct Backlog {
 
 impl Kind {
     pub fn from_number(number: u32) -> Result<Self> {
-        [Self::Stream, Self::Datagram, Self::Packets].into_iter().find(|kind| kind.number() == number).ok_or(ESOCKTNOSUPPORT)
+        [Self::Stream, Self::Datagram, Self::Packets]
+            .into_iter()
+            .find(|kind| kind.number() == number)
+            .ok_or(ESOCKTNOSUPPORT)
     }
 
     fn number(self) -> u32 {

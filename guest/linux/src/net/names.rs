@@ -29,7 +29,8 @@ pub fn is_own(ip: IpAddr) -> bool {
 }
 
 fn working_folder() -> Result<Rc<Node>> {
-    table::try_current().map_or_else(fs::lookup::root, |thread| Ok(thread.process.folders.working.borrow().clone()))
+    table::try_current()
+        .map_or_else(fs::lookup::root, |thread| Ok(thread.process.folders.working.borrow().clone()))
 }
 
 /// Returns the address that the socket has been given.
@@ -60,11 +61,14 @@ pub fn bind(socket: &Rc<Socket>, address: Address) -> Result<Address> {
                 address.set_port(free_port(socket.kind)?);
             }
             let clashes = |other: &Rc<Socket>| {
-                let overlaps = other.takes(address.ip()) || other.ip().is_some_and(|ip| takes(socket, address.ip(), ip));
+                let overlaps =
+                    other.takes(address.ip()) || other.ip().is_some_and(|ip| takes(socket, address.ip(), ip));
                 overlaps && !socket.may_share_port_with(other)
             };
             require(!on_port(socket.kind, address.port()).iter().any(clashes), EADDRINUSE)?;
-            NAMES.with(|names| names.ports.entry((socket.kind, address.port())).or_default().push(Rc::downgrade(socket)));
+            NAMES.with(|names| {
+                names.ports.entry((socket.kind, address.port())).or_default().push(Rc::downgrade(socket))
+            });
             Ok(Address::Ip(address))
         }
     }
@@ -100,12 +104,15 @@ fn free_port(kind: Kind) -> Result<u16> {
 }
 
 fn on_port(kind: Kind, port: u16) -> Vec<Rc<Socket>> {
-    NAMES.with(|names| names.ports.get(&(kind, port)).into_iter().flatten().filter_map(Weak::upgrade).collect())
+    NAMES.with(|names| {
+        names.ports.get(&(kind, port)).into_iter().flatten().filter_map(Weak::upgrade).collect()
+    })
 }
 
 /// Whether a socket that is bound to `bound` takes what is sent to `target`.
 fn takes(socket: &Socket, bound: IpAddr, target: IpAddr) -> bool {
-    let has_family = bound.is_ipv4() == target.is_ipv4() || socket.family == Family::Ipv6 && bound.is_ipv6() && !socket.is_ipv6_only();
+    let has_family = bound.is_ipv4() == target.is_ipv4()
+        || socket.family == Family::Ipv6 && bound.is_ipv6() && !socket.is_ipv6_only();
     bound == target || bound.is_unspecified() && has_family
 }
 
@@ -128,7 +135,9 @@ pub fn find(kind: Kind, address: &Address) -> Result<Rc<Socket>> {
             node.inode.check_access(W_OK)?;
             node.inode.attached::<Socket>()
         }
-        Address::Abstract(name) => NAMES.with(|names| names.abstract_names.get(&(kind, name.clone()))?.upgrade()),
+        Address::Abstract(name) => {
+            NAMES.with(|names| names.abstract_names.get(&(kind, name.clone()))?.upgrade())
+        }
         Address::Ip(address) => find_port(kind, *address),
     };
     let socket = found.ok_or(ECONNREFUSED)?;
@@ -137,6 +146,7 @@ pub fn find(kind: Kind, address: &Address) -> Result<Rc<Socket>> {
 }
 
 fn find_port(kind: Kind, address: SocketAddr) -> Option<Rc<Socket>> {
-    let is_it = |socket: &Rc<Socket>| socket.takes(address.ip()) && (kind == Kind::Datagram || socket.is_listening());
+    let is_it =
+        |socket: &Rc<Socket>| socket.takes(address.ip()) && (kind == Kind::Datagram || socket.is_listening());
     on_port(kind, address.port()).into_iter().rfind(is_it).filter(|_| is_own(address.ip()))
 }

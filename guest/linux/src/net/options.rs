@@ -55,12 +55,20 @@ impl Socket {
             (SOL_SOCKET, SO_TYPE) => self.kind.number(),
             (SOL_SOCKET, SO_DOMAIN) => self.family.number(),
             (SOL_SOCKET, SO_PROTOCOL) if self.family == Family::Unix => 0,
-            (SOL_SOCKET, SO_PROTOCOL) => if self.kind == Kind::Stream { TCP } else { UDP },
+            (SOL_SOCKET, SO_PROTOCOL) => {
+                if self.kind == Kind::Stream {
+                    TCP
+                } else {
+                    UDP
+                }
+            }
             (SOL_SOCKET, SO_ACCEPTCONN) => self.is_listening().into(),
             (SOL_SOCKET, SO_ERROR) => self.take_error().err().map_or(0, |errno| errno.0),
             (SOL_SOCKET, SO_SNDBUF | SO_RCVBUF) => inbox::CAPACITY as u32,
             (SOL_SOCKET, SO_RCVLOWAT | SO_SNDLOWAT) => 1,
-            (SOL_SOCKET, SO_PEERCRED) => return Ok([self.peer_pid.get() as u32, USER, USER].as_bytes().into()),
+            (SOL_SOCKET, SO_PEERCRED) => {
+                return Ok([self.peer_pid.get() as u32, USER, USER].as_bytes().into());
+            }
             (SOL_SOCKET, SO_PEERSEC | SO_PEERGROUPS) | (TCP, TCP_INFO) => return Err(ENOPROTOOPT),
             (SOL_SOCKET, SO_RCVTIMEO_OLD | SO_SNDTIMEO_OLD) => return Ok([0i64; 2].as_bytes().into()),
             (SOL_SOCKET, SO_LINGER) => return Ok([0i32; 2].as_bytes().into()),
@@ -89,12 +97,14 @@ impl Socket {
 
     /// Whether closing it resets the connection.
     pub(super) fn lingers_for_no_time(&self) -> bool {
-        self.stored(SOL_SOCKET, SO_LINGER).is_some_and(|[is_on, seconds]: [i32; 2]| is_on != 0 && seconds == 0)
+        self.stored(SOL_SOCKET, SO_LINGER)
+            .is_some_and(|[is_on, seconds]: [i32; 2]| is_on != 0 && seconds == 0)
     }
 
     pub(super) fn time_limit(&self, is_reading: bool) -> Option<u64> {
         let [seconds, microseconds]: [u64; 2] =
             self.stored(SOL_SOCKET, if is_reading { SO_RCVTIMEO_OLD } else { SO_SNDTIMEO_OLD })?;
-        Some(seconds.saturating_mul(SECOND).saturating_add(microseconds.saturating_mul(1000))).filter(|&limit| limit > 0)
+        Some(seconds.saturating_mul(SECOND).saturating_add(microseconds.saturating_mul(1000)))
+            .filter(|&limit| limit > 0)
     }
 }

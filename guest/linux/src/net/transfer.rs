@@ -60,7 +60,8 @@ impl Socket {
             return self.send_udp(bytes, target);
         }
         require(bytes.len() <= CAPACITY, EMSGSIZE)?;
-        let receiver = if to.is_some() { names::find(self.kind, &target)? } else { self.peer().ok_or(ECONNREFUSED)? };
+        let receiver =
+            if to.is_some() { names::find(self.kind, &target)? } else { self.peer().ok_or(ECONNREFUSED)? };
         require(receiver.peer().is_none_or(|peer| core::ptr::eq(&*peer, self)), EPERM)?;
         if receiver.inbox.borrow().room() == 0 {
             receiver.notifier.subscribe();
@@ -131,7 +132,11 @@ impl Socket {
             return Ok(Received { count, length: count, ..Received::default() });
         }
         let mut inbox = self.inbox.borrow_mut();
-        let taken = if self.kind == Kind::Stream { inbox.take_stream(out, is_peek) } else { inbox.take_message(out, is_peek) };
+        let taken = if self.kind == Kind::Stream {
+            inbox.take_stream(out, is_peek)
+        } else {
+            inbox.take_message(out, is_peek)
+        };
         drop(inbox);
         if let Some(received) = taken {
             // A sender may be waiting for room.

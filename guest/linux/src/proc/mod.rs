@@ -32,7 +32,11 @@ pub fn mount() -> Result {
 }
 
 fn entry(names: &[Rc<[u8]>]) -> Result<Entry> {
-    let names: Vec<&str> = names.iter().map(|name| str::from_utf8(name)).collect::<core::result::Result<_, _>>().map_err(|_| ENOENT)?;
+    let names: Vec<&str> = names
+        .iter()
+        .map(|name| str::from_utf8(name))
+        .collect::<core::result::Result<_, _>>()
+        .map_err(|_| ENOENT)?;
     let text = |text: String| Entry::Link(text.into());
     match names[..] {
         ["self"] => Ok(text(process::this().pid.to_string())),
@@ -48,9 +52,13 @@ fn system_entry(path: &str) -> Result<Entry> {
     if let Some(&(_, make)) = texts::OF_SYSTEM.iter().find(|(name, _)| *name == path) {
         return Ok(Entry::Text(Box::new(move || make().into())));
     }
-    let inside = |name: &'static str| if path.is_empty() { Some(name) } else { name.strip_prefix(path)?.strip_prefix('/') };
-    let mut children: Vec<String> =
-        texts::OF_SYSTEM.iter().filter_map(|(name, _)| Some(inside(name)?.split('/').next()?.into())).collect();
+    let inside = |name: &'static str| {
+        if path.is_empty() { Some(name) } else { name.strip_prefix(path)?.strip_prefix('/') }
+    };
+    let mut children: Vec<String> = texts::OF_SYSTEM
+        .iter()
+        .filter_map(|(name, _)| Some(inside(name)?.split('/').next()?.into()))
+        .collect();
     children.dedup();
     require(!children.is_empty(), ENOENT)?;
     if path.is_empty() {
@@ -66,13 +74,17 @@ fn process_entry(process: Rc<Process>, thread: Option<Rc<Thread>>, names: &[&str
     Ok(match *names {
         [] => {
             let files = texts::OF_PROCESS.iter().map(|(name, _)| *name);
-            Entry::Folder(["cwd", "exe", "fd", "root", "task"].into_iter().chain(files).map(String::from).collect())
+            Entry::Folder(
+                ["cwd", "exe", "fd", "root", "task"].into_iter().chain(files).map(String::from).collect(),
+            )
         }
         ["cwd"] => Entry::Reference(process.folders.working.borrow().clone()),
         ["exe"] => Entry::Reference(process.program.borrow().file.clone().ok_or(ENOENT)?),
         ["root"] => Entry::Reference(fs::lookup::root()?),
         ["fd"] => numbers(process.descriptors().numbers()),
-        ["fd", fd] => Entry::Reference(process.descriptors().get(number(fd)?).map_err(|_| ENOENT)?.open.node.clone()),
+        ["fd", fd] => {
+            Entry::Reference(process.descriptors().get(number(fd)?).map_err(|_| ENOENT)?.open.node.clone())
+        }
         ["task"] => numbers(process.threads.borrow().keys().copied().collect()),
         ["task", tid, ref rest @ ..] if thread.is_none() => {
             let thread = process.threads.borrow().get(&number(tid)?).cloned().ok_or(ENOENT)?;
@@ -97,7 +109,15 @@ fn attributes_of(names: &[Rc<[u8]>]) -> Result<Attributes> {
     blake3::Hasher::new().update(&names.join(&b'/')).finalize_xof().fill(&mut number);
     let now = clock::wall();
     let number = u32::from_le_bytes(number).into();
-    Ok(Attributes { number, mode, links: 1, accessed: now, modified: now, changed: now, ..Attributes::default() })
+    Ok(Attributes {
+        number,
+        mode,
+        links: 1,
+        accessed: now,
+        modified: now,
+        changed: now,
+        ..Attributes::default()
+    })
 }
 
 impl Backend for Proc {
@@ -113,13 +133,18 @@ impl Backend for Proc {
 
     fn list(&self, folder: &Node) -> Result<Vec<(Vec<u8>, Attributes)>> {
         let Entry::Folder(names) = entry(&folder.names_in_mount())? else { return Err(ENOTDIR) };
-        Ok(names.into_iter().flat_map(|name| self.look_up(folder, name.as_bytes()).map(|found| (name.into(), found))).collect())
+        Ok(names
+            .into_iter()
+            .flat_map(|name| self.look_up(folder, name.as_bytes()).map(|found| (name.into(), found)))
+            .collect())
     }
 
     fn read_link(&self, node: &Node) -> Result<Vec<u8>> {
         match entry(&node.names_in_mount())? {
             Entry::Link(target) => Ok(target),
-            Entry::Reference(target) if target.is_removed() => Ok([&target.path()[..], b" (deleted)"].concat()),
+            Entry::Reference(target) if target.is_removed() => {
+                Ok([&target.path()[..], b" (deleted)"].concat())
+            }
             Entry::Reference(target) => Ok(target.path()),
             _ => Err(EINVAL),
         }

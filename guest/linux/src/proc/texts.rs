@@ -21,10 +21,11 @@ pub const HOST_NAME: &str = "picodesk";
 /// What programs are told that the machine has. The container's real limit is the shell's to know.
 pub const MEMORY_SIZE: u64 = 4 << 30;
 
+type OfSystem = fn() -> String;
 type OfProcess = fn(&Process, Option<&Thread>) -> Vec<u8>;
 
 /// Those of one folder are neighbours.
-pub const OF_SYSTEM: &[(&str, fn() -> String)] = &[
+pub const OF_SYSTEM: &[(&str, OfSystem)] = &[
     ("cpuinfo", cpu_info),
     ("filesystems", || "nodev\tproc\nnodev\ttmpfs\n".into()),
     ("loadavg", || format!("0.00 0.00 0.00 1/{} 1\n", table::thread_count())),
@@ -69,7 +70,8 @@ fn mounts() -> String {
 }
 
 fn mount_info() -> String {
-    let line = |(id, (path, kind, access))| format!("{id} 1 0:{id} / {path} {access} - {kind} {kind} {access}\n");
+    let line =
+        |(id, (path, kind, access))| format!("{id} 1 0:{id} / {path} {access} - {kind} {kind} {access}\n");
     (1..).zip(MOUNTS).map(line).collect()
 }
 
@@ -77,12 +79,22 @@ fn cpu_info() -> String {
     let leaf = __cpuid(0);
     let vendor = [leaf.ebx, leaf.edx, leaf.ecx];
     let vendor = String::from_utf8_lossy(vendor.as_bytes());
-    format!("processor\t: 0\nvendor_id\t: {vendor}\nmodel name\t: x86-64\ncpu cores\t: 1\nflags\t\t: fpu tsc cx8 cmov mmx fxsr sse sse2\n\n")
+    format!(
+        "processor\t: 0\nvendor_id\t: {vendor}\nmodel name\t: x86-64\ncpu cores\t: 1\nflags\t\t: fpu tsc cx8 cmov mmx fxsr sse sse2\n\n"
+    )
 }
 
 fn memory_info() -> String {
     let size = MEMORY_SIZE >> 10;
-    let rows = [("MemTotal", size), ("MemFree", size), ("MemAvailable", size), ("Buffers", 0), ("Cached", 0), ("SwapTotal", 0), ("SwapFree", 0)];
+    let rows = [
+        ("MemTotal", size),
+        ("MemFree", size),
+        ("MemAvailable", size),
+        ("Buffers", 0),
+        ("Cached", 0),
+        ("SwapTotal", 0),
+        ("SwapFree", 0),
+    ];
     rows.iter().map(|(name, size)| format!("{name}: {size:10} kB\n")).collect()
 }
 
@@ -95,7 +107,14 @@ fn system_status() -> String {
 
 fn uuid() -> String {
     let digits = format!("{:032x}", u128::from_le_bytes(random::bytes()));
-    format!("{}-{}-4{}-8{}-{}\n", &digits[..8], &digits[8..12], &digits[13..16], &digits[17..20], &digits[20..])
+    format!(
+        "{}-{}-4{}-8{}-{}\n",
+        &digits[..8],
+        &digits[8..12],
+        &digits[13..16],
+        &digits[17..20],
+        &digits[20..]
+    )
 }
 
 fn in_clock_ticks(cpu_ticks: u64) -> u64 {
@@ -117,7 +136,11 @@ fn state_of(process: &Process, thread: Option<&Thread>) -> &'static str {
 
 fn size_of_space(process: &Process) -> u64 {
     let areas = process.space.borrow().as_ref().map(|space| space.areas()).unwrap_or_default();
-    areas.iter().filter(|(_, area)| area.access != Access::None).map(|(range, _)| range.end - range.start).sum()
+    areas
+        .iter()
+        .filter(|(_, area)| area.access != Access::None)
+        .map(|(range, _)| range.end - range.start)
+        .sum()
 }
 
 fn maps(process: &Process) -> Vec<u8> {
@@ -136,7 +159,10 @@ fn maps(process: &Process) -> Vec<u8> {
             Access::All => "rwx",
         };
         let sharing = if area.is_shared() { 's' } else { 'p' };
-        text.extend(format!("{:08x}-{:08x} {access}{sharing} {offset:08x} 00:00 {inode} ", range.start, range.end).bytes());
+        text.extend(
+            format!("{:08x}-{:08x} {access}{sharing} {offset:08x} 00:00 {inode} ", range.start, range.end)
+                .bytes(),
+        );
         text.extend(name.iter().chain(b"\n"));
     }
     text

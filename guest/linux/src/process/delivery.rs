@@ -70,7 +70,11 @@ pub fn deliver(thread: &Thread, mut call: Option<Interrupted>) {
         }
         leave_trampoline(thread);
         match call.take() {
-            Some(call) if call.how == RESTART_ALWAYS || call.how == RESTART && action.has_flag(SA_RESTART) => restart(thread, call),
+            Some(call)
+                if call.how == RESTART_ALWAYS || call.how == RESTART && action.has_flag(SA_RESTART) =>
+            {
+                restart(thread, call)
+            }
             Some(_) => thread.context.borrow_mut().registers.rax = u64::from(EINTR.0).wrapping_neg(),
             None => {}
         }

@@ -35,7 +35,8 @@ fn finish_process(process: &Rc<Process>) {
     process.signalled.notify();
     let is_awaited = |parent: Rc<Process>| {
         let action = parent.action(SIGCHLD);
-        process.family.exit_signal.get() != SIGCHLD || action.handler != IGNORE && !action.has_flag(SA_NOCLDWAIT)
+        process.family.exit_signal.get() != SIGCHLD
+            || action.handler != IGNORE && !action.has_flag(SA_NOCLDWAIT)
     };
     if !process.parent().is_some_and(is_awaited) {
         reap(process);

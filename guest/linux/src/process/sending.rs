@@ -48,7 +48,10 @@ impl Thread {
     /// Interrupts the thread if it has something to attend to, and else lets it wait.
     pub fn check_signals(&self) {
         let has_signal = self.all_pending() & !self.mask.get() != 0;
-        wait::set_interrupted(self.task.get(), has_signal || self.is_killed.get() || self.process.is_stopped.get());
+        wait::set_interrupted(
+            self.task.get(),
+            has_signal || self.is_killed.get() || self.process.is_stopped.get(),
+        );
     }
 
     pub fn kill(&self) {

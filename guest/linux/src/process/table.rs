@@ -14,8 +14,12 @@ pub const MAX_PID: Pid = 1 << 22;
 /// The runtime's own stack, for each thread.
 const STACK_SIZE: u64 = 256 << 10;
 
-static TABLE: Local<Table> =
-    Local::new(Table { processes: BTreeMap::new(), threads: BTreeMap::new(), by_task: Vec::new(), last_id: INIT });
+static TABLE: Local<Table> = Local::new(Table {
+    processes: BTreeMap::new(),
+    threads: BTreeMap::new(),
+    by_task: Vec::new(),
+    last_id: INIT,
+});
 
 struct Table {
     /// With those that have ended, and that their parents have yet to wait for.

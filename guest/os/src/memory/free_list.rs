@@ -21,7 +21,7 @@ impl FreeList {
     /// Takes `length` bytes from the smallest range that has them. A large request also takes a `gap` of up to 64 MiB
     /// above it, so that one address doesn't give away the others.
     pub fn take(&mut self, length: u64, gap: impl FnOnce() -> u64) -> Option<u64> {
-        let fitting = self.ranges.iter_mut().filter(|range| size(range) >= length);
+        let fitting = self.ranges.iter_mut().filter(|range| size(range) >= length.max(1));
         let range = fitting.min_by_key(|range| size(range))?;
         if length >= LARGE && size(range) >= length + MAX_GAP {
             range.end -= length + gap();
@@ -61,6 +61,13 @@ mod tests {
             list.give(range);
         }
         assert_eq!(list.take(10, || 0), Some(300));
+    }
+
+    #[test]
+    fn even_no_bytes_get_a_real_address() {
+        let mut list = FreeList::new();
+        list.give(100..200);
+        assert_eq!(list.take(0, || 0), Some(100));
     }
 
     #[test]

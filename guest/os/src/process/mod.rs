@@ -42,6 +42,11 @@ impl Process {
         self.display.as_mut().ok_or(Errno::NOTSUP)
     }
 
+    /// Hands the streams and the display to a personality that keeps its own descriptors.
+    pub fn into_parts(self) -> (Stdio, Client, Option<Display>) {
+        (self.stdio, self.services, self.display)
+    }
+
     /// Call it once the app has loaded, just before its own code runs.
     pub fn announce_start(&mut self) {
         self.stdio.announce_start();

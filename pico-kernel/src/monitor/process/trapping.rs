@@ -24,7 +24,13 @@ pub fn prepare_trapping() {
     // SAFETY: the selector is a static byte that holds 0 or 1. Linux has said that FS may be read.
     unsafe {
         if libc::getauxval(libc::AT_HWCAP2) & HWCAP2_FSGSBASE != 0
-            && libc::prctl(PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, start, length, IS_TRAPPING.as_ptr()) == 0
+            && libc::prctl(
+                PR_SET_SYSCALL_USER_DISPATCH,
+                PR_SYS_DISPATCH_ON,
+                start,
+                length,
+                IS_TRAPPING.as_ptr(),
+            ) == 0
         {
             MONITOR_FS.store(read_fs(), Relaxed);
         }
