@@ -21,7 +21,7 @@ const USAGE: &str = "usage: cargo xtask demo [FOLDER] | dist [FOLDER] | build | 
 const ISOLATION: &str = "PICODESK_TEST_ISOLATION";
 const WASM: &str = "wasm32-wasip1";
 /// The crates of `guest/` and of `sample-apps/` whose tests run on the host.
-const TESTED_GUEST_CRATES: &[&str] = &["pico-os", "pico-terminal"];
+const TESTED_GUEST_CRATES: &[&str] = &["pico-os", "pico-terminal", "pico-x11"];
 const TESTED_SAMPLE_CRATES: &[&str] = &["sheets-workbook", "paint"];
 /// Tests that each take minutes of CPU. `compat` runs them, and so does `test` if it is given a filter.
 const LONG_TESTS: &[&str] = &[
@@ -156,7 +156,8 @@ fn lint() -> Result {
     clippy("sample-apps", &["--target", WASM])?;
     unported::lint()?;
     // Apart, since the runtime's features would give the others a heap.
-    let runtime = ["pico-runtime", "pico-wasm", "pico-wasm-base", "pico-os", "pico-fs", "pico-terminal"];
+    let runtime =
+        ["pico-runtime", "pico-wasm", "pico-wasm-base", "pico-os", "pico-fs", "pico-terminal", "pico-x11"];
     clippy("guest", &packages(&runtime).collect::<Vec<_>>())?;
     clippy("guest", &["--package", "pico-boot", "--package", "pico-sys", "--package", "pico-hostile"])
 }

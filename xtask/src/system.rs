@@ -76,6 +76,8 @@ pub const TESTS: Needs = &[
 pub const WINDOW_TESTS: Needs = &[
     ("xclip", Program("xclip")),
     ("zenity", Program("zenity")),
+    ("xterm", Program("xterm")),
+    ("l3afpad", Program("l3afpad")),
     ("x11-xkb-utils", Program("setxkbmap")),
     ("dbus-daemon", Program("dbus-daemon")),
     ("libasound2-plugins", Library("alsa-lib/libasound_module_pcm_pulse.so")),

@@ -73,6 +73,7 @@ const ARROWS: &[(&str, &[&str])] = &[
     ("guest/sys", &[PROTOCOL]),
     ("guest/fs", &[PROTOCOL]),
     ("guest/terminal", &[PROTOCOL]),
+    ("guest/x11", &[PROTOCOL]),
     ("guest/boot", &[PROTOCOL, "guest/sys"]),
     (
         "guest/os",
@@ -88,7 +89,7 @@ const ARROWS: &[(&str, &[&str])] = &[
     ),
     ("guest/wasm/base", &[PROTOCOL, "guest/os"]),
     ("guest/wasm", &[PROTOCOL, "guest/os", "guest/sys", "guest/wasm/base"]),
-    ("guest/linux", &[PROTOCOL, "guest/os", "guest/sys"]),
+    ("guest/linux", &[PROTOCOL, "guest/os", "guest/sys", "guest/x11"]),
     ("guest/linux/runtime", &["guest/linux", "guest/os", "guest/sys"]),
     ("guest/runtime", &[PROTOCOL, "guest/os", "guest/sys", "guest/wasm"]),
     // For authors.

@@ -1,0 +1,268 @@
+//! Joins the parts: it routes the tab's events and the server's, and decides when to paint.
+
+use crate::clipboard::Clipboard;
+use crate::connection::{Connection, RawEvent};
+use crate::cursor;
+use crate::first_frame::{FirstFrame, Step};
+use crate::host::{Error, Server, Tab};
+use crate::keyboard::Keyboard;
+use crate::painter::Painter;
+use crate::pointer::Pointer;
+use crate::screen::Screen;
+use crate::settings::Settings;
+use crate::windows::Windows;
+use alloc::boxed::Box;
+use alloc::string::String;
+use pico_services::display::{Event, Rect, key};
+use pico_services::tab::Cursor;
+use x11rb_protocol::protocol::xproto::Window;
+use x11rb_protocol::protocol::{damage, xfixes};
+
+/// The height of a line of text, in logical pixels.
+const CARET_HEIGHT: u32 = 16;
+
+pub struct Bridge {
+    x: Connection,
+    screen: Screen,
+    settings: Settings,
+    windows: Windows,
+    painter: Painter,
+    keyboard: Keyboard,
+    pointer: Pointer,
+    clipboard: Clipboard,
+    stage: Stage,
+    scale: u32,
+    is_cursor_stale: bool,
+    /// What the tab was last told.
+    cursor: Cursor,
+    title: String,
+    is_unsaved: bool,
+}
+
+enum Stage {
+    AwaitingWindow,
+    AwaitingPaint(Window, FirstFrame),
+    Showing,
+}
+
+impl Bridge {
+    /// Start the app once this has returned.
+    pub fn start(server: Box<dyn Server>, tab: &mut dyn Tab) -> Result<Self, Error> {
+        let mut x = Connection::open(server)?;
+        cursor::watch(&mut x);
+        let mut bridge = Self {
+            screen: Screen::new(&mut x)?,
+            settings: Settings::new(&mut x),
+            windows: Windows::new(&mut x),
+            painter: Painter::new(&mut x)?,
+            keyboard: Keyboard::new(&mut x)?,
+            pointer: Pointer::default(),
+            clipboard: Clipboard::new(&mut x),
+            x,
+            stage: Stage::AwaitingWindow,
+            scale: 100,
+            is_cursor_stale: false,
+            cursor: Cursor::Arrow,
+            title: String::new(),
+            is_unsaved: false,
+        };
+        bridge.resize(tab)?;
+        bridge.place_caret(tab);
+        bridge.x.catch_up();
+        bridge.x.flush()?;
+        Ok(bridge)
+    }
+
+    /// Whether the app has a window open, other than a splash screen or a menu.
+    pub fn has_window(&self) -> bool {
+        self.windows.principal().is_some()
+    }
+
+    /// Whether a frame waits only for the tab to have taken the last one.
+    pub fn wants_to_paint(&self) -> bool {
+        matches!(self.stage, Stage::Showing) && self.painter.has_changes()
+    }
+
+    /// Takes an event of the tab's. Call [`turn`](Self::turn) after the last that has come.
+    pub fn handle_input(&mut self, tab: &mut dyn Tab, event: Event) -> Result<(), Error> {
+        let x = &mut self.x;
+        if (Event::POINTER_MOVE..=Event::TEXT).contains(&event.kind) {
+            self.keyboard.follow_modifiers(x, event);
+        }
+        match event.kind {
+            Event::RESIZE => self.resize(tab)?,
+            Event::POINTER_MOVE => self.pointer.move_to(x, event),
+            Event::POINTER_DOWN | Event::POINTER_UP => {
+                self.pointer.move_to(x, event);
+                self.pointer.set_button(x, event.code as usize, event.kind == Event::POINTER_DOWN);
+                if event.kind == Event::POINTER_UP {
+                    // The click may give another window the keyboard, which the next key must find done.
+                    self.x.catch_up();
+                    self.handle_server_events(tab);
+                    self.x.flush()?;
+                    self.place_caret(tab);
+                }
+            }
+            Event::POINTER_LEAVE => self.pointer.leave(x),
+            Event::WHEEL => self.pointer.scroll(x, event),
+            Event::KEY_DOWN => {
+                if is_paste(event)
+                    && let Some(text) = tab.read_clipboard()
+                {
+                    self.clipboard.paste(x, text);
+                }
+                self.keyboard.key_down(x, event);
+            }
+            Event::KEY_UP => self.keyboard.key_up(x, event.code),
+            Event::TEXT => {
+                if let Some(character) = char::from_u32(event.code) {
+                    self.keyboard.type_character(x, character);
+                }
+            }
+            Event::FOCUS => {
+                if event.code == 0 {
+                    self.release_all();
+                }
+                self.windows.set_tab_focus(&mut self.x, event.code != 0);
+            }
+            Event::CLOSE => self.windows.close_all(x),
+            Event::RESUME => {
+                self.release_all();
+                self.resize(tab)?;
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// Does the work that is due. `now` is in nanoseconds.
+    ///
+    /// Call it again at the time that it returns, when the server has sent more, or when a frame that it
+    /// [wants to paint](Self::wants_to_paint) can be presented.
+    pub fn turn(&mut self, tab: &mut dyn Tab, now: u64) -> Result<Option<u64>, Error> {
+        self.x.flush()?;
+        self.x.receive(false);
+        self.handle_server_events(tab);
+        self.update_title(tab);
+        self.update_cursor(tab);
+        let due = self.await_first_frame(now);
+        if self.wants_to_paint() && !tab.is_presenting() {
+            self.painter.paint(&mut self.x, tab);
+        }
+        self.x.flush()?;
+        // More events may have come with a reply.
+        Ok(if self.x.has_events() { Some(now) } else { due })
+    }
+
+    fn handle_server_events(&mut self, tab: &mut dyn Tab) {
+        while let Some(event) = self.x.next_event() {
+            self.handle_server_event(tab, &event);
+        }
+    }
+
+    fn handle_server_event(&mut self, tab: &mut dyn Tab, event: &RawEvent) {
+        let x = &mut self.x;
+        if event.code() == x.event_code(damage::X11_EXTENSION_NAME, damage::NOTIFY_EVENT) {
+            self.painter.note_damage();
+        } else if event.code() == x.event_code(xfixes::X11_EXTENSION_NAME, xfixes::CURSOR_NOTIFY_EVENT) {
+            self.is_cursor_stale = true;
+        } else if Windows::is_answer_to_ping(x, event) {
+            if let Stage::AwaitingPaint(_, first_frame) = &mut self.stage {
+                first_frame.note_answer();
+            }
+        } else {
+            self.windows.handle(x, tab, event);
+            self.clipboard.handle(x, tab, event);
+        }
+    }
+
+    fn resize(&mut self, tab: &mut dyn Tab) -> Result<(), Error> {
+        let canvas = tab.open_canvas().ok_or(Error::NoCanvas)?;
+        let x = &mut self.x;
+        let screen = self.screen.resize(x, canvas);
+        self.scale = screen.scale;
+        self.settings.set_scale(x, screen.scale);
+        self.windows.resize(x, screen);
+        self.pointer.resize(x, screen);
+        self.painter.resize(canvas, screen);
+        Ok(())
+    }
+
+    fn release_all(&mut self) {
+        self.keyboard.release_all(&mut self.x);
+        self.pointer.release_all(&mut self.x);
+    }
+
+    /// Turns input methods on. X does not say where an app's caret is, so they compose where the user last clicked.
+    fn place_caret(&self, tab: &mut dyn Tab) {
+        let (x, y) = self.pointer.place.unwrap_or_default();
+        let height = CARET_HEIGHT * self.scale / 100;
+        tab.set_caret(Rect { x, y: y.saturating_sub(height / 2), width: 1, height });
+    }
+
+    fn update_title(&mut self, tab: &mut dyn Tab) {
+        let title = self.windows.principal().map_or("", |client| &client.title);
+        if title != self.title {
+            self.title = title.into();
+            tab.set_title(title);
+        }
+        let is_unsaved = self.windows.document_titles().any(marks_unsaved_work);
+        if is_unsaved != self.is_unsaved {
+            self.is_unsaved = is_unsaved;
+            tab.set_unsaved(is_unsaved);
+        }
+    }
+
+    fn update_cursor(&mut self, tab: &mut dyn Tab) {
+        self.painter.set_pointer(self.pointer.place);
+        if !core::mem::take(&mut self.is_cursor_stale) {
+            return;
+        }
+        let (shape, sprite) = cursor::current(&mut self.x);
+        self.painter.set_sprite(sprite);
+        if shape != self.cursor {
+            self.cursor = shape;
+            tab.set_cursor(shape);
+        }
+    }
+
+    /// Returns when to call it again.
+    fn await_first_frame(&mut self, now: u64) -> Option<u64> {
+        let x = &mut self.x;
+        loop {
+            match (&mut self.stage, self.windows.principal()) {
+                (Stage::Showing, _) => return None,
+                (_, None) => {
+                    self.stage = Stage::AwaitingWindow;
+                    return None;
+                }
+                (Stage::AwaitingPaint(window, first_frame), Some(client)) if *window == client.window => {
+                    match first_frame.next_step(now) {
+                        Step::WaitUntil(due) => return Some(due),
+                        Step::Ping => client.ping(x),
+                        Step::EndRound => first_frame.end_round(now, !self.painter.take_damage(x).is_empty()),
+                        Step::Show => self.stage = Stage::Showing,
+                    }
+                }
+                (_, Some(client)) => {
+                    // The damage so far is only the window's background.
+                    self.painter.take_damage(x);
+                    self.stage =
+                        Stage::AwaitingPaint(client.window, FirstFrame::new(now, client.answers_pings()));
+                }
+            }
+        }
+    }
+}
+
+/// Whether the shell offers the desktop's clipboard with this key.
+fn is_paste(event: Event) -> bool {
+    let is_control_v = event.modifiers & Event::CONTROL != 0 && event.code == u32::from('v');
+    let is_shift_insert = event.modifiers & Event::SHIFT != 0 && event.code == key::INSERT;
+    is_control_v || is_shift_insert
+}
+
+/// X has no word for unsaved work. By custom, a title has a star or a dot before or after the document's name.
+fn marks_unsaved_work(title: &str) -> bool {
+    title.split(' ').any(|word| word.starts_with(['*', '•']) || word.ends_with('*'))
+}

@@ -1,0 +1,26 @@
+//! The bridge between an X server and a tab.
+//!
+//! The bridge is a client of Xvfb, and its window manager. It carries the server's pixels, the cursor, the title and
+//! copied text to the tab, and the tab's size, input and pasted text to the server. It does no I/O itself: its caller
+//! implements [`Server`] and [`Tab`], and says what time it is.
+#![no_std]
+
+extern crate alloc;
+
+mod atoms;
+mod bridge;
+mod clipboard;
+mod connection;
+mod cursor;
+mod first_frame;
+mod host;
+mod keyboard;
+mod painter;
+mod pointer;
+mod screen;
+mod settings;
+mod windows;
+
+pub use bridge::Bridge;
+pub use cursor::{cursor_file, cursor_names};
+pub use host::{Error, Server, Tab};
