@@ -5,6 +5,7 @@
 
 pub mod accessibility;
 pub mod bind;
+pub mod debian;
 pub mod dns;
 pub mod forge;
 pub mod freshness;

@@ -9,8 +9,10 @@ use toml::Spanned;
 
 pub type Value = Spanned<String>;
 
-const MAX_VERSION: usize = 64;
-const MAX_DESCRIPTION: usize = 512;
+pub(crate) const MAX_TITLE: usize = 256;
+pub(crate) const MAX_ICON: u64 = 256 << 10;
+pub(crate) const MAX_VERSION: usize = 64;
+pub(crate) const MAX_DESCRIPTION: usize = 512;
 /// The most bytes in the types of `opens`, counting one more for each.
 pub(crate) const MAX_OPENS: usize = 2048;
 
@@ -50,10 +52,29 @@ pub struct Description {
     pub origin: Option<Value>,
     /// The shell command with which `dev` makes the module.
     pub build: Option<String>,
+    /// Takes the place of `module`.
+    pub linux: Option<Linux>,
     #[serde(skip)]
     file: PathBuf,
     #[serde(skip)]
     text: String,
+}
+
+#[derive(Default, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Linux {
+    pub packages: Vec<Value>,
+    /// Dependencies to do without.
+    pub without: Vec<Value>,
+    /// The program, and then its arguments.
+    pub command: Vec<Value>,
+    pub graphical: Option<bool>,
+    /// Patterns for the packages' files that clients fetch only when the app reads them.
+    pub on_demand: Vec<Value>,
+    pub suite: Option<Value>,
+    pub components: Vec<Value>,
+    pub mirror: Option<Value>,
+    pub keyring: Option<Value>,
 }
 
 #[derive(serde::Deserialize)]
@@ -71,6 +92,11 @@ impl Description {
         let description: Self =
             toml::from_str(&text).with_context(|| format!("{} has a mistake", file.display()))?;
         Ok(Self { file, text, ..description })
+    }
+
+    /// Where `pico.toml` is.
+    pub fn file(&self) -> &Path {
+        &self.file
     }
 
     /// The file that a value names, however Windows spelt it.
@@ -226,8 +252,9 @@ fn find(folder: &Path, name: &str) -> PathBuf {
 /// In `icon = "art\new.png"`, the backslash parts a path and starts no escape.
 fn with_literal_paths(text: &str) -> String {
     let mend = |line: &str| {
-        let is_path =
-            line.split_once('=').is_some_and(|(key, _)| matches!(key.trim(), "icon" | "module" | "files"));
+        let is_path = line
+            .split_once('=')
+            .is_some_and(|(key, _)| matches!(key.trim(), "icon" | "module" | "files" | "keyring"));
         let is_escape = |rest: &str| {
             rest.strip_prefix('u')
                 .and_then(|rest| rest.get(..4))

@@ -1,6 +1,8 @@
-//! An app's `/app`. The files stay on disk: they are read once to be checked, and again to be packed.
+//! An app's files: its `/app`, and for a Linux app the root around that. They stay on disk. The publisher's own are
+//! read once to be checked, and again to be packed.
 
 use crate::credentials::{Credential, Detector};
+use crate::root::Root;
 use crate::selection::{AppFile, LeftOut, Reason, Selection};
 use anyhow::{Context, Result, bail, ensure};
 use pico_image::listing::{self, Node};
@@ -17,11 +19,13 @@ const MAX_NAMED: usize = 20;
 #[derive(Default)]
 pub struct Files {
     pub listing: Vec<u8>,
-    /// In the order of the files part, which has the on-demand files last.
+    /// The publisher's own, with the on-demand ones last.
     pub entries: Vec<AppFile>,
     pub left_out: Vec<LeftOut>,
     /// Where in the files part the on-demand files begin.
     pub(crate) on_demand_start: Option<u64>,
+    /// If there is one, the listing and the files part are its own.
+    root: Option<Root>,
     top: PathBuf,
     length: u64,
     /// The hash of each entry as it was checked, so that nothing unchecked is packed.
@@ -57,6 +61,23 @@ impl Files {
         self.length
     }
 
+    /// All the files of a Linux app.
+    pub fn root(&self) -> Option<&Root> {
+        self.root.as_ref()
+    }
+
+    /// `root` must hold these files already.
+    pub(crate) fn set_root(&mut self, root: Root) {
+        self.listing = root.listing();
+        self.on_demand_start = root.on_demand_start();
+        self.length = root.length();
+        self.root = Some(root);
+    }
+
+    pub(crate) fn take_root(&mut self) -> Option<Root> {
+        self.root.take()
+    }
+
     /// One message for each reason that something was left out.
     pub fn left_out_notes(&self) -> Vec<String> {
         let mut by_reason = BTreeMap::<Reason, Vec<String>>::new();
@@ -71,10 +92,13 @@ impl Files {
 
     /// Writes the files part.
     pub fn copy_to(&self, out: &mut impl Write) -> Result<()> {
-        self.read_each(&mut |file| Ok(io::copy(file, out).map(drop)?))
+        match &self.root {
+            Some(root) => root.each_chunk(Some(0..root.length()), &mut |chunk, _| Ok(out.write_all(chunk)?)),
+            None => self.read_each(&mut |file| Ok(io::copy(file, out).map(drop)?)),
+        }
     }
 
-    /// Hands over the files part, a file at a time. `take` must read each to its end.
+    /// Hands over the files part of a Wasm app, a file at a time. `take` must read each to its end.
     pub(crate) fn read_each(&self, take: &mut dyn FnMut(&mut dyn Read) -> Result<()>) -> Result<()> {
         let mut offset = 0;
         for (entry, checked) in self.entries.iter().zip(&self.hashes) {

@@ -1,12 +1,14 @@
 //! An app's parts: compiled code in memory, and files that stay on disk.
 
+use crate::root::Root;
 use crate::{Files, PublisherKey, Runtime, Source, guest};
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use pico_abi::boot::BootBlock;
 use pico_image::{Cpu, Launch, MAX_SPANS, Manifest, Object, PAGE, Part, PartId, Role, Span};
 use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
+use std::ops::Range;
 
 pub struct Image {
     pub source: Source,
@@ -21,8 +23,8 @@ pub struct Image {
 struct StartupSet {
     cpu: Cpu,
     spans: Vec<Span>,
-    /// Holds the spans' pages, end to end.
-    pages: File,
+    /// Holds the spans' pages, end to end. A Linux app's are read from its root.
+    pages: Option<File>,
 }
 
 /// Where a part's bytes are.
@@ -30,7 +32,15 @@ struct StartupSet {
 pub(crate) enum Contents<'a> {
     Memory(&'a [u8]),
     Files(&'a Files),
-    Scratch { file: &'a File, length: u64 },
+    Scratch {
+        file: &'a File,
+        length: u64,
+    },
+    /// These spans of a Linux app's files, or else all of them.
+    Root {
+        root: &'a Root,
+        spans: Option<&'a [Span]>,
+    },
 }
 
 impl Contents<'_> {
@@ -39,7 +49,20 @@ impl Contents<'_> {
             Self::Memory(bytes) => bytes.len() as u64,
             Self::Files(files) => files.length(),
             Self::Scratch { length, .. } => *length,
+            Self::Root { root, spans } => {
+                ranges_of(root, *spans).iter().map(|range| range.end - range.start).sum()
+            }
         }
+    }
+}
+
+/// The bytes of the files part that [`Contents::Root`] stands for.
+pub(crate) fn ranges_of(root: &Root, spans: Option<&[Span]>) -> Vec<Range<u64>> {
+    let range =
+        |span: &Span| u64::from(span.first_page) * PAGE..u64::from(span.first_page + span.pages) * PAGE;
+    match spans {
+        Some(spans) => spans.iter().map(range).collect(),
+        None => Vec::from_iter(Some(0..root.length())),
     }
 }
 
@@ -54,6 +77,10 @@ impl Image {
     }
 
     fn compile_for(source: Source, cpus: &[Cpu], is_draft: bool) -> Result<Self> {
+        if source.linux.is_some() {
+            ensure!(source.files.root().is_some(), "the app's packages have not been added");
+            return Ok(Self { source, is_draft, is_hasty: is_draft, code: Vec::new(), startup: Vec::new() });
+        }
         let code =
             cpus.iter().map(|&cpu| Ok((cpu, crate::compile(&source.wasm, cpu)?))).collect::<Result<_>>();
         let code = code.with_context(|| format!("can't use {}", source.module.display()))?;
@@ -61,7 +88,7 @@ impl Image {
     }
 
     pub fn runtime(&self) -> Runtime {
-        Runtime::Wasm
+        if self.source.linux.is_some() { Runtime::Linux } else { Runtime::Wasm }
     }
 
     /// The code for a CPU, which is empty if none was compiled.
@@ -71,16 +98,21 @@ impl Image {
 
     /// Every part that isn't empty.
     pub(crate) fn parts(&self) -> Vec<(Role, Contents<'_>)> {
+        let root = self.source.files.root();
+        let files =
+            root.map_or(Contents::Files(&self.source.files), |root| Contents::Root { root, spans: None });
         let mut parts = vec![
             (Role::Runtime, Contents::Memory(self.runtime().bytes())),
             (Role::Listing, Contents::Memory(&self.source.files.listing)),
-            (Role::Files, Contents::Files(&self.source.files)),
+            (Role::Files, files),
             (Role::Wasm, Contents::Memory(&self.source.wasm)),
         ];
         parts.extend(self.code.iter().map(|(cpu, code)| (Role::Code(*cpu), Contents::Memory(code))));
         for set in &self.startup {
             let length = set.spans.iter().map(|span| u64::from(span.pages) * PAGE).sum();
-            parts.push((Role::Startup(set.cpu), Contents::Scratch { file: &set.pages, length }));
+            let copied = set.pages.as_ref().map(|file| Contents::Scratch { file, length });
+            let in_root = root.map(|root| Contents::Root { root, spans: Some(&set.spans) });
+            parts.extend(copied.or(in_root).map(|contents| (Role::Startup(set.cpu), contents)));
         }
         parts.retain(|(_, contents)| contents.length() > 0);
         parts
@@ -105,12 +137,7 @@ impl Image {
         // The app names the pages, and may be wrong.
         let is_real = |&(is_code, page): &(bool, u32)| u64::from(page) * PAGE < part_length(is_code);
         let real: Vec<_> = pages.iter().copied().filter(is_real).collect();
-        // Past the limit, spans swallow ever wider gaps.
-        let Some(spans) =
-            (0..32).map(|shift| join(&real, (1 << shift) - 1)).find(|spans| spans.len() <= MAX_SPANS)
-        else {
-            return Ok(());
-        };
+        let Some(spans) = spans_of(&real) else { return Ok(()) };
         for span in &spans {
             let start = u64::from(span.first_page) * PAGE;
             let from: &mut dyn Read = if span.code {
@@ -122,9 +149,28 @@ impl Image {
             // Zeroes fill up the last page of a part.
             io::copy(&mut from.chain(io::repeat(0)).take(u64::from(span.pages) * PAGE), &mut scratch)?;
         }
-        self.startup.push(StartupSet { cpu, spans, pages: scratch });
+        self.startup.push(StartupSet { cpu, spans, pages: Some(scratch) });
         Ok(())
     }
+
+    /// Makes a Linux app's startup set, of these pages of its files. A desktop app's packages that had no part in
+    /// its start-up become on-demand.
+    pub fn set_linux_startup(&mut self, pages: &[u32]) -> Result<()> {
+        let mut root = self.source.files.take_root().context("this is not a Linux app")?;
+        let pages = root.favour(pages, self.source.has_desktop())?;
+        self.source.files.set_root(root);
+        let pages: Vec<_> = pages.into_iter().map(|page| (false, page)).collect();
+        let spans = spans_of(&pages).unwrap_or_default();
+        // The programs are the same for each CPU, so the two sets share their packs.
+        self.startup =
+            [Cpu::V3, Cpu::V2].map(|cpu| StartupSet { cpu, spans: spans.clone(), pages: None }).into();
+        Ok(())
+    }
+}
+
+/// Past the limit on their number, spans swallow ever wider gaps.
+fn spans_of(pages: &[(bool, u32)]) -> Option<Vec<Span>> {
+    (0..32).map(|shift| join(pages, (1 << shift) - 1)).find(|spans| spans.len() <= MAX_SPANS)
 }
 
 fn join(pages: &[(bool, u32)], gap: u32) -> Vec<Span> {

@@ -2,7 +2,7 @@
 //!
 //! Content chooses every boundary, so a change to one place leaves the other runs and packs as they were.
 
-use crate::image::Contents;
+use crate::image::{self, Contents};
 use anyhow::{Context, Result, ensure};
 use blake3::hazmat::HasherExt;
 use fastcdc::v2020::StreamCDC;
@@ -39,6 +39,16 @@ pub fn write(contents: Contents<'_>, level: i32, store: Store<'_>) -> Result<(Pa
             }
             packer.add_file(file)
         })?,
+        Contents::Root { root, spans } => {
+            root.each_chunk(image::ranges_of(root, spans), &mut |chunk, starts_group| {
+                // A client that has one package from another app then needs none of its runs.
+                if starts_group {
+                    packer.end_run()?;
+                }
+                packer.hash(chunk);
+                packer.add_chunk(chunk)
+            })?
+        }
     }
     packer.finish()
 }

@@ -7,6 +7,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use pico_image::MAX_PART;
 use pico_image::listing::{MAX_DEPTH, MAX_ENTRIES};
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 /// Version control's files and folders, of which some have no leading dot.
@@ -46,6 +47,8 @@ pub struct AppFile {
     pub path: String,
     pub size: u64,
     pub is_on_demand: bool,
+    /// Only a Linux app can tell.
+    pub(crate) is_executable: bool,
     /// `include` lets it be packed, even if it looks like a credential.
     pub(crate) is_included: bool,
     /// The name of the file that it leads to, if it is a link.
@@ -221,7 +224,15 @@ impl Walk<'_> {
         ensure!(self.total_size <= MAX_PART, "the app's files together are larger than the limit of 4 GiB");
         let is_on_demand = self.rules.on_demand.matched_path_or_any_parents(&path, false).is_ignore();
         let target_name = real.file_name().filter(|_| is_link).map(|name| name.to_string_lossy().into());
-        self.selection.files.push(AppFile { path, size, is_on_demand, is_included, target_name });
+        let is_executable = metadata.permissions().mode() & 0o100 != 0;
+        self.selection.files.push(AppFile {
+            path,
+            size,
+            is_on_demand,
+            is_executable,
+            is_included,
+            target_name,
+        });
         Ok(())
     }
 

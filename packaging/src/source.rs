@@ -1,5 +1,7 @@
 //! What a publisher hands to `pack`: a module, or a folder with `pico.toml`.
 
+use crate::debian::{self, Locking, PackageSource, Workshop};
+use crate::description::{self, MAX_ICON, MAX_TITLE};
 use crate::selection::{Rules, Selection};
 use crate::{Description, Files, credentials};
 use anyhow::{Context, Result, bail, ensure};
@@ -9,7 +11,8 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-const MAX_ICON: u64 = 256 << 10;
+/// Has the Linux runtime start an X server before the app.
+const DESKTOP: &str = "PICODESK_DESKTOP=x11";
 
 pub struct Source {
     pub name: AppName,
@@ -25,8 +28,13 @@ pub struct Source {
     pub icon: Option<Vec<u8>>,
     /// `None` if there is no icon, or it can't be decoded.
     pub small_icon: Option<Vec<u8>>,
+    /// For a Linux app, this is `pico.toml`, and `wasm` is empty.
     pub module: PathBuf,
     pub wasm: Vec<u8>,
+    /// A Linux app has these. It needs [`Source::add_packages`] before it can be packed.
+    pub linux: Option<debian::Settings>,
+    /// What a Linux app's packages were built from.
+    pub packages: Vec<PackageSource>,
     pub files: Files,
     /// The hosts that `pico.toml` names, if any.
     pub hosts: Vec<Host>,
@@ -59,16 +67,23 @@ impl Source {
                 small_icon: None,
                 module: path.into(),
                 wasm,
+                linux: None,
+                packages: Vec::new(),
                 files: Files::default(),
                 hosts: Vec::new(),
                 origin: None,
             });
         }
         let toml = Description::load(path)?;
-        let (name, module) = (toml.at(&toml.name, named)?, toml.module_path());
-        let wasm = toml.at(toml.module.as_ref().unwrap_or(&toml.name), |_| read(&module, MAX_PART))?;
+        let name = toml.at(&toml.name, named)?;
+        let linux = debian::Settings::of(&toml)?;
+        let module = if linux.is_some() { toml.file().into() } else { toml.module_path() };
+        let wasm = match linux {
+            Some(_) => Vec::new(),
+            None => toml.at(toml.module.as_ref().unwrap_or(&toml.name), |_| read(&module, MAX_PART))?,
+        };
         let title = |title: &str| {
-            (title.len() <= 256)
+            (title.len() <= MAX_TITLE)
                 .then(|| title.into())
                 .context("the title is longer than the limit of 256 bytes")
         };
@@ -106,10 +121,31 @@ impl Source {
             small_icon,
             module,
             wasm,
+            linux,
+            packages: Vec::new(),
             files,
             hosts,
             origin,
         })
+    }
+
+    /// Builds a Linux app's root around its files. Returns whether its packages had to be chosen afresh.
+    pub fn add_packages(&mut self, workshop: &Workshop<'_>, locking: Locking) -> Result<bool> {
+        let Some(settings) = &self.linux else { return Ok(false) };
+        let assembly = debian::assemble(settings, &self.files, workshop, locking)?;
+        self.launch.arguments.splice(..0, assembly.command);
+        if assembly.is_graphical {
+            self.launch.environment.push(DESKTOP.into());
+        }
+        description::check_size(&self.launch)?;
+        self.files.set_root(assembly.root);
+        self.packages = assembly.sources;
+        Ok(assembly.is_newly_locked)
+    }
+
+    /// Whether this is a Linux app with an X server.
+    pub fn has_desktop(&self) -> bool {
+        self.launch.environment.iter().any(|variable| variable == DESKTOP)
     }
 }
 

@@ -69,6 +69,17 @@ pub enum Command {
         folder: PathBuf,
         #[arg(long, default_value = "canvas", ignore_case = true)]
         template: Template,
+        /// Pack this package of Debian's, in place of a program of your own
+        #[arg(long, value_name = "PACKAGE", conflicts_with = "template")]
+        debian: Option<String>,
+    },
+    /// Pin a Linux app's packages in pico.lock, and fetch them
+    Lock {
+        #[arg(default_value = ".")]
+        folder: PathBuf,
+        /// Move to the newest packages
+        #[arg(long)]
+        update: bool,
     },
     /// Build a project and run it, again on each save, showing its output and backtraces
     Dev {

@@ -5,6 +5,7 @@ mod cache;
 mod capsule;
 mod cc;
 mod data;
+mod debian;
 mod dev;
 mod direct;
 mod doctor;
@@ -56,7 +57,11 @@ pub fn run(cli: Cli) -> Result<u8> {
         }
         Some(Command::Doctor { link }) => doctor::run(&setup()?, manner, link.as_ref()),
         Some(Command::Logs { link }) => logs::run(manner, link.as_ref()),
-        Some(Command::New { folder, template }) => new::run(&folder, template),
+        Some(Command::New { folder, template, debian: None }) => new::run(&folder, template),
+        Some(Command::New { folder, debian: Some(package), .. }) => {
+            debian::new(&setup()?, &folder, &new::name_for(&folder)?, &package)
+        }
+        Some(Command::Lock { folder, update }) => debian::lock(&setup()?, &folder, update),
         Some(Command::Dev { folder, headless, arguments }) => {
             dev::run(&setup()?, &folder, headless, arguments)
         }
@@ -68,7 +73,7 @@ pub fn run(cli: Cli) -> Result<u8> {
         Some(Command::Keygen { file, replaces }) => publishing::keygen(manner, &file, replaces.as_deref()),
         Some(Command::Pack(pack)) => match &pack.out {
             Some(site) if !pack.list => pack::run(&setup()?, manner, &pack, site),
-            _ => pack::list(manner, &pack),
+            _ => pack::list(setup, manner, &pack),
         },
         Some(Command::DnsRecord { key, host, origin }) => publishing::dns_record(manner, &key, &host, origin),
         Some(Command::Serve { site, key, host, config_out }) => {

@@ -12,12 +12,19 @@ const SDK: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sdk.rs"));
 /// The line that puts a crate of the SDK in the checkout's workspace. A project's copy is in the project's own.
 const SDK_WORKSPACE: &str = "workspace = \"../../sample-apps\"\n";
 
-pub fn run(folder: &Path, template: Template) -> Result<u8> {
+/// The name of the app whose project is to be in this folder, which must be empty or missing.
+pub fn name_for(folder: &Path) -> Result<AppName> {
     let title = folder.file_name().unwrap_or_default().to_string_lossy();
     let name: AppName = title.parse().context("the folder's name is the app's")?;
     let is_free =
         fs::read_dir(folder).map_or_else(|_| !folder.exists(), |mut entries| entries.next().is_none());
     ensure!(is_free, "{} is there already\nChoose another name, or move it away.", folder.display());
+    Ok(name)
+}
+
+pub fn run(folder: &Path, template: Template) -> Result<u8> {
+    let name = name_for(folder)?;
+    let title = folder.file_name().unwrap_or_default().to_string_lossy();
     for (path, text) in files(&name, title.trim(), template) {
         let path = folder.join(path);
         fs::create_dir_all(path.parent().unwrap_or(folder))

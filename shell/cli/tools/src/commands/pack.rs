@@ -1,12 +1,14 @@
 //! `pack`
 
 use super::publishing::{confirm, discard_drafts_on_signal, load_key};
-use super::{Manner, direct, record};
+use super::{Manner, debian, direct, record};
 use crate::console::{self, Meter};
 use anyhow::{Context, Result};
 use pico_cli::arguments::Pack;
 use pico_names::{AppName, Link, Origin};
-use pico_packaging::{Findings, Image, Previous, PublisherKey, Release, Site, Source, Terms};
+use pico_packaging::{
+    AppFile, Findings, Image, Locking, Previous, PublisherKey, Release, RootFile, Site, Source, Terms,
+};
 use pico_profile::config::Setup;
 use pico_profile::text;
 use serde_json::json;
@@ -16,12 +18,13 @@ pub fn run(setup: &Setup, manner: Manner, pack: &Pack, folder: &Path) -> Result<
     pico_packaging::check_folder_name(folder)
         .with_context(|| format!("can't pack into {}", folder.display()))?;
     let key = load_key(pack.key.as_deref())?;
-    let source = load_source(pack)?;
+    let mut source = load_source(pack)?;
     let name = source.name.clone();
     discard_drafts_on_signal()?;
     let mut site = Site::open(folder)?;
     let terms = settle_terms(setup, manner, pack, &source, &mut site, &key)?;
 
+    debian::add_packages(setup, &mut source, Locking::Keep)?;
     let progress = Meter::spin(format!("Compiling {name}"));
     let mut image = Image::compile(source)?;
     image.is_hasty = pack.fast;
@@ -55,18 +58,25 @@ pub fn run(setup: &Setup, manner: Manner, pack: &Pack, folder: &Path) -> Result<
 }
 
 /// `pack --list`
-pub fn list(manner: Manner, pack: &Pack) -> Result<u8> {
-    let source = load_source(pack)?;
+pub fn list(setup: impl FnOnce() -> Result<Setup>, manner: Manner, pack: &Pack) -> Result<u8> {
+    let mut source = load_source(pack)?;
+    if source.linux.is_some() {
+        debian::add_packages(&setup()?, &mut source, Locking::ReadOnly)?;
+    }
+    let files: Vec<RootFile<'_>> = match source.files.root() {
+        Some(root) => root.files().collect(),
+        None => source.files.entries.iter().map(listed).collect(),
+    };
     let module = source.module.file_name().unwrap_or_default().to_string_lossy();
     let icon_size = source.icon.as_ref().map(Vec::len);
     if manner.json {
-        let files = source.files.entries.iter();
-        let files =
-            files.map(|file| json!({ "path": file.path, "size": file.size, "on_demand": file.is_on_demand }));
+        let files = files
+            .iter()
+            .map(|file| json!({ "path": file.path, "size": file.size, "on_demand": file.is_on_demand }));
         let left_out = source.files.left_out.iter();
         let left_out = left_out.map(|entry| json!({ "path": entry.path, "reason": entry.reason.words() }));
         let listing = json!({
-            "module": { "path": module, "size": source.wasm.len() },
+            "module": source.linux.is_none().then(|| json!({ "path": module, "size": source.wasm.len() })),
             "icon": icon_size.map(|size| json!({ "size": size })),
             "files": files.collect::<Vec<_>>(),
             "left_out": left_out.collect::<Vec<_>>(),
@@ -76,14 +86,20 @@ pub fn list(manner: Manner, pack: &Pack) -> Result<u8> {
     let print = |size: u64, name: &str| {
         console::print(format_args!("{size:>10}  {}", text::one_line(name, usize::MAX)))
     };
-    print(source.wasm.len() as u64, &format!("{module} (the module)"))?;
+    if source.linux.is_none() {
+        print(source.wasm.len() as u64, &format!("{module} (the module)"))?;
+    }
     if let Some(size) = icon_size {
         print(size as u64, "(the icon)")?;
     }
-    for file in &source.files.entries {
-        print(file.size, &file.path)?;
+    for file in files {
+        print(file.size, file.path)?;
     }
     Ok(0)
+}
+
+fn listed(file: &AppFile) -> RootFile<'_> {
+    RootFile { path: &file.path, size: file.size, is_on_demand: file.is_on_demand }
 }
 
 /// Reads and checks what is to be packed, and says what is left out of it.
@@ -91,8 +107,10 @@ fn load_source(pack: &Pack) -> Result<Source> {
     let progress = Meter::spin(format!("Checking {}", pack.source.display()));
     let source = Source::load_for_site(&pack.source, pack.name.clone(), pack.out.as_deref())?;
     drop(progress);
-    pico_packaging::check_module(&source.wasm)
-        .with_context(|| format!("can't use {}", source.module.display()))?;
+    if source.linux.is_none() {
+        pico_packaging::check_module(&source.wasm)
+            .with_context(|| format!("can't use {}", source.module.display()))?;
+    }
     if source.icon.is_some() && source.small_icon.is_none() {
         note("the icon is damaged, or has a side of over 4,096 pixels, so the app's tab will have none");
     }

@@ -9,7 +9,7 @@ use pico_client::ending::Ending;
 use pico_image::{Cpu, MAX_PART, PAGE, Role};
 use pico_kernel::Limits;
 use pico_names::Link;
-use pico_packaging::{Image, Site};
+use pico_packaging::{Image, Runtime, Site};
 use pico_profile::config::Setup;
 use pico_profile::memory_file;
 use pico_services::session::{self, Stream};
@@ -76,7 +76,7 @@ fn file_to_lend(site: &Site) -> Result<File> {
     }
 }
 
-/// Records a set for each kind of code that this CPU can run.
+/// Records a set for each kind of code that this CPU can run. A Linux app has only one kind.
 pub fn record(
     setup: &Setup,
     site: &Site,
@@ -84,32 +84,66 @@ pub fn record(
     link: &Link,
     arguments: &[OsString],
 ) -> Result<()> {
-    let input = Arc::new(Mutex::new(Vec::new()));
     let mut files = file_to_lend(site)?;
     image.source.files.copy_to(&mut files)?;
+    let session = Session { setup, link, arguments, files, input: Arc::default() };
+    if image.runtime() == Runtime::Linux {
+        let touched = session.run(image, None)?;
+        let pages: Vec<u32> = touched.into_iter().map(|(_, page)| page).collect();
+        return image.set_linux_startup(&pages);
+    }
     for cpu in [Cpu::V3, Cpu::V2]
         .into_iter()
         .filter(|&cpu| cpu == Cpu::V2 || pico_client::isolation::cpu(setup.isolation) == Some(cpu))
     {
-        let mut parts = vec![(Role::Code(cpu), memory_file(image.code(cpu))?)];
+        let pages = session.run(image, Some(cpu))?;
+        image
+            .set_startup(cpu, &pages, &session.files, site.scratch_file()?)
+            .context("can't keep the app's start-up pages")?;
+    }
+    Ok(())
+}
+
+/// What the runs of one app have in common.
+struct Session<'a> {
+    setup: &'a Setup,
+    link: &'a Link,
+    arguments: &'a [OsString],
+    /// A copy of the files part.
+    files: File,
+    /// The standard input that has been read so far.
+    input: Arc<Mutex<Vec<u8>>>,
+}
+
+impl Session<'_> {
+    /// Runs the code for one CPU, if the app has code. Returns the pages that it used.
+    fn run(&self, image: &Image, cpu: Option<Cpu>) -> Result<BTreeSet<(bool, u32)>> {
+        let mut parts = Vec::new();
+        if let Some(cpu) = cpu {
+            parts.push((Role::Code(cpu), memory_file(image.code(cpu))?));
+        }
         if !image.source.files.listing.is_empty() {
             parts.push((Role::Listing, memory_file(&image.source.files.listing)?));
         }
         if image.source.files.length() > 0 {
-            parts.push((Role::Files, files.try_clone()?));
+            parts.push((Role::Files, self.files.try_clone()?));
         }
+        // A local image has no launch settings of its own, so the publisher's are given as the user's.
+        let launch = &image.source.launch;
+        let published = launch.arguments.iter().map(OsString::from);
         let mut config = LaunchConfig {
-            arguments: arguments.into(),
-            flags: session::Setup::RECORD | if cpu == Cpu::V2 { session::Setup::OLDER_CPU } else { 0 },
-            input: Some(Box::new(Replay(input.clone(), 0))),
+            arguments: published.chain(self.arguments.iter().cloned()).collect(),
+            environment: launch.environment.iter().map(OsString::from).collect(),
+            flags: session::Setup::RECORD | if cpu == Some(Cpu::V2) { session::Setup::OLDER_CPU } else { 0 },
+            input: Some(Box::new(Replay(self.input.clone(), 0))),
             screen: Some(Arc::new(Screen::new(FIRST_SIZE))),
             ..LaunchConfig::default()
         };
-        config.introduce(link);
-        let local = Arc::new(Local::new(pico_client::isolation::resolve(setup.isolation)?)?);
+        config.introduce(self.link);
+        let local = Arc::new(Local::new(pico_client::isolation::resolve(self.setup.isolation)?)?);
         let recorder = Arc::new(Recorder { pages: Mutex::default(), local: Arc::downgrade(&local) });
         let run = Run {
-            name: link.app.to_string(),
+            name: self.link.app.to_string(),
             image: local_image(image.runtime(), parts)?,
             config,
             limits: Limits::default(),
@@ -128,9 +162,6 @@ pub fn record(
             ),
             Some(_) => {}
         }
-        image
-            .set_startup(cpu, &recorder.pages.lock(), &files, site.scratch_file()?)
-            .context("can't keep the app's start-up pages")?;
+        Ok(std::mem::take(&mut recorder.pages.lock()))
     }
-    Ok(())
 }

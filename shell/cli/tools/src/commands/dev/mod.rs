@@ -6,6 +6,7 @@
 mod outputs;
 mod watch;
 
+use super::debian;
 use crate::console::{self, Console};
 use anyhow::{Context, Result, ensure};
 use outputs::Outputs;
@@ -13,7 +14,7 @@ use pico_client::ending::Ending;
 use pico_jail::Channel;
 use pico_messages::requests::Upgrade;
 use pico_names::{Link, Origin};
-use pico_packaging::{Description, Image, PublisherKey, Release, Site, Source};
+use pico_packaging::{Description, Image, Locking, PublisherKey, Release, Site, Source};
 use pico_profile::config::Setup;
 use pico_services::session::{self, REFUSED};
 use pico_shell_services::background::BackgroundApps;
@@ -32,6 +33,8 @@ use watch::{Module, Watcher};
 struct Project {
     folder: PathBuf,
     setup: Setup,
+    /// The user's own profile, whose cache keeps Debian's packages.
+    user: Setup,
     site: PathBuf,
     key: PublisherKey,
     origin: Origin,
@@ -124,7 +127,7 @@ impl Project {
         user.write_config_that_trusts(&certificate, &config)?;
         let setup =
             Setup::load_in(pico_profile::profile::Profile::at(home), Some(config), Some(user.isolation))?;
-        Ok(Self { folder, setup, site, key: PublisherKey::load(&key_file)?, origin })
+        Ok(Self { folder, setup, user: user.clone(), site, key: PublisherKey::load(&key_file)?, origin })
     }
 
     /// Calls `show` with each new release. A build that fails leaves the last one running.
@@ -154,6 +157,10 @@ impl Project {
     }
 
     fn build(&self, description: &Description) -> Result<()> {
+        // Written as a part of the build, `pico.lock` is not taken for a save.
+        if description.linux.is_some() {
+            debian::lock(&self.user, &self.folder, false)?;
+        }
         let Some(build) = &description.build else { return Ok(()) };
         console::say("dev", build);
         let status = Command::new("/bin/sh")
@@ -166,7 +173,8 @@ impl Project {
     }
 
     fn release(&self) -> Result<Link> {
-        let source = Source::load(&self.folder, None)?;
+        let mut source = Source::load(&self.folder, None)?;
+        debian::add_packages(&self.user, &mut source, Locking::Keep)?;
         for note in source.files.left_out_notes() {
             console::say("note", &note);
         }
