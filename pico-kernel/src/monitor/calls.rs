@@ -24,7 +24,7 @@ pub struct Monitor {
     /// The mask of those that the guest may make.
     pub calls: u64,
     pub arena: Arena,
-    handler: Option<Handler>,
+    pub handler: Option<Handler>,
     alarms: bool,
     pub traps_system_calls: bool,
     /// Never grows: the coordinator lets a container hold no more than its capacity.

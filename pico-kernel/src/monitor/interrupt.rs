@@ -17,7 +17,7 @@ pub const FORBIDDEN: u64 = 13;
 pub struct Handler {
     pub entry: u64,
     bottom: u64,
-    top: u64,
+    pub top: u64,
 }
 
 impl Handler {

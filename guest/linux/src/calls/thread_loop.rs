@@ -8,11 +8,12 @@ use crate::errno::*;
 use crate::fs::OpenFile;
 use crate::memory::{self, Fault, user};
 use crate::process::delivery::{self, Interrupted};
-use crate::process::signal::Info;
+use crate::process::signal::{self, Info};
 use crate::process::{Thread, exit};
 use crate::wait;
 use alloc::collections::BTreeSet;
 use alloc::rc::Rc;
+use alloc::string::ToString;
 use linux_raw_sys::general::*;
 use pico_os::time::NEVER;
 use pico_os::{Local, event_loop, tasks};
@@ -55,7 +56,7 @@ pub fn run_thread(thread: &Thread) {
                 timers::check_cpu_time(&thread.process);
             }
             Trap::Memory { address } => on_page_fault(thread, address),
-            Trap::Arithmetic => thread.force(Info::fault(SIGFPE, FPE_INTDIV, instruction(thread))),
+            Trap::Arithmetic => raise_fault(thread, Info::fault(SIGFPE, FPE_INTDIV, instruction(thread))),
             Trap::Instruction { vector } => on_bad_instruction(thread, vector),
         }
     }
@@ -135,7 +136,7 @@ fn on_page_fault(thread: &Thread, address: u64) {
         Err(Fault::Forbidden) => (SIGSEGV, SEGV_ACCERR),
         Err(Fault::NoContents) => (SIGBUS, BUS_ADRERR),
     };
-    thread.force(Info::fault(signal, code, address));
+    raise_fault(thread, Info::fault(signal, code, address));
 }
 
 fn on_bad_instruction(thread: &Thread, vector: u64) {
@@ -144,11 +145,25 @@ fn on_bad_instruction(thread: &Thread, vector: u64) {
         thread.context.borrow_mut().registers.rip = moved;
         return;
     }
-    thread.force(match vector {
+    let info = match vector {
         DEBUG => Info::fault(SIGTRAP, TRAP_TRACE, address),
         BREAKPOINT => Info::from_kernel(SIGTRAP),
         UNDEFINED => Info::fault(SIGILL, ILL_ILLOPN, address),
         STACK_FAULT | MISALIGNED => Info::fault(SIGBUS, BUS_ADRALN, 0),
         _ => Info::from_kernel(SIGSEGV),
-    });
+    };
+    raise_fault(thread, info);
+}
+
+fn raise_fault(thread: &Thread, info: Info) {
+    thread.force(info);
+    if thread.process.action(info.signal).handler == signal::DEFAULT {
+        let name = thread.name.borrow().escape_ascii().to_string();
+        let address: u64 = zerocopy::transmute!(info.origin);
+        log::warn!(
+            "{name} crashed with signal {} at {:#x}, touching {address:#x}",
+            info.signal,
+            instruction(thread)
+        );
+    }
 }

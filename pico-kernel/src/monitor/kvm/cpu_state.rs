@@ -4,7 +4,7 @@
 //! Guest Segment Registers".
 
 use super::{features, page_tables, system};
-use kvm_bindings::{CpuId, kvm_dtable, kvm_segment, kvm_xcrs};
+use kvm_bindings::{CpuId, Msrs, kvm_dtable, kvm_msr_entry, kvm_segment, kvm_xcrs};
 use kvm_ioctls::VcpuFd;
 use std::io;
 
@@ -16,6 +16,8 @@ const CR4_FSGSBASE: u64 = 1 << 16;
 const CR4_OSXSAVE: u64 = 1 << 18;
 /// Long mode and the no-execute bit. `syscall` stays off, and so is an undefined instruction.
 const EFER: u64 = 1 << 8 | 1 << 10 | 1 << 11;
+/// The register that holds where `syscall` leads.
+const LSTAR: u32 = 0xc000_0082;
 /// x87, SSE and AVX: all that compiled code for x86-64-v3 uses.
 const XCR0: u64 = 0b111;
 
@@ -50,6 +52,8 @@ pub fn enter_long_mode(vcpu: &VcpuFd, cpuid: &CpuId) -> io::Result<()> {
     }
     vcpu.set_sregs(&state)?;
 
+    let entry = kvm_msr_entry { index: LSTAR, data: system::SYSTEM_CALL, ..Default::default() };
+    vcpu.set_msrs(&Msrs::from_entries(&[entry]).map_err(io::Error::other)?)?;
     if xsave {
         let mut registers = kvm_xcrs { nr_xcrs: 1, ..Default::default() };
         registers.xcrs[0].value = XCR0 & leaf(0xd).map_or(0b11, |leaf| leaf.eax.into());

@@ -13,7 +13,7 @@ use super::calls::Monitor;
 use super::{Entry, interrupt};
 use kvm_bindings::kvm_regs;
 use kvm_ioctls::{Kvm, SyncReg, VcpuExit, VcpuFd};
-use pico_abi::{ARENA_START, Cause, Frame, PAGE};
+use pico_abi::{ARENA_START, Call, Cause, Frame, PAGE};
 use pico_jail::wire::Operation;
 use std::io;
 use system::System;
@@ -88,6 +88,11 @@ impl Cpu {
         let registers = &mut self.vcpu.sync_regs_mut().regs;
         let arguments = [registers.rsi, registers.rdx, registers.rcx, registers.r8];
         registers.rax = monitor.call(registers.rdi, arguments).cast_unsigned();
+        if registers.rdi == Call::OnInterrupt as u64
+            && let Some(handler) = monitor.handler.filter(|_| monitor.traps_system_calls)
+        {
+            self.system.write(system::HANDLER, &[handler.entry, handler.top & !15]);
+        }
         // Asks the gate to flush the TLB. A guest that skips it sees only its own arena, stale.
         registers.rdx = monitor.arena.take_flush().into();
         self.vcpu.set_sync_dirty_reg(SyncReg::Register);

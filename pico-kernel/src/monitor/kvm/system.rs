@@ -3,7 +3,8 @@
 //! It lies at guest-physical 0. Its first three pages are also mapped, at `BASE`; the page tables follow them.
 
 use super::page_tables;
-use pico_abi::{ARENA_SIZE, ARENA_START, PAGE};
+use crate::monitor::interrupt::CLEAN_FLAGS;
+use pico_abi::{ARENA_SIZE, ARENA_START, Cause, PAGE};
 use rustix::mm::{MapFlags, ProtFlags, mmap_anonymous};
 use std::io;
 use zerocopy::{FromBytes, Immutable, IntoBytes};
@@ -37,6 +38,11 @@ const GATE_RETURN: u64 = GATE + 7;
 /// Where a new CPU starts. It writes to `rcx` pages from `rax` on, exits, and then jumps to `rax`.
 pub const WARM_UP: u64 = BASE + CODE + WARM_UP_OFFSET as u64;
 const WARM_UP_OFFSET: usize = 36 * 16;
+/// Where a paravirtual KVM sends `syscall`, still in ring 3, though that is switched off. The code there enters the
+/// guest's handler with no exit. It finds that, and the top of its stack, in the two words at `HANDLER`.
+pub const SYSTEM_CALL: u64 = BASE + CODE + SYSTEM_CALL_OFFSET as u64;
+const SYSTEM_CALL_OFFSET: usize = WARM_UP_OFFSET + 16;
+pub const HANDLER: u64 = CODE + CODE_SIZE as u64;
 
 /// The selectors are Linux's own, so a guest sees the same ones under both isolations.
 pub const KERNEL_CS: u16 = 0x10;
@@ -49,7 +55,8 @@ const IO_BITMAP: u16 = 104;
 /// The CPU reads two bytes of the bitmap at a time, so it ends with a spare one.
 pub const TSS_LIMIT: u16 = IO_BITMAP + 3;
 
-// Each piece starts at a multiple of 16 bytes: the 32 exceptions, the gate, the exceptions' shared end, the warm-up.
+// Each piece starts at a multiple of 16 bytes: the 32 exceptions, the gate, the exceptions' shared end, the warm-up,
+// and the entry for `syscall`.
 // The gate flushes the TLB by way of a breakpoint, since not every KVM delivers other software interrupts.
 std::arch::global_asm!(
     ".pushsection .rodata",
@@ -93,16 +100,35 @@ std::arch::global_asm!(
     "loop 6b",
     "out {call}, al",
     "jmp rax",
+    ".org pico_system_code + {system_call}",
+    "mov r11, rsp",
+    "mov rsp, [rip + 7f + 8]",
+    "push {user_ss}",
+    "push r11",
+    "pushfq",
+    "push {user_cs}",
+    "push rcx",
+    "push 0",
+    "push {cause}",
+    "push {clean_flags}",
+    "popfq",
+    "jmp [rip + 7f]",
     ".org pico_system_code + {size}",
+    "7:",
     ".popsection",
     call = const CALL_PORT,
     fault = const FAULT_PORT,
     gate_return = const GATE_RETURN as u32,
     warm_up = const WARM_UP_OFFSET,
+    system_call = const SYSTEM_CALL_OFFSET,
+    user_ss = const USER_SS,
+    user_cs = const USER_CS,
+    cause = const Cause::SystemCall as u64,
+    clean_flags = const CLEAN_FLAGS,
     page = const PAGE,
     size = const CODE_SIZE,
 );
-const CODE_SIZE: usize = WARM_UP_OFFSET + 16;
+const CODE_SIZE: usize = SYSTEM_CALL_OFFSET + 48;
 
 unsafe extern "C" {
     safe static pico_system_code: [u8; CODE_SIZE];
