@@ -54,7 +54,7 @@ fn main() -> Result<()> {
         command.arg("nursery");
         command
     };
-    let isolation = pico_kernel::probe_kvm(nursery()).unwrap_or(Isolation::Process);
+    let isolation = pico_probe::probe_kvm(nursery()).unwrap_or(Isolation::Process);
     // The handler keeps no secret, so neither key need be one.
     let kernel =
         Kernel::new(Options { nursery: nursery(), host_key: HostKey([0; 32]), spares: (isolation, 4) })?;

@@ -84,11 +84,6 @@ impl Kernel {
         self.ask(move |coordinator| coordinator.start(&boot, launch))
     }
 
-    /// Starts code of the kernel's own, which belongs to no app.
-    pub(crate) fn start_own(&self, code: &'static [u8], launch: Launch) -> io::Result<Container> {
-        self.ask(move |coordinator| coordinator.start_own(code, launch))
-    }
-
     /// Ends a container, or takes any other port off the switch.
     pub fn kill(&self, container: PortId) {
         self.post(Some(Box::new(move |coordinator| coordinator.end(container, crate::Exit::Killed))));

@@ -9,12 +9,10 @@ mod coordinator;
 mod handle;
 mod monitor;
 mod nursery;
-mod probe;
 mod terms;
 
 pub use boot::{BootError, Verified};
 pub use handle::Kernel;
 pub use monitor::allowed_system_calls;
 pub use nursery::nursery_main;
-pub use probe::{KvmUnavailable, check_kvm_device, probe_kvm};
 pub use terms::{AppKeys, Container, Exit, HostKey, Isolation, Launch, Limits, Options, PortId, Rights};

@@ -7,6 +7,8 @@ use pico_abi::{ARENA_SIZE, ARENA_START, Access, BufferId, Call, Cause, Error, Fr
 use pico_sys::calls;
 use zerocopy::FromBytes;
 
+/// The CPU's vector for an undefined instruction.
+const UNDEFINED: u64 = 6;
 const ARENA_END: u64 = ARENA_START + ARENA_SIZE;
 
 /// The argument is a system call's number and its six arguments.
@@ -116,11 +118,11 @@ pub fn random_calls(guest: &Guest) {
     }
 }
 
-static SEEN: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
+pub static SEEN: [AtomicU64; 2] = [const { AtomicU64::new(0) }; 2];
 
 /// Notes the frame's cause and address, and resumes at the address in `r11`.
 #[unsafe(naked)]
-unsafe extern "C" fn skip() {
+pub unsafe extern "C" fn skip() {
     core::arch::naked_asm!("pop qword ptr [rip + {0}]", "pop qword ptr [rip + {0} + 8]", "mov [rsp], r11", "iretq", sym SEEN)
 }
 
@@ -133,6 +135,7 @@ macro_rules! attempt {
         SEEN.each_ref().map(|word| word.load(Ordering::Relaxed))
     }};
 }
+pub(crate) use attempt;
 
 /// Not hostile: checks that access is enforced as asked, and that faults reach the handler.
 pub fn faults() {
@@ -156,7 +159,7 @@ pub fn faults() {
     check(attempt!("mov byte ptr [rcx], 1", BIG + (3 << 20) + PAGE) == [0, 0], 7);
     set(BIG, 8 << 20, Access::None);
     check(attempt!("mov al, [rcx]", BIG + (3 << 20) + PAGE) == memory(BIG + (3 << 20) + PAGE), 8);
-    check(attempt!("ud2", 0u64) == [Cause::Instruction as u64, 0], 9);
+    check(attempt!("ud2", 0u64) == [Cause::Instruction as u64, UNDEFINED], 9);
     check(attempt!("div rcx", 0u64) == [Cause::Arithmetic as u64, 0], 10);
 }
 

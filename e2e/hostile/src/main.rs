@@ -9,6 +9,7 @@ mod family;
 mod greed;
 mod script;
 mod sharing;
+mod trapping;
 
 use pico_abi::{ARENA_START, Address, BOOT_AREA, Header, Service};
 use pico_sys::{Line, Start};
@@ -55,6 +56,12 @@ extern "C" fn guest_main(start: &Start) -> ! {
         b"take-memory" => greed::take_memory(),
         b"take-page-tables" => greed::take_page_tables(),
         b"hoard-buffers" => greed::hoard_buffers(),
+        b"trapped-calls" => trapping::trapped_calls(),
+        b"borrowed-call" => trapping::borrowed_call(guest),
+        b"own-fs" => trapping::own_fs(),
+        b"low-range" => trapping::low_range(),
+        b"shared-memory" => trapping::shared_memory(guest),
+        b"take-shared-memory" => trapping::take_shared_memory(),
         _ => check(false, 255),
     }
     pico_sys::calls::exit(0)

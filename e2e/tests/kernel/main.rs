@@ -8,6 +8,7 @@ mod identity;
 mod rig;
 mod routes;
 mod sharing;
+mod trapping;
 
 #[test]
 fn every_test_passes_under_kvm() {

@@ -23,6 +23,7 @@ const ARROWS: &[(&str, &[&str])] = &[
     (PROTOCOL, &[PROTOCOL]),
     (KERNEL, &["protocol/abi", JAIL]),
     (JAIL, &["protocol/abi"]),
+    ("pico-kernel/probe", &["protocol/abi", KERNEL]),
     ("cache-app", &[PROTOCOL, JAIL]),
     ("storage-app", &[PROTOCOL, JAIL]),
     ("verifier", &["protocol/abi"]),
@@ -39,7 +40,7 @@ const ARROWS: &[(&str, &[&str])] = &[
     ("shell/messages", &[PROTOCOL, JAIL, KERNEL, "shell/profile/base"]),
     ("shell/core", &[PROTOCOL, JAIL, KERNEL, "shell/launcher", "shell/messages", "shell/profile/base"]),
     // A client probes KVM with the kernel's own code.
-    ("shell/client", &[PROTOCOL, JAIL, KERNEL, "shell/messages", "shell/profile"]),
+    ("shell/client", &[PROTOCOL, JAIL, KERNEL, "pico-kernel/probe", "shell/messages", "shell/profile"]),
     (
         "shell/data",
         &[PROTOCOL, JAIL, "guest/fs", "shell/capsules", "shell/client", "shell/messages", "shell/profile"],

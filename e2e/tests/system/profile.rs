@@ -89,7 +89,7 @@ fn auto_picks_kvm_exactly_where_it_works() {
     let sandbox = Sandbox::default();
     let mut nursery = std::process::Command::new(pico_e2e::built("release/picodesk-nursery"));
     nursery.arg("__nursery");
-    let works = pico_kernel::probe_kvm(nursery).is_ok();
+    let works = pico_probe::probe_kvm(nursery).is_ok();
     assert!(works || pico_e2e::sandbox::isolation() != "kvm");
     let mut app = crate::run::probe(&sandbox, &["--isolation", "auto"], &["script"]).start();
     app.ask("list /");

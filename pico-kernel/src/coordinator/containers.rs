@@ -85,18 +85,6 @@ impl Coordinator {
         )
     }
 
-    pub fn start_own(&mut self, code: &[u8], launch: Launch) -> io::Result<Container> {
-        let identity = Identity {
-            app: AppId([0; 32]),
-            digest: [0; 32],
-            isolation: launch.isolation,
-            imported: None,
-            calls: Child::OWN | Call::Clock.bit(),
-            parent: None,
-        };
-        self.boot(code, 0, identity, launch)
-    }
-
     pub(super) fn boot(
         &mut self,
         code: &[u8],

@@ -87,7 +87,7 @@ impl Record {
 fn probe() -> Record {
     log::debug!("probing KVM");
     let nursery = Helper::Nursery.command().map_err(|error| error.to_string());
-    let probed = nursery.and_then(|nursery| pico_kernel::probe_kvm(nursery).map_err(|why| why.to_string()));
+    let probed = nursery.and_then(|nursery| pico_probe::probe_kvm(nursery).map_err(|why| why.to_string()));
     let finding = match probed {
         Ok(Isolation::KvmWithoutAvx) => Finding::WorksWithoutAvx,
         Ok(_) => Finding::Works,

@@ -5,9 +5,11 @@
 
 mod guest;
 
-use crate::{Exit, HostKey, Isolation, Kernel, Launch, Limits, Options};
+use ed25519_dalek::{Signer, SigningKey};
 use guest::Report;
 use kvm_ioctls::{Cap, Kvm};
+use pico_abi::boot::{BLOCK_CONTEXT, BootBlock};
+use pico_kernel::{Exit, HostKey, Isolation, Kernel, Launch, Limits, Options, Verified};
 use std::io;
 use std::process::Command;
 use std::sync::mpsc;
@@ -47,7 +49,7 @@ impl From<io::Error> for KvmUnavailable {
 }
 
 /// Checks what needs no virtual machine, and so takes only microseconds.
-pub fn check_kvm_device() -> Result<(), KvmUnavailable> {
+fn check_kvm_device() -> Result<(), KvmUnavailable> {
     let kvm = Kvm::new().map_err(|error| match error.errno() {
         libc::ENOENT | libc::ENODEV | libc::ENXIO => KvmUnavailable::Absent,
         libc::EACCES | libc::EPERM => KvmUnavailable::Forbidden,
@@ -81,6 +83,26 @@ fn host_level() -> Report {
     if has_v3 { Report::SoundAtV3 } else { Report::SoundAtV2 }
 }
 
+/// The key is no secret. The guest runs in a kernel of its own, where it has no data and no route.
+fn boot_block() -> io::Result<Verified> {
+    let key = SigningKey::from_bytes(&[0; 32]);
+    let block = BootBlock {
+        interface: 1,
+        release: 0,
+        code: guest::code(),
+        entry: 0,
+        name: "probe",
+        hosts: "",
+        first_key: key.verifying_key().to_bytes(),
+        successions: &[],
+        manifest: &[],
+    };
+    let mut bytes = Vec::new();
+    block.write(|piece| bytes.extend(piece));
+    bytes.extend(key.sign(&blake3::derive_key(BLOCK_CONTEXT, &bytes)).to_bytes());
+    Verified::verify(bytes).map_err(io::Error::other)
+}
+
 fn test(kernel: &Kernel, isolation: Isolation, expected: Report) -> Result<(), KvmUnavailable> {
     let (exited, exit) = mpsc::channel();
     let launch = Launch {
@@ -90,7 +112,7 @@ fn test(kernel: &Kernel, isolation: Isolation, expected: Report) -> Result<(), K
         routes: Vec::new(),
         on_exit: Box::new(move |exit| _ = exited.send(exit)),
     };
-    kernel.start_own(guest::code(), launch)?;
+    kernel.start(boot_block()?, launch)?;
     // A guest that hangs is ended with the kernel.
     match exit.recv_timeout(PATIENCE).map_err(|_| KvmUnavailable::Hangs)? {
         Exit::Status(status) => match Report::try_read_from_bytes(&[status]) {
