@@ -49,7 +49,7 @@ impl From<io::Error> for KvmUnavailable {
 }
 
 /// Checks what needs no virtual machine, and so takes only microseconds.
-fn check_kvm_device() -> Result<(), KvmUnavailable> {
+pub fn check_kvm_device() -> Result<(), KvmUnavailable> {
     let kvm = Kvm::new().map_err(|error| match error.errno() {
         libc::ENOENT | libc::ENODEV | libc::ENXIO => KvmUnavailable::Absent,
         libc::EACCES | libc::EPERM => KvmUnavailable::Forbidden,

@@ -45,7 +45,7 @@ enum Finding {
 
 /// Probes only if no earlier verdict still holds.
 pub fn verdict() -> Verdict {
-    pico_kernel::check_kvm_device().map_err(|why| why.to_string())?;
+    pico_probe::check_kvm_device().map_err(|why| why.to_string())?;
     let mut known = RECORD.lock();
     let record = known.take().filter(Record::is_recent).or_else(load).unwrap_or_else(probe);
     known.insert(record).verdict()
@@ -53,7 +53,7 @@ pub fn verdict() -> Verdict {
 
 /// Probes again, whatever was found before.
 pub fn fresh_verdict() -> Verdict {
-    pico_kernel::check_kvm_device().map_err(|why| why.to_string())?;
+    pico_probe::check_kvm_device().map_err(|why| why.to_string())?;
     RECORD.lock().insert(probe()).verdict()
 }
 

@@ -6,7 +6,7 @@ use crate::devices::pipe;
 use crate::errno::*;
 use crate::fs::{OpenFile, USER};
 use crate::memory::user;
-use crate::net::{Address, Envelope, Family, Kind, Received, Socket};
+use crate::net::{Address, Envelope, Family, IPV6, Kind, Received, Socket};
 use crate::process;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
@@ -52,7 +52,7 @@ fn send(
     fd: i32,
     buffers: &[Buffer],
     to: Option<(u64, u32)>,
-    mut files: Vec<Rc<OpenFile>>,
+    mut envelope: Envelope,
     flags: u32,
 ) -> Result<usize> {
     let (open, socket) = socket_of(fd)?;
@@ -63,11 +63,11 @@ fn send(
     let sent = io::write_with(&open, flags & MSG_DONTWAIT == 0, io::total_length(buffers), |done| {
         let count = match buffers {
             [only] => user::with_bytes(only.address + done as u64, only.length - done, |bytes| {
-                socket.send(bytes, to.as_ref(), files.clone())
+                socket.send(bytes, to.as_ref(), envelope.clone())
             }),
-            _ => socket.send(&io::gather(buffers, done, MAX_STEP)?, to.as_ref(), files.clone()),
+            _ => socket.send(&io::gather(buffers, done, MAX_STEP)?, to.as_ref(), envelope.clone()),
         }?;
-        files.clear();
+        envelope.files.clear();
         Ok(count)
     });
     if sent == Err(EPIPE) && flags & MSG_NOSIGNAL == 0 && socket.kind == Kind::Stream {
@@ -78,7 +78,7 @@ fn send(
 }
 
 pub fn sendto(fd: i32, address: u64, length: usize, flags: u32, to: u64, to_length: u32) -> Result<usize> {
-    send(fd, &[Buffer { address, length }], (to != 0).then_some((to, to_length)), Vec::new(), flags)
+    send(fd, &[Buffer { address, length }], (to != 0).then_some((to, to_length)), Envelope::default(), flags)
 }
 
 pub fn sendmsg(fd: i32, header: u64, flags: u32) -> Result<usize> {
@@ -86,32 +86,36 @@ pub fn sendmsg(fd: i32, header: u64, flags: u32) -> Result<usize> {
     let (_, socket) = socket_of(fd)?;
     require(header.buffer_count <= UIO_MAXIOV.into(), EMSGSIZE)?;
     require(header.control_length <= MAX_CONTROL, ENOBUFS)?;
-    let files =
-        files_to_send(&user::read_bytes(header.control, header.control_length as usize)?, socket.family)?;
+    let envelope =
+        envelope_of(&user::read_bytes(header.control, header.control_length as usize)?, socket.family)?;
     let to =
         (header.address != 0 && header.address_length > 0).then_some((header.address, header.address_length));
-    send(fd, &io::read_buffers(header.buffers, header.buffer_count as usize)?, to, files, flags)
+    send(fd, &io::read_buffers(header.buffers, header.buffer_count as usize)?, to, envelope, flags)
 }
 
-fn files_to_send(mut control: &[u8], family: Family) -> Result<Vec<Rc<OpenFile>>> {
-    let mut files = Vec::new();
+fn envelope_of(mut control: &[u8], family: Family) -> Result<Envelope> {
+    let mut envelope = Envelope::default();
+    let byte_in =
+        |data: &[u8]| i32::read_from_bytes(data).ok().filter(|value| (0..256).contains(value)).ok_or(EINVAL);
     while let Ok((header, _)) = ControlHeader::read_from_prefix(control) {
         let data = control.get(size_of::<ControlHeader>()..header.length as usize).ok_or(EINVAL)?;
         match (header.level, header.kind) {
             (SOL_SOCKET, SCM_RIGHTS) if family == Family::Unix => {
                 for fd in data.as_chunks().0 {
-                    files.push(process::any_file(i32::from_le_bytes(*fd))?);
+                    envelope.files.push(process::any_file(i32::from_le_bytes(*fd))?);
                 }
             }
             // The receiver is always given the sender's true credentials.
             (SOL_SOCKET, SCM_CREDENTIALS | SCM_RIGHTS) => {}
             (SOL_SOCKET, _) => return Err(EINVAL),
+            (IPV6, IPV6_HOPLIMIT) => envelope.ip_header.hop_limit = byte_in(data)?,
+            (IPV6, IPV6_TCLASS) => envelope.ip_header.traffic_class = byte_in(data)?,
             _ => {}
         }
         control = control.get((header.length as usize).next_multiple_of(8)..).unwrap_or_default();
     }
-    require(files.len() <= MAX_FILES, EINVAL)?;
-    Ok(files)
+    require(envelope.files.len() <= MAX_FILES, EINVAL)?;
+    Ok(envelope)
 }
 
 fn receive(open: &OpenFile, socket: &Socket, buffers: &[Buffer], flags: u32) -> Result<Received> {
@@ -178,7 +182,14 @@ pub fn recvmsg(fd: i32, address: u64, flags: u32) -> Result<usize> {
     let count = count_of(&received, flags);
     let mut control = Control { bytes: Vec::new(), room: header.control_length as usize, is_cut: false };
     if socket.family == Family::Unix && socket.has_option(SO_PASSCRED) {
-        control.add(SCM_CREDENTIALS, [received.envelope.sender as u32, USER, USER].as_bytes());
+        control.add(SOL_SOCKET, SCM_CREDENTIALS, [received.envelope.sender as u32, USER, USER].as_bytes());
+    }
+    let ip_header = received.envelope.ip_header;
+    if socket.has_ipv6_option(IPV6_RECVHOPLIMIT) {
+        control.add(IPV6, IPV6_HOPLIMIT, ip_header.hop_limit.as_bytes());
+    }
+    if socket.has_ipv6_option(IPV6_RECVTCLASS) {
+        control.add(IPV6, IPV6_TCLASS, ip_header.traffic_class.as_bytes());
     }
     control.add_files(&received.envelope.files, flags);
     user::write(header.control, &control.bytes[..])?;
@@ -205,16 +216,12 @@ impl Control {
         self.room.checked_sub(self.bytes.len() + size_of::<ControlHeader>())
     }
 
-    fn add(&mut self, kind: u32, data: &[u8]) {
+    fn add(&mut self, level: u32, kind: u32, data: &[u8]) {
         let room = self.room_for_data();
         self.is_cut |= room.is_none_or(|room| room < data.len());
         let Some(room) = room else { return };
         let data = &data[..data.len().min(room)];
-        let header = ControlHeader {
-            length: (size_of::<ControlHeader>() + data.len()) as u64,
-            level: SOL_SOCKET,
-            kind,
-        };
+        let header = ControlHeader { length: (size_of::<ControlHeader>() + data.len()) as u64, level, kind };
         self.bytes.extend(header.as_bytes().iter().chain(data));
         self.bytes.resize(self.bytes.len().next_multiple_of(8).min(self.room), 0);
     }
@@ -228,7 +235,7 @@ impl Control {
             fitting.map_while(|open| process.add_descriptor(open.clone(), flags).ok()).collect();
         self.is_cut |= numbers.len() < files.len();
         if !numbers.is_empty() {
-            self.add(SCM_RIGHTS, numbers.as_bytes());
+            self.add(SOL_SOCKET, SCM_RIGHTS, numbers.as_bytes());
         }
     }
 }

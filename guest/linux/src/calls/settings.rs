@@ -118,6 +118,9 @@ pub fn sched_setaffinity(pid: Pid, size: u32, set: u64) -> Result {
 }
 
 pub fn sched_getscheduler(pid: Pid) -> Result<u32> {
+    if pid == process::INIT {
+        return Ok(SCHED_NORMAL);
+    }
     Ok(scheduled(pid)?.settings.get().policy)
 }
 

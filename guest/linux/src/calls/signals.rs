@@ -163,6 +163,13 @@ pub fn tgsigqueueinfo(pid: Pid, tid: Pid, signal: u32, info: u64) -> Result {
     send_to_thread(Some(pid), tid, read_queued(pid, signal, info)?)
 }
 
+pub fn pidfd_send_signal(fd: i32, signal: u32, info: u64, flags: u32) -> Result {
+    require(flags == 0, EINVAL)?;
+    let target = super::waiting::process_behind(fd)?;
+    require(table::process(target.pid).is_ok_and(|found| Rc::ptr_eq(&found, &target)), ESRCH)?;
+    if info == 0 { kill(target.pid, signal) } else { sigqueueinfo(target.pid, signal, info) }
+}
+
 pub fn signalfd4(fd: i32, mask: u64, set_size: usize, flags: u32) -> Result<i32> {
     check_set_size(set_size)?;
     let mask = user::read::<u64>(mask)? & !UNBLOCKABLE;

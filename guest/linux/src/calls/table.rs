@@ -193,6 +193,7 @@ table! {
     __NR_exit_group => processes::exit_group,
     __NR_wait4 => waiting::wait4,
     __NR_waitid => waiting::waitid,
+    __NR_pidfd_open => waiting::pidfd_open,
     __NR_set_tid_address => processes::set_tid_address,
     __NR_arch_prctl => processes::arch_prctl,
     __NR_sched_yield => processes::sched_yield,
@@ -263,6 +264,7 @@ table! {
     __NR_kill => signals::kill,
     __NR_tkill => |tid, signal| signals::tgkill(None, tid, signal),
     __NR_tgkill => |pid, tid, signal| signals::tgkill(Some(pid), tid, signal),
+    __NR_pidfd_send_signal => signals::pidfd_send_signal,
     __NR_signalfd => |fd, mask, size| signals::signalfd4(fd, mask, size, 0),
     __NR_signalfd4 => signals::signalfd4,
 

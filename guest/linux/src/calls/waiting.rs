@@ -1,10 +1,12 @@
 //! Waiting for children.
 
 use super::clocks::write_usage;
+use super::descriptors::add_anonymous;
+use crate::devices::process_file::ProcessFile;
 use crate::errno::*;
 use crate::memory::user;
 use crate::process::signal::Info;
-use crate::process::{self, Event, Pid, Process, exit};
+use crate::process::{self, Event, Pid, Process, exit, table};
 use alloc::rc::Rc;
 use linux_raw_sys::general::*;
 use pico_os::time::NEVER;
@@ -92,6 +94,15 @@ pub fn wait4(pid: Pid, status: u64, flags: u32, usage: u64) -> Result<Pid> {
     Ok(child.pid)
 }
 
+pub fn pidfd_open(pid: Pid, flags: u32) -> Result<i32> {
+    require(pid > 0 && flags & !O_NONBLOCK == 0, EINVAL)?;
+    add_anonymous("pidfd", Rc::new(ProcessFile(table::process(pid)?)), flags | O_CLOEXEC)
+}
+
+pub fn process_behind(fd: i32) -> Result<Rc<Process>> {
+    Ok(process::file(fd)?.kind::<ProcessFile>().ok_or(EBADF)?.0.clone())
+}
+
 pub fn waitid(kind: u32, id: Pid, info: u64, flags: u32, usage: u64) -> Result {
     let events = WEXITED | WSTOPPED | WCONTINUED;
     require(flags & events != 0 && flags & !(events | WNOHANG | WNOWAIT | KINDS) == 0, EINVAL)?;
@@ -100,6 +111,7 @@ pub fn waitid(kind: u32, id: Pid, info: u64, flags: u32, usage: u64) -> Result {
         (P_PID, 1..) => Which::Process(id),
         (P_PGID, 0) => Which::Group(process::this().group.get()),
         (P_PGID, 1..) => Which::Group(id),
+        (P_PIDFD, _) => Which::Process(process_behind(id)?.pid),
         _ => return Err(EINVAL),
     };
     let found = wait_for_child(which, flags, usage)?;

@@ -5,6 +5,7 @@ pub mod counters;
 pub mod epoll;
 mod line_discipline;
 pub mod pipe;
+pub mod process_file;
 mod pty;
 pub mod system_v;
 pub mod terminal;

@@ -47,6 +47,7 @@ impl Socket {
     pub fn bind(&self, address: Address) -> Result {
         require(!self.is_bound.get() && (self.family == Family::Unix || !self.is_connected()), EINVAL)?;
         let address = names::bind(&self.shared()?, address)?;
+        self.bound.replace(address.clone());
         self.local.replace(address);
         self.is_bound.set(true);
         Ok(())
@@ -187,6 +188,7 @@ impl Socket {
     pub fn disconnect(&self) -> Result {
         require(self.kind == Kind::Datagram, EAFNOSUPPORT)?;
         self.remote.take();
+        self.local.replace(self.bound.borrow().clone());
         self.peer.replace(Weak::new());
         Ok(())
     }

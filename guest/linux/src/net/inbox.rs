@@ -20,6 +20,20 @@ pub struct Envelope {
     pub from: Option<Address>,
     pub files: Vec<Rc<OpenFile>>,
     pub sender: Pid,
+    pub ip_header: IpHeader,
+}
+
+/// The fields of a datagram's IPv6 header that a program may set and read.
+#[derive(Clone, Copy)]
+pub struct IpHeader {
+    pub hop_limit: i32,
+    pub traffic_class: i32,
+}
+
+impl Default for IpHeader {
+    fn default() -> Self {
+        Self { hop_limit: 64, traffic_class: 0 }
+    }
 }
 
 #[derive(Default)]

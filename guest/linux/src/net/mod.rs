@@ -14,7 +14,7 @@ mod transfer;
 
 pub use address::{Address, Family};
 pub use inbox::{Envelope, Received};
-pub use options::{TCP, UDP};
+pub use options::{IPV6, TCP, UDP};
 pub use outside::poll;
 
 use crate::devices::{bits, pipe};
@@ -46,6 +46,8 @@ pub struct Socket {
     local: RefCell<Address>,
     /// Whether its address is in the table of names. An accepted socket's is only its listener's.
     is_bound: Cell<bool>,
+    /// The address that it was bound to, which connecting may make more specific.
+    bound: RefCell<Address>,
     /// The address that it is connected to.
     remote: RefCell<Option<Address>>,
     peer: RefCell<Weak<Self>>,
@@ -99,6 +101,7 @@ impl Socket {
             kind,
             local: RefCell::new(family.unbound()),
             is_bound: Cell::new(false),
+            bound: RefCell::new(family.unbound()),
             remote: RefCell::new(None),
             peer: RefCell::default(),
             peer_pid: Cell::new(0),
@@ -175,7 +178,7 @@ impl File for Socket {
     }
 
     fn write(&self, _: &OpenFile, bytes: &[u8]) -> Result<usize> {
-        let sent = self.send(bytes, None, Vec::new());
+        let sent = self.send(bytes, None, Envelope::default());
         if sent == Err(EPIPE) && self.kind == Kind::Stream { Err(pipe::broken()) } else { sent }
     }
 

@@ -11,7 +11,7 @@ use zerocopy::{FromBytes, IntoBytes};
 pub const TCP: u32 = 6;
 pub const UDP: u32 = 17;
 const IP: u32 = 0;
-const IPV6: u32 = 41;
+pub const IPV6: u32 = 41;
 /// Linux's numbers for options end below this, at every level.
 const MAX_OPTION: u32 = 128;
 const MAX_VALUE: usize = 64;
@@ -87,7 +87,11 @@ impl Socket {
     }
 
     pub(super) fn is_ipv6_only(&self) -> bool {
-        self.stored::<i32>(IPV6, IPV6_V6ONLY).is_some_and(|value| value != 0)
+        self.has_ipv6_option(IPV6_V6ONLY)
+    }
+
+    pub fn has_ipv6_option(&self, name: u32) -> bool {
+        self.stored::<i32>(IPV6, name).is_some_and(|value| value != 0)
     }
 
     pub(super) fn may_share_port_with(&self, other: &Self) -> bool {

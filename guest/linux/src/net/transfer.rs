@@ -1,23 +1,20 @@
 //! Sending and receiving.
 
 use super::connections::{as_target, source_for};
-use super::inbox::{CAPACITY, Envelope, Received};
+use super::inbox::{CAPACITY, Envelope, IpHeader, Received};
 use super::outside::Outside;
 use super::{Address, Family, Kind, Socket, names, own_pid, resolver};
 use crate::errno::*;
-use crate::fs::OpenFile;
-use alloc::rc::Rc;
-use alloc::vec::Vec;
 use core::net::SocketAddr;
 
 const MAX_UDP: usize = 65_507;
 
 impl Socket {
     /// Returns how many bytes it has sent: for a stream, perhaps not all.
-    pub fn send(&self, bytes: &[u8], to: Option<&Address>, files: Vec<Rc<OpenFile>>) -> Result<usize> {
+    pub fn send(&self, bytes: &[u8], to: Option<&Address>, envelope: Envelope) -> Result<usize> {
         self.take_error()?;
         require(!self.is_done_writing.get(), EPIPE)?;
-        let envelope = Envelope { from: None, files, sender: own_pid() };
+        let envelope = Envelope { sender: own_pid(), ..envelope };
         if self.kind == Kind::Datagram {
             self.send_datagram(bytes, to, envelope)?;
             return Ok(bytes.len());
@@ -57,7 +54,7 @@ impl Socket {
         let unconnected = if self.family == Family::Unix { ENOTCONN } else { EDESTADDRREQ };
         let target = as_target(&to.cloned().or_else(|| self.remote.borrow().clone()).ok_or(unconnected)?);
         if let Some(target) = target.ip() {
-            return self.send_udp(bytes, target);
+            return self.send_udp(bytes, target, envelope.ip_header);
         }
         require(bytes.len() <= CAPACITY, EMSGSIZE)?;
         let receiver =
@@ -72,7 +69,7 @@ impl Socket {
         Ok(())
     }
 
-    fn send_udp(&self, bytes: &[u8], target: SocketAddr) -> Result {
+    fn send_udp(&self, bytes: &[u8], target: SocketAddr, ip_header: IpHeader) -> Result {
         require(bytes.len() <= MAX_UDP, EMSGSIZE)?;
         require(target.port() != 0, EINVAL)?;
         self.bind_to_any_port()?;
@@ -84,7 +81,7 @@ impl Socket {
             if from.ip().is_unspecified() {
                 from.set_ip(source_for(target.ip()));
             }
-            receiver.take_udp(bytes, from);
+            receiver.take_udp(bytes, from, ip_header);
             return Ok(());
         }
         if self.outside().is_none() {
@@ -102,11 +99,11 @@ impl Socket {
     }
 
     /// A datagram that finds no room, or that a connected socket didn't ask for, is dropped.
-    fn take_udp(&self, bytes: &[u8], from: SocketAddr) {
+    fn take_udp(&self, bytes: &[u8], from: SocketAddr, ip_header: IpHeader) {
         let from = Address::Ip(from);
         let is_wanted = self.remote.borrow().as_ref().is_none_or(|remote| *remote == from);
         if is_wanted && self.inbox.borrow().room() > 0 {
-            self.deliver(bytes, Envelope { from: Some(from), ..Envelope::default() });
+            self.deliver(bytes, Envelope { from: Some(from), ip_header, ..Envelope::default() });
         }
     }
 
@@ -114,7 +111,7 @@ impl Socket {
     fn fetch_udp(&self) -> Result {
         while let Some(outside) = self.outside().filter(|_| self.inbox.borrow().is_empty()) {
             match outside.receive() {
-                Ok((from, bytes)) => self.take_udp(&bytes, from),
+                Ok((from, bytes)) => self.take_udp(&bytes, from, IpHeader::default()),
                 Err(EAGAIN) => break,
                 // Only a connected socket hears of a refusal.
                 Err(errno) => require(!self.is_connected(), errno)?,

@@ -48,7 +48,7 @@ pub struct Process {
     pub folders: Rc<Folders>,
     pub actions: RefCell<[Action; signal::LAST as usize]>,
     pub pending: RefCell<Pending>,
-    /// Tells of each signal that is sent to it or to any of its threads.
+    /// Tells of each signal that is sent to it or to any of its threads, and of its end.
     pub signalled: Notifier,
     pub is_stopped: Cell<bool>,
     /// Its status for `wait`, once it has been told to end.
