@@ -6,6 +6,7 @@
 //! | Modules | Job |
 //! |---|---|
 //! | `personality`, `mounts` | What the library OS calls: it builds the tree of files, and starts the first program |
+//! | `desktop` | The X server, links and sound of a graphical app |
 //! | `embedding` | What the runtime's own tasks use to start programs |
 //! | `calls` | The table of system calls, and each thread's loop |
 //! | `net`, `proc` | Sockets, and `/proc` |
@@ -23,6 +24,7 @@ mod calls;
 mod clock;
 mod contents;
 mod cpu;
+mod desktop;
 mod devices;
 mod embedding;
 mod errno;

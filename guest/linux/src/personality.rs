@@ -1,12 +1,12 @@
 //! Starts the app's first program, and ends the container with it.
 
 use crate::devices::console::Console;
-use crate::embedding::{Surroundings, value_in};
+use crate::embedding::{Child, Surroundings, value_in};
 use crate::errno::*;
 use crate::fs::{self, Follow, Node};
 use crate::memory::{self, SharedMemory};
 use crate::mounts::{self, HOME, USER_NAME};
-use crate::{calls, clock, cpu, net, random, timers};
+use crate::{calls, clock, cpu, desktop, net, random, timers};
 use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -109,7 +109,7 @@ fn run(files: Listing<'static>, lines: Lines) -> Result<u8> {
     mounts::build(files, &process.services)?;
     net::resolver::init(process.services.clone());
     process.announce_start();
-    let (stdio, _services, _display) = process.into_parts();
+    let (stdio, services, display) = process.into_parts();
     let (console, streams) = Console::start(stdio)?;
 
     let mut surroundings = Surroundings { environment, working_folder: fs::lookup::root()?, streams };
@@ -124,7 +124,14 @@ fn run(files: Listing<'static>, lines: Lines) -> Result<u8> {
     }
     surroundings.working_folder = working_folder(&surroundings)?;
 
-    let status = run_command(&surroundings, arguments, &console)?;
+    let start = |surroundings: &Surroundings| start_command(surroundings, arguments, &console);
+    let status = if is_graphical {
+        desktop::run(display, services, surroundings, start)?
+    } else {
+        let child = start(&surroundings)?;
+        event_loop::wait_until(NEVER, || child.exit_status().is_some());
+        child.exit_status().ok_or(ECHILD)?
+    };
     console.flush();
     Ok(status)
 }
@@ -136,7 +143,7 @@ fn working_folder(surroundings: &Surroundings) -> Result<Rc<Node>> {
     Ok(found.find(|node| node.inode.is_folder()).unwrap_or_else(|| root.clone()))
 }
 
-fn run_command(surroundings: &Surroundings, arguments: Vec<Vec<u8>>, console: &Console) -> Result<u8> {
+fn start_command(surroundings: &Surroundings, arguments: Vec<Vec<u8>>, console: &Console) -> Result<Child> {
     let name = String::from_utf8_lossy(arguments.first().map_or(&[], Vec::as_slice)).into_owned();
     let child = match surroundings.spawn(arguments) {
         Ok(child) => child,
@@ -147,6 +154,5 @@ fn run_command(surroundings: &Surroundings, arguments: Vec<Vec<u8>>, console: &C
         Err(errno) => refuse(format_args!("{name} can't be started: error {}", errno.0)),
     };
     console.give_to(&child.0)?;
-    event_loop::wait_until(NEVER, || child.exit_status().is_some());
-    child.exit_status().ok_or(ECHILD)
+    Ok(child)
 }

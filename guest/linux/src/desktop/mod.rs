@@ -1,0 +1,95 @@
+//! What a graphical program finds around it: an X server whose screen is the tab, a way to open links, and speakers.
+
+mod links;
+mod server;
+mod session;
+mod sound;
+mod tab;
+
+use crate::embedding::{self, Child, Surroundings};
+use crate::errno::*;
+use crate::process::table;
+use alloc::boxed::Box;
+use links::Links;
+use pico_os::display::Display;
+use pico_os::report;
+use pico_os::services::Client;
+use pico_os::time::{self, NEVER};
+use pico_services::session::Report;
+use pico_x11::{Bridge, Error, Tab as _};
+use server::Xvfb;
+use tab::Tab;
+
+/// Starts the X server, and then the app. Returns the app's status, once it has ended and left no window.
+pub fn run(
+    display: Option<Display>,
+    services: Client,
+    mut surroundings: Surroundings,
+    start_app: impl FnOnce(&Surroundings) -> Result<Child>,
+) -> Result<u8> {
+    let Some(display) = display else { refuse_without_screen() };
+    let mut tab = Tab::new(display, services.clone());
+    let Some(size) = tab.open_canvas() else { refuse_without_screen() };
+
+    session::prepare(&mut surroundings)?;
+    let links = Links::offer(&mut surroundings)?;
+    sound::offer(services.clone())?;
+    let server = Xvfb::start(&surroundings, size)?;
+    let bridge =
+        Bridge::start(Box::new(server.clone()), &mut tab).unwrap_or_else(|error| server::fail(error));
+    tab.act_as_window();
+    let app = start_app(&surroundings)?;
+
+    let mut desktop = Desktop { tab, server, bridge, links, app, has_had_window: false };
+    loop {
+        let due = desktop.turn().unwrap_or_else(|error| server::fail(error));
+        desktop.links.open_pending(&services);
+        if let Some(status) = desktop.final_status() {
+            return Ok(status);
+        }
+        desktop.wait(due.unwrap_or(NEVER));
+    }
+}
+
+fn refuse_without_screen() -> ! {
+    report::fatal(Report::Refused, format_args!("{}", Error::NoCanvas))
+}
+
+struct Desktop {
+    tab: Tab,
+    server: Xvfb,
+    bridge: Bridge,
+    links: Links,
+    app: Child,
+    has_had_window: bool,
+}
+
+impl Desktop {
+    /// Returns when the bridge has more to do, if nothing happens before.
+    fn turn(&mut self) -> core::result::Result<Option<u64>, Error> {
+        while let Some(event) = self.tab.next_event() {
+            self.bridge.handle_input(&mut self.tab, event)?;
+        }
+        let due = self.bridge.turn(&mut self.tab, time::now())?;
+        self.has_had_window |= self.bridge.has_window();
+        Ok(due)
+    }
+
+    fn final_status(&self) -> Option<u8> {
+        let status = self.app.exit_status().filter(|_| !self.bridge.has_window())?;
+        // The command may only have been a launcher, which has left the real program running beside the X server.
+        let running = table::processes().iter().filter(|process| !process.has_ended()).count();
+        let is_still_starting = status == 0 && !self.has_had_window && running > 1;
+        (!is_still_starting).then_some(status)
+    }
+
+    /// A turn may itself have waited, so anything may have come since the bridge looked.
+    fn wait(&mut self, deadline: u64) {
+        let can_paint = self.bridge.wants_to_paint() && !self.tab.is_presenting();
+        if self.tab.has_events() || can_paint || self.server.has_sent_more() {
+            return crate::wait::breathe();
+        }
+        self.links.subscribe();
+        embedding::wait(&[self.server.socket()], deadline);
+    }
+}

@@ -1,0 +1,72 @@
+//! The variables and files that tell toolkits what kind of desktop they are on.
+
+use crate::embedding::{self, Surroundings};
+use crate::errno::*;
+use crate::fs::{self, Inode};
+use alloc::format;
+use alloc::rc::Rc;
+use alloc::vec::Vec;
+use linux_raw_sys::general::O_RDONLY;
+
+const ICONS: &str = "/run/picodesk/icons";
+
+/// The publisher can give any of these another value.
+const DEFAULTS: [(&str, &str); 14] = [
+    ("XCURSOR_PATH", ICONS),
+    ("XDG_SESSION_TYPE", "x11"),
+    // There is no session bus. So nothing should start one, or wait for the services that would be on it.
+    ("DBUS_SESSION_BUS_ADDRESS", "disabled:"),
+    ("GIO_USE_VFS", "local"),
+    ("GSETTINGS_BACKEND", "keyfile"),
+    ("GTK_A11Y", "none"),
+    ("NO_AT_BRIDGE", "1"),
+    // There is no OpenGL.
+    ("GDK_DEBUG", "gl-disable"),
+    ("GSK_RENDERER", "cairo"),
+    ("QT_QUICK_BACKEND", "software"),
+    ("QT_XCB_GL_INTEGRATION", "none"),
+    ("SDL_FRAMEBUFFER_ACCELERATION", "0"),
+    ("SDL_RENDER_DRIVER", "software"),
+    // Qt 5 follows the scale only if it is told to.
+    ("QT_ENABLE_HIGHDPI_SCALING", "1"),
+];
+
+pub fn prepare(surroundings: &mut Surroundings) -> Result {
+    for (name, value) in DEFAULTS {
+        surroundings.set_default(name, value);
+    }
+    set(surroundings, "DISPLAY", b":0");
+    let cursors = fs::pinned_folder(format!("{ICONS}/default/cursors").as_bytes())?;
+    for name in pico_x11::cursor_names() {
+        fs::pin_in(&cursors, name.as_bytes(), Inode::text(pico_x11::cursor_file()));
+    }
+    Ok(())
+}
+
+/// Puts one of the runtime's own files at an absolute path.
+pub fn add_file(path: &str, inode: Rc<Inode>) -> Result {
+    let (folder, name) = path.rsplit_once('/').ok_or(EINVAL)?;
+    fs::pin_in(&fs::pinned_folder(folder.as_bytes())?, name.as_bytes(), inode);
+    Ok(())
+}
+
+pub fn read_file(path: &[u8]) -> Result<Vec<u8>> {
+    let open = embedding::open(path, O_RDONLY, 0)?;
+    let mut bytes = alloc::vec![0; open.attributes()?.size as usize];
+    let length = open.file.read(&open, &mut bytes)?;
+    bytes.truncate(length);
+    Ok(bytes)
+}
+
+/// Puts a folder first in a variable that lists folders. `usual` is what the variable means while it is not set.
+pub fn prepend(surroundings: &mut Surroundings, name: &str, folder: &str, usual: &str) {
+    let rest = surroundings.variable(name).unwrap_or(usual.as_bytes());
+    let value: Vec<u8> = [folder.as_bytes(), rest].join(&b':');
+    set(surroundings, name, &value);
+}
+
+fn set(surroundings: &mut Surroundings, name: &str, value: &[u8]) {
+    let prefix = format!("{name}=");
+    surroundings.environment.retain(|variable| !variable.starts_with(prefix.as_bytes()));
+    surroundings.environment.push([prefix.as_bytes(), value].concat());
+}
