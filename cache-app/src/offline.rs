@@ -14,6 +14,9 @@ impl Cache {
     pub(crate) fn complete(&self, release: &Release, asked: Keeping) -> Result<Answer> {
         let keys: Vec<PartKey> = release.whole().map(PartKey::from).collect();
         self.store.lock().touch(&keys)?;
+        if let Some(toolkit) = &release.manifest.toolkit {
+            self.store.lock().touch(&[PartKey::from(&toolkit.part)])?;
+        }
         let has_on_demand = asked.max(self.store.lock().keeping(&release.app)?) == Keeping::Everything;
         let length = |part: &Part| if has_on_demand { part.id.length } else { release.required_length(part) };
         let size = ByteSize(release.whole().map(length).sum());

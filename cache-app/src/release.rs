@@ -6,7 +6,7 @@ use crate::plan::Plan;
 use crate::store::PartKey;
 use parking_lot::Mutex;
 use pico_control::cache::Image;
-use pico_image::{Cpu, Hash, Manifest, Part};
+use pico_image::{Cpu, Delta, Hash, Manifest, Part, Role};
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -46,6 +46,23 @@ impl Release {
         })
     }
 
+    /// A release whose only part is this one's toolkit, to download that by.
+    pub fn toolkit(&self) -> Option<Self> {
+        let parts = vec![self.manifest.toolkit.as_ref()?.part.clone()];
+        Some(Self {
+            origin: self.origin.clone(),
+            manifest: Manifest { parts, toolkit: None, ..self.manifest.clone() },
+            meter: self.meter.clone(),
+            slots: vec![Slot::default()],
+            ..*self
+        })
+    }
+
+    pub fn is_from_toolkit_to_code(&self, part: &Part, delta: &Delta) -> bool {
+        let toolkit = self.manifest.toolkit.as_ref();
+        matches!(part.role, Role::Code(_)) && toolkit.is_some_and(|toolkit| toolkit.part.id == delta.base)
+    }
+
     pub fn part(&self, hash: &Hash) -> Option<&Part> {
         self.manifest.parts.iter().find(|part| part.id.hash == *hash)
     }
@@ -64,6 +81,6 @@ impl Release {
     }
 
     pub fn keys(&self) -> impl Iterator<Item = PartKey> {
-        self.manifest.parts.iter().map(PartKey::from)
+        self.manifest.served_parts().map(PartKey::from)
     }
 }

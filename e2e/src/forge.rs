@@ -46,17 +46,21 @@ pub fn sign(key: &SigningKey, block: BootBlock<'_>) -> Vec<u8> {
     bytes
 }
 
-/// Changes the manifest of an app in the sandbox's site, and signs it again.
-pub fn edit(sandbox: &Sandbox, app: &str, change: impl FnOnce(&mut Manifest)) {
-    let (path, mut manifest) = (format!("site/{app}.boot"), manifest(&sandbox.path("site"), app));
-    change(&mut manifest);
+pub fn signing_key(sandbox: &Sandbox) -> SigningKey {
     let file = String::from_utf8(sandbox.read("key")).unwrap();
     let secret = base64::engine::general_purpose::URL_SAFE_NO_PAD
         .decode(file.trim().rsplit(':').next().unwrap())
         .unwrap();
+    SigningKey::from_bytes(secret.first_chunk().unwrap())
+}
+
+/// Changes the manifest of an app in the sandbox's site, and signs it again.
+pub fn edit(sandbox: &Sandbox, app: &str, change: impl FnOnce(&mut Manifest)) {
+    let (path, mut manifest) = (format!("site/{app}.boot"), manifest(&sandbox.path("site"), app));
+    change(&mut manifest);
     let old = sandbox.read(&path);
     let block = BootBlock { manifest: &manifest.encode(), ..BootBlock::parse(&old).unwrap().0 };
-    sandbox.write(&path, sign(&SigningKey::from_bytes(secret.first_chunk().unwrap()), block));
+    sandbox.write(&path, sign(&signing_key(sandbox), block));
 }
 
 pub fn part(manifest: &mut Manifest, role: Role) -> &mut Part {

@@ -16,6 +16,7 @@ pub mod process;
 pub mod samples;
 pub mod sandbox;
 pub mod screen;
+pub mod toolkit;
 pub mod traffic;
 pub mod trusted_base;
 

@@ -40,6 +40,7 @@ fn pack(sandbox: &Sandbox, name: &str, folder: &Path) {
     let mut inputs: Vec<_> = guest
         .into_iter()
         .chain([app(name)])
+        .chain(Some(built("release").join("picodesk-egui.wasm")).filter(|base| base.exists()))
         .chain(files_in(&top().join("packaging/src")))
         .chain(files_in(&files))
         .chain(own.clone())

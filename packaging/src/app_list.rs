@@ -6,7 +6,7 @@ use crate::PublisherKey;
 use anyhow::{Context, Result, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
-use pico_names::{AppName, Key, Origin};
+use pico_names::{AppName, Channel, Key, Origin};
 use serde::{Deserialize, Serialize};
 
 const MAGIC: &str = "picodesk-app-list ";
@@ -37,9 +37,13 @@ pub struct Entry {
     pub name: AppName,
     /// The number of the newest release, which is the one that `origin` describes.
     pub release: u64,
-    /// How many releases the site keeps.
+    /// How many releases the site keeps on each channel.
     pub kept: u64,
     pub origin: PackedOrigin,
+    /// The channels that have a release. It is empty in a list from before there were channels.
+    pub channels: Vec<Channel>,
+    /// The numbers of the releases that the site has, newest first. It is empty in such a list too.
+    pub releases: Vec<u64>,
 }
 
 /// A list whose signature matches its contents. Whether to trust the signer is the caller's to decide.
@@ -64,6 +68,10 @@ struct StoredEntry {
     release: u64,
     kept: u64,
     origin: Option<String>,
+    #[serde(default)]
+    channels: Vec<String>,
+    #[serde(default)]
+    releases: Vec<u64>,
 }
 
 /// The list is in a format that this release must neither read nor replace.
@@ -142,7 +150,14 @@ impl From<&Entry> for StoredEntry {
             PackedOrigin::Default => Some(DEFAULT_ORIGIN.into()),
             PackedOrigin::Named(origin) => Some(origin.to_string()),
         };
-        Self { name: entry.name.to_string(), release: entry.release, kept: entry.kept, origin }
+        Self {
+            name: entry.name.to_string(),
+            release: entry.release,
+            kept: entry.kept,
+            origin,
+            channels: entry.channels.iter().map(Channel::to_string).collect(),
+            releases: entry.releases.clone(),
+        }
     }
 }
 
@@ -155,7 +170,14 @@ impl TryFrom<StoredEntry> for Entry {
             Some(DEFAULT_ORIGIN) => PackedOrigin::Default,
             Some(url) => PackedOrigin::Named(url.parse()?),
         };
-        Ok(Self { name: stored.name.parse()?, release: stored.release, kept: stored.kept, origin })
+        Ok(Self {
+            name: stored.name.parse()?,
+            release: stored.release,
+            kept: stored.kept,
+            origin,
+            channels: stored.channels.iter().map(|channel| channel.parse()).collect::<Result<_, _>>()?,
+            releases: stored.releases,
+        })
     }
 }
 
@@ -165,7 +187,14 @@ mod tests {
 
     fn list() -> AppList {
         let origin = PackedOrigin::Named("https://cdn.example.com/apps/".parse().unwrap());
-        let entry = Entry { name: "notes".parse().unwrap(), release: 7, kept: 3, origin };
+        let entry = Entry {
+            name: "notes".parse().unwrap(),
+            release: 7,
+            kept: 3,
+            origin,
+            channels: vec![Channel::STABLE, "beta".parse().unwrap()],
+            releases: vec![7, 5],
+        };
         AppList::sign(vec![entry], &PublisherKey::generate().unwrap()).unwrap()
     }
 

@@ -1,8 +1,9 @@
 //! Changes to a site's folder, which are written aside and put in place only when all of them are ready.
 
-use crate::layout::{DRAFTS, Kind};
+use crate::layout::{self, DRAFTS, Kind};
 use crate::lock;
 use anyhow::{Context, Result};
+use pico_image::Object;
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind, Write};
@@ -65,6 +66,29 @@ impl Drafts {
     pub fn folder_with(&self, path: &str) -> PathBuf {
         let drafts = self.target.drafts();
         if drafts.join(path).exists() { drafts } else { self.folder().into() }
+    }
+
+    /// The folder of the drafts, and then the site's.
+    pub fn folders(&self) -> [PathBuf; 2] {
+        [self.target.drafts(), self.folder().into()]
+    }
+
+    pub fn file_of(&self, object: &Object) -> PathBuf {
+        let path = object.path();
+        self.folder_with(&path).join(path)
+    }
+
+    pub fn load(&self, object: &Object) -> Result<Vec<u8>> {
+        layout::load_object(&self.file_of(object), object)
+    }
+
+    /// Writes a pack, a recipe or a delta, unless the site has it.
+    pub fn store(&self, bytes: &[u8]) -> Result<Object> {
+        let object = Object::of(bytes);
+        if self.load(&object).is_err() {
+            self.write(&object.path(), bytes)?;
+        }
+        Ok(object)
     }
 
     pub fn write(&self, path: &str, bytes: &[u8]) -> Result<()> {

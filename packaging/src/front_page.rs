@@ -2,7 +2,7 @@
 
 use crate::layout::boot_path;
 use anyhow::Result;
-use pico_names::AppName;
+use pico_names::{AppName, Channel};
 use regex_automata::meta::Regex;
 use regex_automata::util::syntax;
 
@@ -38,7 +38,7 @@ impl FrontPage {
         }
         // A page that someone wrote links to neither of these.
         let links_to = |path: &str| text.contains(&format!("{path}\""));
-        Ok(Self { names, is_complete: links_to(&boot_path(known)) && links_to("packs/") })
+        Ok(Self { names, is_complete: links_to(&boot_path(known, &Channel::STABLE)) && links_to("packs/") })
     }
 }
 

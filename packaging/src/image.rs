@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use wasmparser::{Validator, WasmFeatures};
 
 pub struct Image {
     pub source: Source,
@@ -68,6 +69,11 @@ pub(crate) fn ranges_of(root: &Root, spans: Option<&[Span]>) -> Vec<Range<u64>> 
 
 impl Image {
     pub fn compile(source: Source) -> Result<Self> {
+        if !is_worth_compiling_twice(&source.wasm) {
+            let mut image = Self::compile_for(source, &[Cpu::V2], false)?;
+            image.code.push((Cpu::V3, image.code(Cpu::V2).to_vec()));
+            return Ok(image);
+        }
         Self::compile_for(source, &[Cpu::V3, Cpu::V2], false)
     }
 
@@ -173,6 +179,13 @@ fn spans_of(pages: &[(bool, u32)]) -> Option<Vec<Span>> {
     (0..32).map(|shift| join(pages, (1 << shift) - 1)).find(|spans| spans.len() <= MAX_SPANS)
 }
 
+/// What x86-64-v3 adds is mostly for vectors. A large module with none gets the older code for both, in half the time.
+fn is_worth_compiling_twice(wasm: &[u8]) -> bool {
+    const LARGE: usize = 4 << 20;
+    let scalar = WasmFeatures::all().difference(WasmFeatures::SIMD | WasmFeatures::RELAXED_SIMD);
+    wasm.len() < LARGE || Validator::new_with_features(scalar).validate_all(wasm).is_err()
+}
+
 fn join(pages: &[(bool, u32)], gap: u32) -> Vec<Span> {
     let neighbours = |one: &(bool, u32), next: &(bool, u32)| one.0 == next.0 && next.1 - one.1 - 1 <= gap;
     let span = |run: &[(bool, u32)]| Span {
@@ -207,6 +220,8 @@ pub fn local_boot_block(runtime: Runtime, parts: &[(Role, u64)]) -> Result<Vec<u
             icon: None,
             on_demand_start: None,
             launch: Launch::default(),
+            about: None,
+            toolkit: None,
         },
     )
 }

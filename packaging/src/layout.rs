@@ -4,8 +4,9 @@ use crate::{app_list, landing};
 use anyhow::{Context, Result, ensure};
 use pico_abi::boot::{BootBlock, Malformed};
 use pico_image::recipe::Recipe;
-use pico_image::{MAX_OBJECT, Manifest, Object};
-use pico_names::AppName;
+use pico_image::{Cpu, MAX_OBJECT, Manifest, Object};
+use pico_names::audience::{self, Audience};
+use pico_names::{AppName, Channel};
 use std::collections::BTreeSet;
 use std::fs::{self, File};
 use std::io::{ErrorKind, Read};
@@ -95,8 +96,9 @@ pub fn in_the_way(shown: impl std::fmt::Display) -> anyhow::Error {
     )
 }
 
-pub fn boot_path(name: &AppName) -> String {
-    format!("{name}.boot")
+/// The path of an app's *head* on a channel: the boot block of its newest release there.
+pub fn boot_path(name: &AppName, channel: &Channel) -> String {
+    audience::boot_file(name.as_str(), channel.as_str())
 }
 
 pub fn page_path(name: &AppName) -> String {
@@ -107,20 +109,38 @@ pub fn release_path(name: &AppName, number: u64) -> String {
     format!("{RELEASES}/{name}.{number}.boot")
 }
 
-/// The app whose boot block would have this file name.
-pub fn app_of_boot_file(file_name: &str) -> Option<AppName> {
-    let name = file_name.strip_suffix(".boot")?.parse().ok()?;
-    (boot_path(&name) == file_name).then_some(name)
+/// The app and the channel whose head would have this file name.
+pub fn head_of_file(file_name: &str) -> Option<(AppName, Channel)> {
+    let stem = file_name.strip_suffix(".boot")?;
+    let (name, channel) = stem.split_once('.').unwrap_or((stem, audience::STABLE));
+    let name = name.parse().ok()?;
+    let channel = channel.parse().ok()?;
+    (boot_path(&name, &channel) == file_name).then_some((name, channel))
+}
+
+/// Whether a file is a head for this channel. A copy that the publisher has named `notes.old.boot` is not.
+pub fn is_head_of(channel: &Channel, bytes: &[u8]) -> bool {
+    channel.is_stable()
+        || BootBlock::parse(bytes)
+            .is_ok_and(|(block, ..)| Audience(block.hosts).channel() == channel.as_str())
+}
+
+/// The app and the channel of each head in a site's folder, in order of name.
+pub fn heads(site: &Path) -> Result<Vec<(AppName, Channel)>> {
+    let mut heads = Vec::new();
+    for (name, channel) in names_in(site)?.iter().filter_map(|file_name| head_of_file(file_name)) {
+        let found = Found::in_folder(site, &boot_path(&name, &channel))?;
+        if found.ours().is_some_and(|bytes| is_head_of(&channel, &bytes)) {
+            heads.push((name, channel));
+        }
+    }
+    Ok(heads)
 }
 
 /// The apps that have a boot block in a site's folder, in order of name.
 pub fn apps(site: &Path) -> Result<Vec<AppName>> {
-    let mut apps = Vec::new();
-    for name in names_in(site)?.iter().filter_map(|file_name| app_of_boot_file(file_name)) {
-        if Found::in_folder(site, &boot_path(&name))?.ours().is_some() {
-            apps.push(name);
-        }
-    }
+    let mut apps: Vec<_> = heads(site)?.into_iter().map(|(name, _)| name).collect();
+    apps.dedup();
     Ok(apps)
 }
 
@@ -164,16 +184,38 @@ pub fn load_object(file: &Path, object: &Object) -> Result<Vec<u8>> {
 /// Every file at the origin that a manifest leads to. `load` gives a recipe.
 pub fn objects_of(manifest: &Manifest, load: &dyn Fn(&Object) -> Result<Vec<u8>>) -> Result<Vec<Object>> {
     let mut objects = Vec::new();
-    for part in &manifest.parts {
+    for part in manifest.served_parts() {
         objects.extend(Recipe::parse(&load(&part.recipe)?, &part.id)?.packs);
         objects.extend(part.deltas.iter().map(|delta| delta.patch).chain([part.recipe]));
     }
+    objects.extend(manifest.about.as_ref().map(|about| about.page));
     Ok(objects)
+}
+
+/// What a client with an empty cache fetches to have a release offline, on-demand files aside. `load` gives a recipe.
+pub fn download_size(manifest: &Manifest, load: &dyn Fn(&Object) -> Result<Vec<u8>>) -> Result<u64> {
+    let mut size = 0;
+    for part in manifest.whole(Cpu::V3) {
+        let recipe = Recipe::parse(&load(&part.recipe)?, &part.id)?;
+        // Chunks are numbered in order of first use, so those that are required come first.
+        let mut offset = 0;
+        let mut required_chunks = 0;
+        for &index in &recipe.order {
+            if offset >= manifest.required_length(part) {
+                break;
+            }
+            offset += u64::from(recipe.chunks[index as usize].length);
+            required_chunks = required_chunks.max(index as usize + 1);
+        }
+        let runs = recipe.run_chunks().take_while(|(_, chunks)| chunks.start < required_chunks);
+        size += runs.map(|(run, _)| u64::from(run.size)).sum::<u64>();
+    }
+    Ok(size)
 }
 
 /// Every object that some release in a site's folder names, each once.
 pub fn needed_objects(site: &Path) -> Result<Vec<Object>> {
-    let mut paths: Vec<_> = apps(site)?.iter().map(boot_path).collect();
+    let mut paths: Vec<_> = heads(site)?.iter().map(|(name, channel)| boot_path(name, channel)).collect();
     paths.extend(releases(site)?.iter().map(|(name, number)| release_path(name, *number)));
     let mut needed = Vec::new();
     for path in paths {

@@ -11,8 +11,11 @@ use pico_image::recipe::{AVERAGE_CHUNK, Chunk, MAX_CHUNK, MIN_CHUNK, Recipe, Run
 use pico_image::{Hash, MAX_OBJECT, Object, Part, PartId};
 use rayon::prelude::*;
 use std::collections::HashMap;
+use std::fs::File;
 use std::io::{Read, Seek};
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
 
 /// Longer runs compress better; shorter ones make a page fault, and a small change, cheaper to fetch.
 const RUN: Range<usize> = 192 << 10..512 << 10;
@@ -23,9 +26,42 @@ const RUNS_AT_ONCE: usize = 32;
 /// Keeps an object at the site.
 type Store<'a> = &'a dyn Fn(&[u8]) -> Result<Object>;
 
+/// Runs that the site has already, compressed at the level that is wanted. Each is found by its chunks.
+#[derive(Default)]
+pub struct KnownRuns {
+    places: HashMap<Vec<Hash>, (PathBuf, Run)>,
+}
+
+impl KnownRuns {
+    /// `file_of` says where a pack is.
+    pub fn add(&mut self, recipe: &Recipe, file_of: impl Fn(&Object) -> PathBuf) {
+        for (run, chunks) in recipe.run_chunks() {
+            let hashes = recipe.chunks[chunks].iter().map(|chunk| chunk.hash).collect();
+            self.places.insert(hashes, (file_of(&recipe.packs[run.pack as usize]), *run));
+        }
+    }
+
+    /// The frame that unpacks to this run, if the site has a sound one.
+    fn frame(&self, raw: &RawRun) -> Option<Vec<u8>> {
+        let (pack, run) = self.places.get(&raw.hashes)?;
+        let read = || {
+            let mut frame = vec![0; run.size as usize];
+            File::open(pack)?.read_exact_at(&mut frame, run.offset.into())?;
+            ensure!(zstd::bulk::decompress(&frame, raw.bytes.len())? == raw.bytes, "it is damaged");
+            Ok(frame)
+        };
+        read().inspect_err(|error| log::warn!("can't reuse {}: {error:#}", pack.display())).ok()
+    }
+}
+
 /// Packs a part as it is read. Returns its id and its recipe.
-pub fn write(contents: Contents<'_>, level: i32, store: Store<'_>) -> Result<(PartId, Object)> {
-    let mut packer = Packer::new(level, store);
+pub fn write(
+    contents: Contents<'_>,
+    level: i32,
+    known: &KnownRuns,
+    store: Store<'_>,
+) -> Result<(PartId, Object)> {
+    let mut packer = Packer::new(level, known, store);
     match contents {
         Contents::Memory(mut bytes) => packer.add_file(&mut bytes)?,
         Contents::Scratch { mut file, .. } => {
@@ -55,6 +91,7 @@ pub fn write(contents: Contents<'_>, level: i32, store: Store<'_>) -> Result<(Pa
 
 struct Packer<'a> {
     level: i32,
+    known: &'a KnownRuns,
     store: Store<'a>,
     recipe: Recipe,
     /// The hash of the part so far.
@@ -74,14 +111,16 @@ struct Packer<'a> {
 #[derive(Default)]
 struct RawRun {
     bytes: Vec<u8>,
-    chunks: u32,
+    /// One for each chunk.
+    hashes: Vec<Hash>,
     may_end_pack: bool,
 }
 
 impl<'a> Packer<'a> {
-    fn new(level: i32, store: Store<'a>) -> Self {
+    fn new(level: i32, known: &'a KnownRuns, store: Store<'a>) -> Self {
         Self {
             level,
+            known,
             store,
             recipe: Recipe::default(),
             whole: blake3::Hasher::new(),
@@ -132,11 +171,11 @@ impl<'a> Packer<'a> {
         if self.run.bytes.len() + bytes.len() > RUN.end {
             self.end_run()?;
         }
-        if self.run.chunks == 0 {
+        if self.run.hashes.is_empty() {
             self.run.may_end_pack = hash[1].is_multiple_of(32);
         }
         self.run.bytes.extend_from_slice(bytes);
-        self.run.chunks += 1;
+        self.run.hashes.push(hash);
         if hash[0].is_multiple_of(8) && self.run.bytes.len() >= RUN.start {
             self.end_run()?;
         }
@@ -144,7 +183,7 @@ impl<'a> Packer<'a> {
     }
 
     fn end_run(&mut self) -> Result<()> {
-        if self.run.chunks > 0 {
+        if !self.run.hashes.is_empty() {
             self.full_runs.push(std::mem::take(&mut self.run));
         }
         if self.full_runs.len() >= RUNS_AT_ONCE {
@@ -156,8 +195,10 @@ impl<'a> Packer<'a> {
     fn compress_runs(&mut self) -> Result<()> {
         let runs = std::mem::take(&mut self.full_runs);
         let level = self.level;
-        let frames: Result<Vec<_>, _> =
-            runs.par_iter().map(|run| zstd::bulk::compress(&run.bytes, level)).collect();
+        let known = self.known;
+        let compress =
+            |run: &RawRun| known.frame(run).map_or_else(|| zstd::bulk::compress(&run.bytes, level), Ok);
+        let frames: Result<Vec<_>, _> = runs.par_iter().map(compress).collect();
         for (run, frame) in runs.into_iter().zip(frames?) {
             if self.pack.len() + frame.len() > MAX_OBJECT as usize {
                 self.end_pack()?;
@@ -166,7 +207,7 @@ impl<'a> Packer<'a> {
                 pack: self.recipe.packs.len() as u32,
                 offset: self.pack.len() as u32,
                 size: frame.len() as u32,
-                chunks: run.chunks,
+                chunks: run.hashes.len() as u32,
             });
             self.pack.extend_from_slice(&frame);
             if run.may_end_pack && self.pack.len() >= MIN_PACK {
@@ -241,7 +282,7 @@ mod tests {
                 last_object.replace(object.to_vec());
                 Ok(Object::of(object))
             };
-            let (id, _) = write(Contents::Memory(&bytes), 1, &store).unwrap();
+            let (id, _) = write(Contents::Memory(&bytes), 1, &KnownRuns::default(), &store).unwrap();
             let streamed = Recipe::parse(&last_object.borrow(), &id).unwrap();
 
             let cuts = fastcdc::v2020::FastCDC::new(&bytes, MIN_CHUNK, AVERAGE_CHUNK, MAX_CHUNK);
@@ -249,5 +290,25 @@ mod tests {
             assert_eq!(id, PartId::of(&bytes));
             assert_eq!(Recipe { packs: Vec::new(), runs: Vec::new(), ..streamed }, whole);
         }
+    }
+
+    /// The second level differs from the first, so only a copy can give the same recipe.
+    #[test]
+    fn a_run_that_the_site_has_is_copied_unless_it_is_damaged() {
+        let folder = tempfile::tempdir().unwrap();
+        let file_of = |object: &Object| folder.path().join(blake3::Hash::from(object.hash).to_string());
+        let store = |bytes: &[u8]| {
+            std::fs::write(file_of(&Object::of(bytes)), bytes)?;
+            Ok(Object::of(bytes))
+        };
+        let contents = Contents::Memory(include_bytes!("packs.rs"));
+        let mut known = KnownRuns::default();
+        let (id, first) = write(contents, 1, &known, &store).unwrap();
+        let recipe = Recipe::parse(&std::fs::read(file_of(&first)).unwrap(), &id).unwrap();
+        known.add(&recipe, file_of);
+        assert_eq!(write(contents, 19, &known, &store).unwrap().1, first);
+
+        std::fs::write(file_of(&recipe.packs[0]), vec![0; recipe.packs[0].size as usize]).unwrap();
+        assert_ne!(write(contents, 19, &known, &store).unwrap().1, first);
     }
 }

@@ -1,20 +1,23 @@
 //! Copies a site to where it is served from.
 
+use crate::LOST_KEY;
 use crate::app_list::AppList;
 use crate::destination::Destination;
 use crate::drafts::Drafts;
+use crate::history::{follows, revision};
 use crate::layout::{self, APP_LIST, Found, Kind, boot_path, page_path, release_path};
-use crate::{LOST_KEY, previous};
 use anyhow::{Context, Result, bail, ensure};
 use object_store::PutMode;
 use pico_abi::boot::BootBlock;
 use pico_image::Object;
-use pico_names::{AppName, Key};
+use pico_names::audience::Audience;
+use pico_names::{AppName, Channel, Key};
 use rayon::prelude::*;
 use std::fs;
 use std::path::{Path, PathBuf};
 
 const UPLOADS_AT_ONCE: usize = 4;
+const FOLLOW_ON: &str = "Pack again with --previous, to follow on from the live site. Nothing was uploaded.";
 
 /// A site that has been compared with its destination, where nothing has changed yet.
 pub struct Publication {
@@ -60,8 +63,11 @@ impl Publication {
             _site_lock: site_lock,
         };
         let apps = layout::apps(site)?;
+        let heads = layout::heads(site)?;
+        for (name, channel) in &heads {
+            publication.compare_boot_block(name, channel)?;
+        }
         for name in &apps {
-            publication.compare_boot_block(name)?;
             publication.compare_page(name)?;
         }
         for (name, number) in layout::releases(site)? {
@@ -69,7 +75,7 @@ impl Publication {
             let live = publication.look(&path)?;
             publication.plan(&path, publication.read(&path)?, &live)?;
         }
-        publication.compare_list(&apps)?;
+        publication.compare_list(&apps, &heads)?;
         Ok(publication)
     }
 
@@ -100,8 +106,8 @@ impl Publication {
         Ok(Published { uploaded, own_pages })
     }
 
-    fn compare_boot_block(&mut self, name: &AppName) -> Result<()> {
-        let path = boot_path(name);
+    fn compare_boot_block(&mut self, name: &AppName, channel: &Channel) -> Result<()> {
+        let path = boot_path(name, channel);
         let local = self.read(&path)?;
         let live = self.look(&path)?;
         if let Found::Ours(live) = &live
@@ -110,21 +116,27 @@ impl Publication {
             let ours = BootBlock::parse(&local).with_context(|| format!("can't read the site's {path}"))?.0;
             let theirs =
                 BootBlock::parse(live).with_context(|| format!("can't read the published {path}"))?.0;
-            let is_related = previous::follows(&ours, &theirs) || previous::follows(&theirs, &ours);
+            let is_related = follows(&ours, &theirs) || follows(&theirs, &ours);
             ensure!(
-                !is_related || ours.release > theirs.release,
-                "{path} is published at release {}, so this release {} can't replace it\n\
-                 Pack again with --previous, to follow on from the live site. Nothing was uploaded.",
+                !is_related || revision(&ours) > revision(&theirs),
+                "{path} is published at release {}, so this release {} can't replace it\n{FOLLOW_ON}",
                 theirs.release,
                 ours.release
             );
+            let is_forgotten = |&number: &u64| Audience(ours.hosts).withdrawn().all(|own| own != number);
+            if let Some(number) = Audience(theirs.hosts).withdrawn().find(is_forgotten).filter(|_| is_related)
+            {
+                bail!(
+                    "the published {path} says that release {number} is withdrawn, and this site doesn't know that\n{FOLLOW_ON}"
+                );
+            }
             let live_key = Key(theirs.current_key());
             if !is_related {
                 self.doubts.push(format!(
                     "The published {name} was signed with another key, {live_key}. Replacing it starts the app over. \
                      If you have that key, pack with it instead.\n{LOST_KEY}"
                 ));
-            } else if !previous::follows(&ours, &theirs) {
+            } else if !follows(&ours, &theirs) {
                 bail!(
                     "{path} was signed with a key that {live_key} has replaced, so clients would refuse it\n\
                      Pack again with the newer key. Nothing was uploaded."
@@ -147,7 +159,7 @@ impl Publication {
     }
 
     /// Plans a list that names every app at the destination, some of which this site may know nothing of.
-    fn compare_list(&mut self, local_apps: &[AppName]) -> Result<()> {
+    fn compare_list(&mut self, local_apps: &[AppName], local_heads: &[(AppName, Channel)]) -> Result<()> {
         let live = self.look(APP_LIST)?;
         let live_list = match &live {
             Found::Ours(bytes) => AppList::parse_to_replace(bytes)
@@ -157,27 +169,57 @@ impl Publication {
         let local_list = Found::in_folder(&self.site, APP_LIST)?.ours().map(|bytes| AppList::parse(&bytes));
         let local_list =
             local_list.transpose().with_context(|| format!("can't use the site's {APP_LIST}"))?;
-        let Some(mut list) = local_list.or_else(|| live_list.clone()) else { return Ok(()) };
 
-        let mut candidates = local_apps.to_vec();
-        candidates.extend(live_list.iter().flat_map(AppList::names).cloned());
+        // The heads that the destination may have.
+        let mut live_heads: Vec<_> = local_apps.iter().map(|name| (name.clone(), Channel::STABLE)).collect();
+        if let Some(list) = &live_list {
+            live_heads.extend(list.names().map(|name| (name.clone(), Channel::STABLE)));
+            for entry in &list.entries {
+                live_heads.extend(entry.channels.iter().map(|channel| (entry.name.clone(), channel.clone())));
+            }
+        }
         match self.destination.names() {
-            Ok(names) => candidates.extend(names.iter().filter_map(|name| layout::app_of_boot_file(name))),
+            Ok(names) => live_heads.extend(names.iter().filter_map(|name| layout::head_of_file(name))),
             Err(error) => {
                 log::warn!("can't list the destination, so only its list tells its apps: {error:#}")
             }
         }
+        for head in live_heads.iter().filter(|head| !local_heads.contains(head)) {
+            if let Some(local) = local_heads.iter().find(|local| local.0 == head.0) {
+                self.check_unknown_channel(&head.0, &head.1, &local.1)?;
+            }
+        }
+        let Some(mut list) = local_list.or(live_list) else { return Ok(()) };
+
+        let mut candidates: Vec<_> = live_heads.into_iter().map(|(name, _)| name).collect();
         candidates.sort_by(|one, other| one.as_str().cmp(other.as_str()));
         candidates.dedup();
         list.unsigned.clear();
         for name in candidates {
             if list.entry(&name).is_none()
-                && (local_apps.contains(&name) || self.look(&boot_path(&name))?.ours().is_some())
+                && (local_apps.contains(&name)
+                    || self.look(&boot_path(&name, &Channel::STABLE))?.ours().is_some())
             {
                 list.unsigned.push(name);
             }
         }
         self.plan(APP_LIST, list.encode(), &live)
+    }
+
+    /// An app's channels share their numbers and their withdrawals, so a site must know every one that is published.
+    fn check_unknown_channel(&self, name: &AppName, unknown: &Channel, known: &Channel) -> Result<()> {
+        let path = boot_path(name, unknown);
+        let Some(live) = self.look(&path)?.ours().filter(|live| layout::is_head_of(unknown, live)) else {
+            return Ok(());
+        };
+        let local = self.read(&boot_path(name, known))?;
+        let theirs = BootBlock::parse(&live).with_context(|| format!("can't read the published {path}"))?.0;
+        ensure!(
+            theirs.first_key != BootBlock::parse(&local)?.0.first_key,
+            "{name} is published on the channel {unknown}, which this site lacks\n{FOLLOW_ON}\n\
+             To end that channel, delete the published {path}."
+        );
+        Ok(())
     }
 
     /// Notes that a file must be uploaded, unless the destination has it already.

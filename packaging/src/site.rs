@@ -2,25 +2,27 @@
 
 use crate::app_list::{AppList, Entry, PackedOrigin};
 use crate::drafts::Drafts;
-use crate::image::Contents;
+use crate::history::{self, History, OtherApp};
+use crate::landing::{self, Page, PageSource};
 use crate::layout::{self, APP_LIST, Found, PACKS, boot_path, page_path, release_path};
+use crate::parts::Parts;
 use crate::terms::{self, LastRelease};
-use crate::{Image, PublisherKey, delta, image, landing, packs};
-use anyhow::{Context, Result, bail, ensure};
+use crate::{Image, PackageSource, PublisherKey, image, toolkit};
+use anyhow::{Context, Result, bail};
 use pico_abi::boot::BootBlock;
-use pico_image::{Delta, MAX_DELTA_PART, MAX_DELTAS, MAX_OBJECT, Manifest, Object, Part, PartId, Role};
-use pico_names::{AppName, Host, Link, Origin, Record};
-use rayon::prelude::*;
+use pico_image::{About, Manifest, Object, PartId};
+use pico_names::{AppName, Channel, Host, Link, Origin, Record};
 use std::collections::{HashMap, HashSet};
 use std::fs::{self, File};
 use std::path::Path;
+use std::time::{SystemTime, UNIX_EPOCH};
 
-/// Parts up to this long are worth zstd's slowest level; the rest get one that is thirty times as fast.
-const SMALL_PART: u64 = 16 << 20;
+/// How many releases of each channel stay on a site, if nothing says.
+pub const DEFAULT_KEEP: u64 = 3;
 
-/// A site, locked against other writers. Its folder changes only at the end of [`Site::add`].
+/// A site, locked against other writers. Its folder changes only when a release is put in place.
 pub struct Site {
-    drafts: Drafts,
+    pub(crate) drafts: Drafts,
     /// What is known of each app beyond its boot block, from the site's list or from the live origin.
     pub(crate) entries: HashMap<AppName, Entry>,
 }
@@ -31,8 +33,13 @@ pub struct Release<'a> {
     /// The first is the one in the links.
     pub hosts: &'a [Host],
     pub origin: Option<Origin>,
-    /// How many releases stay on the site, this one included.
+    /// How many releases of each channel stay on the site, this one included.
     pub keep: u64,
+    pub channel: Channel,
+    /// Where the app's page sends a visitor for Picodesk. `None` keeps that of the last release.
+    pub install_url: Option<String>,
+    /// The module that is the base for the app's toolkit, if it has one.
+    pub toolkit: Option<&'a [u8]>,
 }
 
 pub struct Packed {
@@ -67,159 +74,165 @@ impl Site {
 
     /// `None` if the site doesn't have the app. An error if it does, under another key.
     pub fn last_release(&self, name: &AppName, key: &PublisherKey) -> Result<Option<LastRelease>> {
-        let path = boot_path(name);
-        self.ensure_replaceable(&path)?;
-        let Some(bytes) = self.read(&path)? else { return Ok(None) };
-        let describe = || -> Result<LastRelease> {
-            let block = open_release(key, name, &bytes)?;
-            let hosts = block.hosts.split_whitespace().map(str::parse).collect::<Result<_, _>>()?;
-            Ok(LastRelease { number: block.release, hosts, origin: self.origin_of(name, &block) })
-        };
-        describe().map(Some).with_context(|| self.cannot_follow(&path))
+        self.ensure_replaceable(&boot_path(name, &Channel::STABLE))?;
+        Ok(self.history(name, key)?.heads.first().map(|newest| LastRelease {
+            number: newest.number,
+            hosts: newest.hosts.clone(),
+            origin: self.origin_of(name, &newest.block()),
+        }))
     }
 
     /// Writes a release, then puts it in place with its boot block last. A failure leaves the site as it was.
-    pub fn add(mut self, image: &Image, terms: &Release<'_>) -> Result<Packed> {
+    pub fn add(self, image: &Image, terms: &Release<'_>) -> Result<Packed> {
         let source = &image.source;
         let name = &source.name;
-        let release = self.last_release(name, terms.key)?.map_or(0, |last| last.number) + 1;
-        let earlier = self.earlier_manifests(name, release, terms)?;
-        let parts = image
-            .parts()
-            .into_par_iter()
-            .map(|(role, contents)| self.write_part(image, role, contents, &earlier))
-            .collect::<Result<_>>()?;
-        let manifest = Manifest {
+        let history = self.history(name, terms.key)?;
+        let earlier = history.delta_bases(&terms.channel, terms.keep.max(2) - 1);
+        let writer = Parts { drafts: &self.drafts, earlier: &earlier };
+        let mut parts = writer.write_all(image)?;
+        let toolkit = match terms.toolkit {
+            Some(base) => toolkit::attach(&writer, base, image, &mut parts)?,
+            None => None,
+        };
+        let mut manifest = Manifest {
             head: image.runtime().head(PartId::of(image.runtime().bytes()), false),
             title: source.title.clone(),
             parts,
             icon: source.small_icon.clone(),
             on_demand_start: source.files.on_demand_start,
             launch: source.launch.clone(),
+            about: None,
+            toolkit,
         };
-        let hosts = terms.hosts.iter().map(Host::as_str).collect::<Vec<_>>().join(" ");
-        let block = image::sign(terms.key, name.as_str(), &hosts, release, &manifest)?;
-        self.write(&release_path(name, release), &block)?;
-        self.write(&boot_path(name), &block)?;
+
+        let last_page = history.heads.first().map(|newest| self.page_of(name, &newest.manifest));
+        let page = Page {
+            title: source.title.clone(),
+            icon: source.icon.as_deref().map(landing::encode_icon),
+            version: source.version.clone(),
+            description: source.description.clone(),
+            size: layout::download_size(&manifest, &|object| self.drafts.load(object))?,
+            install_url: terms.install_url.clone().or(last_page.and_then(|page| page.install_url)),
+            sources: source.packages.iter().map(page_source).collect(),
+        };
+        manifest.about = Some(About {
+            version: source.version.clone(),
+            day: today()?,
+            is_hasty: image.is_hasty,
+            page: self.drafts.store(&serde_json::to_vec(&page)?)?,
+        });
+
+        let number = history.next_number();
+        let audience = history::audience(terms.hosts, &terms.channel, &history.withdrawn());
+        let block = image::sign(terms.key, name.as_str(), &audience, number, &manifest)?;
+        self.issue(name, number, &block, &page, terms)
+    }
+
+    /// Makes a signed boot block the head of its channel, and commits.
+    pub(crate) fn issue(
+        self,
+        name: &AppName,
+        number: u64,
+        block: &[u8],
+        page: &Page,
+        terms: &Release<'_>,
+    ) -> Result<Packed> {
+        self.write(&release_path(name, number), block)?;
+        self.write(&boot_path(name, &terms.channel), block)?;
 
         let host = terms.hosts.first().context("an app needs a host")?;
         let record = Record { key: terms.key.public(), origin: terms.origin.clone() };
         let link = Link::new(host.clone(), name.clone(), None);
         let keyed_link = Link::new(host.clone(), name.clone(), Some(record));
-        let page = landing::page(&source.title, source.icon.as_deref(), &keyed_link);
-        let has_page = self.write_page(name, page.as_bytes())?;
+        // A link opens `stable`, so the page describes no other channel.
+        let has_page =
+            !terms.channel.is_stable() || self.write_page(name, page.render(&keyed_link).as_bytes())?;
+        self.commit(name, terms.key, terms.origin.clone().into(), terms.keep)?;
+        Ok(Packed { release: number, link, keyed_link, has_page })
+    }
 
-        let origin = terms.origin.clone().into();
-        self.entries.insert(name.clone(), Entry { name: name.clone(), release, kept: terms.keep, origin });
-        self.write_list(terms)?;
+    /// Puts the changes to an app in place, with a new list of the site's apps.
+    pub(crate) fn commit(
+        mut self,
+        name: &AppName,
+        key: &PublisherKey,
+        origin: PackedOrigin,
+        keep: u64,
+    ) -> Result<()> {
+        let history = self.history(name, key)?;
+        let entry =
+            Entry { releases: history.numbers_to_keep(keep), ..entry_of(name, &history, keep, origin) };
+        self.entries.insert(name.clone(), entry.clone());
+        self.write_list(key, &entry)?;
         self.drafts.commit()?;
-        if let Err(error) = self.prune(name, release.saturating_sub(terms.keep)) {
+        if let Err(error) = self.prune(&entry) {
             log::warn!("can't remove what the site no longer needs: {error:#}");
         }
-        Ok(Packed { release, link, keyed_link, has_page })
+        Ok(())
     }
 
-    /// The manifests of the releases that deltas should lead from, newest first.
-    fn earlier_manifests(&self, name: &AppName, release: u64, terms: &Release<'_>) -> Result<Vec<Manifest>> {
-        let mut manifests = Vec::new();
-        for number in (1..release).rev().take((terms.keep.max(2) as usize - 1).min(MAX_DELTAS)) {
-            let path = release_path(name, number);
-            let Some(bytes) = self.read(&path)? else { continue };
-            let block = open_release(terms.key, name, &bytes).with_context(|| self.cannot_follow(&path))?;
-            manifests.push(Manifest::parse(block.manifest).with_context(|| self.cannot_follow(&path))?);
-        }
-        Ok(manifests)
+    /// An app's releases, as the site will have them.
+    pub(crate) fn history(&self, name: &AppName, key: &PublisherKey) -> Result<History> {
+        History::read(&self.drafts.folders(), name, Some(key))
     }
 
-    fn write_part(
-        &self,
-        image: &Image,
-        role: Role,
-        contents: Contents,
-        earlier: &[Manifest],
-    ) -> Result<Part> {
-        let level = if image.is_hasty {
-            1
-        } else if contents.length() <= SMALL_PART && role != Role::Wasm || matches!(role, Role::Startup(_)) {
-            19
-        } else {
-            7
-        };
-        let (id, recipe) = packs::write(contents, level, &|object| self.store(object))?;
-        // Relinking moves every address, so chunks of code are seldom the same twice. Those of files are.
-        let deltas = match (role, contents) {
-            (Role::Code(_) | Role::Runtime, Contents::Memory(bytes)) if !image.is_draft => {
-                self.write_deltas(id, bytes, earlier.iter().filter_map(|manifest| manifest.part(role)))?
-            }
-            _ => Vec::new(),
-        };
-        Ok(Part { role, id, recipe, deltas, spans: image.spans(role) })
-    }
-
-    fn write_deltas<'a>(
-        &self,
-        id: PartId,
-        bytes: &[u8],
-        earlier: impl Iterator<Item = &'a Part>,
-    ) -> Result<Vec<Delta>> {
-        let mut bases: Vec<&Part> = Vec::new();
-        for base in earlier {
-            if base.id != id
-                && base.id.length.max(id.length) <= MAX_DELTA_PART
-                && bases.iter().all(|other| other.id != base.id)
-            {
-                bases.push(base);
+    /// What the app's page should say of a release.
+    pub(crate) fn page_of(&self, name: &AppName, manifest: &Manifest) -> Page {
+        if let Some(about) = &manifest.about {
+            match self.drafts.load(&about.page).and_then(|json| Ok(serde_json::from_slice(&json)?)) {
+                Ok(page) => return page,
+                Err(error) => log::warn!("can't read what the page of {name} said: {error:#}"),
             }
         }
-        let delta = |base: &&Part| {
-            let old = packs::read(base, &|object| self.load(object))
-                .context("an earlier release on the site is damaged")?;
-            let patch = delta::patch(&old, bytes)?;
-            (patch.len() <= MAX_OBJECT as usize)
-                .then(|| Ok(Delta { base: base.id, patch: self.store(&patch)? }))
-                .transpose()
-        };
-        Ok(bases.par_iter().map(delta).collect::<Result<Vec<_>>>()?.into_iter().flatten().collect())
+        let present = crate::read_text(&self.folder().join(page_path(name))).unwrap_or_default();
+        Page {
+            title: manifest.title.clone(),
+            icon: landing::icon_in(&present).map(String::from),
+            size: layout::download_size(manifest, &|object| self.drafts.load(object)).unwrap_or_default(),
+            ..Page::default()
+        }
     }
 
-    /// Lists every app that the site will hold. An app whose boot block has been deleted drops out.
-    fn write_list(&self, terms: &Release<'_>) -> Result<()> {
+    /// Lists every app that the site will hold. An app whose boot blocks have been deleted drops out.
+    fn write_list(&self, key: &PublisherKey, changed: &Entry) -> Result<()> {
         let mut names = layout::apps(self.folder())?;
         names.extend(self.entries.keys().cloned());
         names.sort_by(|one, other| one.as_str().cmp(other.as_str()));
         names.dedup();
         let mut entries = Vec::new();
         for name in names {
-            let path = boot_path(&name);
-            let Some(bytes) = self.read(&path)? else { continue };
-            let kept = self.entries.get(&name).map_or(terms.keep, |entry| entry.kept);
-            match BootBlock::parse(&bytes) {
-                Ok((block, ..)) if block.name == name.as_str() => {
-                    let origin = self.origin_of(&name, &block);
-                    entries.push(Entry { name, release: block.release, kept, origin });
+            if name == changed.name {
+                entries.push(changed.clone());
+                continue;
+            }
+            let kept = self.entries.get(&name).map_or(changed.kept, |entry| entry.kept);
+            match History::read(&self.drafts.folders(), &name, None) {
+                Ok(history) => {
+                    let origin = history.heads.first().map(|newest| self.origin_of(&name, &newest.block()));
+                    entries.extend(origin.map(|origin| entry_of(&name, &history, kept, origin)));
                 }
-                Ok(_) => log::warn!("{path} was made for another app, so it isn't listed"),
+                Err(error) if error.is::<OtherApp>() => log::warn!("{name} isn't listed: {error:#}"),
                 Err(error) => {
-                    log::warn!("can't read {path}: {error}");
-                    entries.push(Entry { name, release: 0, kept, origin: PackedOrigin::Unknown });
+                    log::warn!("{error:#}");
+                    entries.push(entry_of(&name, &History::default(), kept, PackedOrigin::Unknown));
                 }
             }
         }
-        self.write(APP_LIST, &AppList::sign(entries, terms.key)?.encode())
+        self.write(APP_LIST, &AppList::sign(entries, key)?.encode())
     }
 
-    fn origin_of(&self, name: &AppName, block: &BootBlock<'_>) -> PackedOrigin {
+    pub(crate) fn origin_of(&self, name: &AppName, block: &BootBlock<'_>) -> PackedOrigin {
         terms::packed_origin(block, self.entries.get(name), || {
             let page = self.folder().join(page_path(name));
             crate::read_text(&page).ok().map(String::into_bytes)
         })
     }
 
-    /// Drops an app's releases up to `last`, then whatever no release of any app needs.
-    fn prune(&self, name: &AppName, last: u64) -> Result<()> {
+    /// Drops the earlier releases that an app's entry doesn't list, then whatever no release of any app needs.
+    fn prune(&self, entry: &Entry) -> Result<()> {
         for (app, number) in layout::releases(self.folder())? {
-            if app == *name && number <= last {
-                fs::remove_file(self.folder().join(release_path(name, number)))?;
+            if app == entry.name && number < entry.release && !entry.releases.contains(&number) {
+                fs::remove_file(self.folder().join(release_path(&app, number)))?;
             }
         }
         let needed: HashSet<_> = layout::needed_objects(self.folder())?.iter().map(Object::path).collect();
@@ -260,35 +273,34 @@ impl Site {
         self.drafts.write(&path, bytes).map(|()| true)
     }
 
-    pub(crate) fn store(&self, bytes: &[u8]) -> Result<Object> {
-        let object = Object::of(bytes);
-        if self.load(&object).is_err() {
-            self.drafts.write(&object.path(), bytes)?;
-        }
-        Ok(object)
-    }
-
-    pub(crate) fn load(&self, object: &Object) -> Result<Vec<u8>> {
-        let path = object.path();
-        layout::load_object(&self.drafts.folder_with(&path).join(path), object)
-    }
-
     fn ensure_replaceable(&self, path: &str) -> Result<()> {
         match Found::in_folder(self.folder(), path)? {
             Found::Foreign => Err(layout::in_the_way(self.folder().join(path).display())),
             _ => Ok(()),
         }
     }
+}
 
-    fn cannot_follow(&self, path: &str) -> String {
-        format!("can't follow on from {}", self.folder().join(path).display())
+fn page_source(package: &PackageSource) -> PageSource {
+    PageSource { name: package.name.clone(), version: package.version.clone(), url: package.url.clone() }
+}
+
+fn entry_of(name: &AppName, history: &History, kept: u64, origin: PackedOrigin) -> Entry {
+    Entry {
+        name: name.clone(),
+        release: history.next_number() - 1,
+        kept,
+        origin,
+        channels: history.heads.iter().map(|head| head.channel.clone()).collect(),
+        releases: history.kept.iter().map(|release| release.number).collect(),
     }
 }
 
-/// Reads a boot block of this app, which this key or one that it replaced has signed.
-pub(crate) fn open_release<'a>(key: &PublisherKey, name: &AppName, bytes: &'a [u8]) -> Result<BootBlock<'a>> {
-    let block = key.open(bytes)?;
-    ensure!(block.name == name.as_str(), "it was made for the app {:?}", block.name);
-    Manifest::parse(block.manifest)?;
-    Ok(block)
+/// In days since 1970. `SOURCE_DATE_EPOCH` stands in for the clock, as in other reproducible builds.
+pub(crate) fn today() -> Result<u32> {
+    let seconds = match std::env::var("SOURCE_DATE_EPOCH").ok().filter(|text| !text.is_empty()) {
+        Some(text) => text.trim().parse().context("SOURCE_DATE_EPOCH is not a number of seconds")?,
+        None => SystemTime::now().duration_since(UNIX_EPOCH)?.as_secs(),
+    };
+    u32::try_from(seconds / (24 * 3600)).context("the date is too far in the future")
 }

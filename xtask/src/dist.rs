@@ -1,6 +1,7 @@
 //! Makes a `.deb` and a tarball for one user, from one tree of files.
 
 use crate::shell::{Result, output, run, target, top};
+use crate::toolkit;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
@@ -71,6 +72,8 @@ fn gather(prefix: &Path) -> Result {
         put(&path, &fs::read(target().join("release").join(path.file_name().unwrap_or_default()))?, 0o755)?;
         run(Command::new("strip").args(["--remove-section=.comment", "--remove-section=.note"]).arg(path))?;
     }
+    let egui_base = fs::read(target().join("release").join(toolkit::FILE))?;
+    put(&prefix.join("lib/picodesk").join(toolkit::FILE), &egui_base, 0o644)?;
     let program = prefix.join("bin/picodesk");
     let share = prefix.join("share");
     for (file, folder) in [
@@ -133,7 +136,7 @@ fn describe(stage: &Path, root: &Path) -> Result {
 /// Names every library that is linked in, with its licence.
 fn copyright() -> Result<String> {
     let mut libraries = std::collections::BTreeSet::new();
-    for (workspace, package) in [(".", "picodesk"), ("guest", "pico-runtime")] {
+    for (workspace, package) in [(".", "picodesk"), ("guest", "pico-runtime"), ("sample-apps", "egui-base")] {
         let question = [
             "tree",
             "--locked",

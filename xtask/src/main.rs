@@ -7,6 +7,7 @@ mod programs;
 mod servers;
 mod shell;
 mod system;
+mod toolkit;
 mod unported;
 
 use dist::Compression;
@@ -57,6 +58,7 @@ fn main() -> ExitCode {
 fn dist(folder: &Path) -> Result {
     system::install(&[system::BUILD, system::DIST])?;
     run(cargo(".", "build").arg("--workspace"))?;
+    toolkit::build()?;
     dist::make(folder, Compression::Thorough)
 }
 
@@ -66,6 +68,7 @@ fn build() -> Result {
     run(cargo(".", "build").args(["--workspace", "--bins", "--examples"]))?;
     run(cargo("sample-apps", "build").args(["--target", WASM]))?;
     unported::build()?;
+    toolkit::build()?;
     programs::fetch_font()?;
     programs::build_c_apps()
 }

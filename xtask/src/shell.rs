@@ -30,6 +30,9 @@ pub fn cargo_unoptimised(workspace: &str, verb: &str) -> Command {
             command.env_remove(name);
         }
     }
+    if workspace == "sample-apps" {
+        command.env("RUSTC_WRAPPER", top().join("xtask/portable-rustc"));
+    }
     command.current_dir(top().join(workspace)).args([verb, "--locked"]).env("CARGO_TARGET_DIR", target());
     command
 }

@@ -16,12 +16,14 @@ use zstd::zstd_safe::DCtx;
 const BATCH: usize = 256;
 
 impl Cache {
-    /// The smallest patch whose base is here.
-    pub(super) fn best_delta(&self, part: &Part) -> Result<Option<(Delta, PartKey)>> {
+    /// The smallest patch whose base is here. The one from a toolkit to the code is left out: it is too large to
+    /// hold up a page fault.
+    pub(super) fn best_delta(&self, release: &Release, part: &Part) -> Result<Option<(Delta, PartKey)>> {
         let mut deltas: Vec<_> = part
             .deltas
             .iter()
             .filter(|delta| delta.base.length.max(part.id.length) <= MAX_DELTA_PART)
+            .filter(|delta| !release.is_from_toolkit_to_code(part, delta))
             .collect();
         deltas.sort_by_key(|delta| delta.patch.size);
         let store = self.store.lock();

@@ -3,6 +3,7 @@
 mod claims;
 mod delta;
 mod runs;
+mod toolkit;
 
 pub use claims::{Claim, InFlight};
 
@@ -24,6 +25,11 @@ impl Cache {
     pub(crate) fn download(&self, release: &Release, part: &Part, range: Range<u64>) -> Result<Arc<Plan>> {
         let key = PartKey::from(part);
         let transfer = release.meter.begin();
+        if range == (0..part.id.length)
+            && let Err(fault) = self.patch_toolkit(release, part, &transfer)
+        {
+            log::info!("an app's code is fetched without the help of its toolkit: {fault}");
+        }
         let plan = self.plan(release, part, &transfer)?;
         let mut runs = self.missing_runs(&plan, range.clone())?;
         if !runs.is_empty() {
@@ -86,7 +92,7 @@ impl Cache {
     }
 
     fn cheapest_plan(&self, release: &Release, part: &Part, transfer: &Arc<Transfer>) -> Result<Plan> {
-        let Some((delta, base)) = self.best_delta(part)? else {
+        let Some((delta, base)) = self.best_delta(release, part)? else {
             return self.fetch_plan(release, part, transfer);
         };
         // Only the recipe tells what the chunks would cost, so it is fetched when it is cheap beside the patch.

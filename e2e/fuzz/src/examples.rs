@@ -55,6 +55,13 @@ pub fn manifest() -> Manifest {
         icon: None,
         on_demand_start: None,
         launch: pico_image::Launch::default(),
+        about: Some(pico_image::About {
+            version: Some("1.0".into()),
+            day: 20_000,
+            is_hasty: false,
+            page: Object::of(b"page"),
+        }),
+        toolkit: Some(pico_image::Toolkit { source: [4; 32], part: part(Role::Code(Cpu::V3)) }),
     }
 }
 

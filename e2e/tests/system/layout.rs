@@ -98,6 +98,7 @@ const ARROWS: &[(&str, &[&str])] = &[
     ("sdk/raster", &["protocol/services"]),
     ("sdk/rust", &["protocol/services", "sdk/macros"]),
     ("sdk/egui", &["sdk/raster", "sdk/rust"]),
+    ("sdk/egui-base", &["sdk/egui"]),
     ("sample-apps/sheets", &["sdk/*", "sample-apps/sheets/workbook"]),
     ("sample-apps/*", &["sdk/*"]),
     // Tests and chores.
@@ -105,7 +106,19 @@ const ARROWS: &[(&str, &[&str])] = &[
     ("e2e/conformance", &[]),
     ("e2e/unported/*", &[]),
     ("e2e/hostile", &[PROTOCOL, "guest/sys"]),
-    ("e2e/fuzz", &[PROTOCOL, JAIL, KERNEL, "guest/fs", "shell/profile"]),
+    (
+        "e2e/fuzz",
+        &[
+            PROTOCOL,
+            JAIL,
+            KERNEL,
+            "guest/fs",
+            "shell/capsules",
+            "shell/profile",
+            "shell/resolver",
+            "storage-app",
+        ],
+    ),
     ("e2e", &[PROTOCOL, JAIL, KERNEL]),
     ("fuzz", &["e2e/fuzz"]),
     ("xtask", &[]),

@@ -1,5 +1,6 @@
 //! One release of an app, under one name.
 
+use crate::audience::Audience;
 use crate::link::{AppLink, Key, Publisher};
 use alloc::format;
 use alloc::string::String;
@@ -77,6 +78,24 @@ impl App {
 
     pub fn release(&self) -> u64 {
         self.block().release
+    }
+
+    pub fn audience(&self) -> Audience<'_> {
+        Audience(self.block().hosts)
+    }
+
+    pub fn channel(&self) -> &str {
+        self.audience().channel()
+    }
+
+    /// Whether this boot block says that a release, perhaps its own, is withdrawn.
+    pub fn withdraws(&self, release: u64) -> bool {
+        self.audience().withdrawn().any(|number| number == release)
+    }
+
+    /// Orders one channel's boot blocks by age. Withdrawing a release signs the newest again, under the same number.
+    pub fn revision(&self) -> (u64, usize) {
+        (self.release(), self.audience().withdrawn().count())
     }
 
     /// The key that signs this release.

@@ -6,6 +6,7 @@
 extern crate alloc;
 
 mod app;
+pub mod audience;
 mod link;
 
 pub use app::{App, Provenance};

@@ -22,7 +22,8 @@ pub use cpu::Cpu;
 pub use head::{Head, PartId, RuntimeLayout};
 #[cfg(feature = "alloc")]
 pub use manifest::{
-    Delta, ICON_SIDE, Launch, MAX_DELTAS, MAX_LAUNCH, MAX_SPANS, Manifest, Object, Part, Role, Span,
+    About, Delta, ICON_SIDE, Launch, MAX_DELTAS, MAX_LAUNCH, MAX_SPANS, Manifest, Object, Part, Role, Span,
+    Toolkit,
 };
 
 pub type Hash = [u8; 32];

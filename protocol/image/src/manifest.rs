@@ -17,6 +17,10 @@ pub const ICON_SIDE: usize = 48;
 const ON_DEMAND_TAG: &[u8] = b"on-demand";
 /// Precedes [`Manifest::launch`], which comes next.
 const LAUNCH_TAG: &[u8] = b"launch";
+/// Precede [`Manifest::about`], and then [`Manifest::toolkit`].
+const ABOUT_TAG: &[u8] = b"about";
+const TOOLKIT_TAG: &[u8] = b"toolkit";
+const MAX_VERSION: usize = 64;
 /// The most bytes in a [`Launch`]'s strings. All the tagged fields must stay shorter than an icon, or they would be
 /// read as one.
 pub const MAX_LAUNCH: usize = 4096;
@@ -92,6 +96,27 @@ impl Launch {
     }
 }
 
+/// What is said of a release to people, and to the next `pack`. Running the app needs none of it.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct About {
+    /// The publisher's own name for the release.
+    pub version: Option<String>,
+    /// When the release was made, in days since 1970.
+    pub day: u32,
+    /// Its parts were compressed quickly, so no thorough release should copy them.
+    pub is_hasty: bool,
+    /// What the app's web page says of the release.
+    pub page: Object,
+}
+
+/// The code of a program that many publishers have, and that some of an image's deltas have as their base.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Toolkit {
+    /// Names the program and its compiler, so that the next `pack` needn't compile it again.
+    pub source: Hash,
+    pub part: Part,
+}
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Manifest {
     pub head: Head,
@@ -104,6 +129,8 @@ pub struct Manifest {
     /// fetch skips them.
     pub on_demand_start: Option<u64>,
     pub launch: Launch,
+    pub about: Option<About>,
+    pub toolkit: Option<Toolkit>,
 }
 
 impl Manifest {
@@ -113,7 +140,9 @@ impl Manifest {
         let icon = rest.split_off(..ICON_SIDE * ICON_SIDE * 4).map(Vec::from);
         let on_demand_start = take_field(&mut rest, ON_DEMAND_TAG)?;
         let launch = take_field(&mut rest, LAUNCH_TAG)?.unwrap_or_default();
-        let manifest = Self { head, title, parts, icon, on_demand_start, launch };
+        let about = take_field(&mut rest, ABOUT_TAG)?;
+        let toolkit = take_field(&mut rest, TOOLKIT_TAG)?;
+        let manifest = Self { head, title, parts, icon, on_demand_start, launch, about, toolkit };
         manifest.check().map(|()| manifest)
     }
 
@@ -122,19 +151,20 @@ impl Manifest {
         let mut bytes = postcard::to_allocvec(&(crate::head::FORMAT, &self.head, &self.title, &self.parts))
             .unwrap_or_default();
         bytes.extend(self.icon.iter().flatten());
-        if let Some(start) = self.on_demand_start {
-            bytes.extend(ON_DEMAND_TAG);
-            bytes.extend(postcard::to_allocvec(&start).unwrap_or_default());
-        }
-        if self.launch != Launch::default() {
-            bytes.extend(LAUNCH_TAG);
-            bytes.extend(postcard::to_allocvec(&self.launch).unwrap_or_default());
-        }
+        put_field(&mut bytes, ON_DEMAND_TAG, self.on_demand_start.as_ref());
+        put_field(&mut bytes, LAUNCH_TAG, Some(&self.launch).filter(|&launch| *launch != Launch::default()));
+        put_field(&mut bytes, ABOUT_TAG, self.about.as_ref());
+        put_field(&mut bytes, TOOLKIT_TAG, self.toolkit.as_ref());
         bytes
     }
 
     pub fn part(&self, role: Role) -> Option<&Part> {
         self.parts.iter().find(|part| part.role == role)
+    }
+
+    /// Every part that the origin serves for this image, its toolkit included.
+    pub fn served_parts(&self) -> impl Iterator<Item = &Part> {
+        self.parts.iter().chain(self.toolkit.as_ref().map(|toolkit| &toolkit.part))
     }
 
     /// The parts that make the app work offline on this CPU.
@@ -157,7 +187,11 @@ impl Manifest {
         let limit = |holds: bool, name: &'static str| if holds { Ok(()) } else { Err(Invalid::Limit(name)) };
         limit(self.title.len() <= MAX_TITLE, "256 bytes in a title")?;
         limit(self.launch.size() <= MAX_LAUNCH, "4,096 bytes of arguments and environment")?;
-        for (index, part) in self.parts.iter().enumerate() {
+        if let Some(about) = &self.about {
+            limit(about.version.as_ref().map_or(0, String::len) <= MAX_VERSION, "64 bytes in a version")?;
+            limit(about.page.size <= MAX_OBJECT, "24 MiB in one download")?;
+        }
+        for (index, part) in self.served_parts().enumerate() {
             let bases = part.deltas.iter().map(|delta| delta.base);
             limit(bases.chain([part.id]).all(|id| id.length <= MAX_PART), "4 GiB in a part")?;
             let objects = part.deltas.iter().map(|delta| delta.patch);
@@ -173,10 +207,9 @@ impl Manifest {
             limit(part.spans.len() <= MAX_SPANS, "4,096 spans in a startup set")?;
             let spanned = part.spans.iter().map(|span| u64::from(span.pages) * PAGE).sum::<u64>();
             let spans_fit = spanned == if matches!(part.role, Role::Startup(_)) { part.id.length } else { 0 };
-            if part.id.length == 0
-                || !spans_fit
-                || self.parts[..index].iter().any(|other| other.role == part.role)
-            {
+            let is_toolkit = index == self.parts.len();
+            let is_repeated = !is_toolkit && self.parts[..index].iter().any(|other| other.role == part.role);
+            if part.id.length == 0 || !spans_fit || is_repeated {
                 return Err(Invalid::Damaged);
             }
         }
@@ -185,6 +218,13 @@ impl Manifest {
             return Err(Invalid::Damaged);
         }
         self.part(Role::Runtime).filter(|part| part.id == self.head.runtime).map(drop).ok_or(Invalid::Damaged)
+    }
+}
+
+fn put_field(bytes: &mut Vec<u8>, tag: &[u8], value: Option<&impl Serialize>) {
+    if let Some(value) = value {
+        bytes.extend(tag);
+        bytes.extend(postcard::to_allocvec(value).unwrap_or_default());
     }
 }
 

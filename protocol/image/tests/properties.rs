@@ -62,6 +62,8 @@ fn damaged_manifests_recipes_and_listings_are_refused_or_safe_to_use() {
         icon: None,
         on_demand_start: None,
         launch: Default::default(),
+        about: None,
+        toolkit: None,
     };
     let folder = |names: [&str; 2], nodes: [Node; 2]| {
         Node::Folder(names.map(String::from).into_iter().zip(nodes).collect())
@@ -119,6 +121,8 @@ fn manifest_with_files(icon: Option<Vec<u8>>, on_demand_start: Option<u64>) -> M
         icon,
         on_demand_start,
         launch: Default::default(),
+        about: None,
+        toolkit: None,
     }
 }
 

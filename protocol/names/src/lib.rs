@@ -3,13 +3,15 @@
 
 extern crate alloc;
 
+mod channel;
 mod host;
 mod link;
 mod record;
 
+pub use channel::Channel;
 pub use host::{AppName, Host};
 pub use link::Link;
-pub use pico_identity::Key;
+pub use pico_identity::{Key, audience};
 pub use record::{Origin, Record, parse_key};
 
 use alloc::string::String;
@@ -27,6 +29,10 @@ pub enum Error {
         "{0:?} is not an app name; use up to 63 letters, digits, `-` and `_`, starting with a letter or digit"
     )]
     AppName(String),
+    #[error(
+        "{0:?} is not a channel's name; use up to 63 letters, digits, `-` and `_`, starting with a letter or digit"
+    )]
+    Channel(String),
     #[error("{0:?} is not a publisher key, which is 43 characters of base64url")]
     Key(String),
     #[error("{0:?} is not an origin, which is an https:// URL with no user, query or fragment")]

@@ -3,7 +3,7 @@
 use bytesize::ByteSize;
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
 use clap::{Args, Parser, Subcommand};
-use pico_names::{AppName, Host, Link, Origin};
+use pico_names::{AppName, Channel, Host, Link, Origin};
 use pico_profile::Choice;
 use pico_profile::Network;
 use pico_profile::known::NETWORKS;
@@ -138,6 +138,28 @@ pub enum Command {
         #[arg(value_name = "DEST")]
         destination: String,
     },
+    /// List an app's releases in a site
+    Releases { site: PathBuf, app: AppName },
+    /// Make a new release with an earlier one's contents, with no rebuild
+    Rollback {
+        #[command(flatten)]
+        app: SiteApp,
+        /// The release to go back to
+        #[arg(long, value_name = "NUMBER")]
+        to: u64,
+    },
+    /// Put a channel's release on `stable`
+    Promote {
+        #[command(flatten)]
+        app: SiteApp,
+        number: u64,
+    },
+    /// Mark a release as one that no client should start again, once it has another
+    Withdraw {
+        #[command(flatten)]
+        app: SiteApp,
+        number: u64,
+    },
     /// Print a shell's completions for this command
     Completions { shell: clap_complete::Shell },
     /// Write the man pages into a folder
@@ -248,6 +270,13 @@ pub enum Apps {
     },
     /// Check for a new release now, and fetch it
     Update { link: Link },
+    /// Set the channel that an app's releases come from, or show it
+    Channel {
+        link: Link,
+        /// The default is `stable`
+        #[arg(value_name = "NAME")]
+        channel: Option<Channel>,
+    },
     /// Accept that an app's publisher has changed
     Trust { link: Link },
     /// Copy an app's /data into a new or empty folder
@@ -317,6 +346,21 @@ pub struct KeyFile {
     pub key: Option<PathBuf>,
 }
 
+/// An app in a site, and the key that may change its releases.
+#[derive(Args)]
+pub struct SiteApp {
+    pub site: PathBuf,
+    pub app: AppName,
+    #[command(flatten)]
+    pub key: KeyFile,
+    /// First copy the live site at this URL into SITE
+    #[arg(long, value_name = "URL")]
+    pub previous: Option<Origin>,
+    /// Carry over this app too, from a live site that has no list of its apps; give it again for more
+    #[arg(long, value_name = "APP", requires = "previous")]
+    pub also: Vec<AppName>,
+}
+
 #[derive(Args)]
 pub struct Pack {
     /// A .wasm file, or a folder with pico.toml
@@ -351,7 +395,13 @@ pub struct Pack {
     /// Carry over this app too, from a live site that has no list of its apps; give it again for more
     #[arg(long, value_name = "APP", requires = "previous")]
     pub also: Vec<AppName>,
-    /// How many releases stay on the site
+    /// Make the release on this channel alone
+    #[arg(long, value_name = "NAME", default_value = "stable")]
+    pub channel: Channel,
+    /// Where the app's page sends a visitor who has no Picodesk [default: the last release's]
+    #[arg(long, value_name = "URL", value_parser = web_address)]
+    pub install_url: Option<String>,
+    /// How many releases of each channel stay on the site
     #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u64).range(1..))]
     pub keep: u64,
     /// The app's arguments while recording
@@ -381,6 +431,12 @@ fn size(text: &str) -> Result<Size, String> {
     sides
         .map(|(width, height)| Size { width, height, scale: 100 })
         .ok_or(format!("give a width and a height from 1 to {MAX_SIDE}, as in 1280x800"))
+}
+
+fn web_address(text: &str) -> Result<String, String> {
+    let text = text.trim();
+    let is_sound = text.starts_with("https://") && text.len() <= 2048 && !text.contains(char::is_control);
+    is_sound.then(|| text.into()).ok_or("give an https:// URL of up to 2,048 bytes".into())
 }
 
 fn seconds(text: &str) -> Result<Duration, String> {

@@ -19,6 +19,8 @@ pub struct Label {
     pub link: String,
     pub app: [u8; 32],
     pub release: u64,
+    /// The publisher's own name for the release.
+    pub version: Option<String>,
     /// The publisher's keys, from the first to the present one.
     pub keys: Vec<[u8; 32]>,
     pub icon: Option<Vec<u8>>,
@@ -46,6 +48,10 @@ impl Label {
             link: facts.link.to_string(),
             app: facts.app,
             release: facts.release,
+            version: manifest
+                .about
+                .and_then(|about| about.version)
+                .map(|version| text::one_line(&version, MAX_TITLE)),
             keys: facts.keys,
             icon: manifest.icon,
             title: text::one_line(&manifest.title, MAX_TITLE),

@@ -12,6 +12,7 @@ use pico_control::cache::{Answer, Command, Image};
 use pico_identity::{App, AppLink, Provenance};
 use pico_launcher::{Naming, PublisherChanged};
 use pico_messages::requests::{Upgrade, Upgraded};
+use pico_profile_base::releases::{self, Choices, WORKING};
 use std::collections::HashSet;
 
 /// A name that was verified this recently isn't worth a write to the disk to say so again.
@@ -34,7 +35,26 @@ impl Catalog {
 
     /// The release that was fetched before, if it is what this link asks for. It uses no network.
     pub fn remembered(&self, link: &AppLink) -> Result<Option<App>> {
-        Ok(self.names.known.get(link)?.filter(|app| app.is_named_by(link)))
+        let profile = &self.names.known.profile;
+        let newest = self.names.known.get(link)?.filter(|app| app.is_named_by(link));
+        let skipped = Choices::read(profile, link)?.skipped;
+        let is_unwanted = |app: &&App| app.withdraws(app.release()) || skipped == Some(app.release());
+        let fallback = newest.as_ref().filter(is_unwanted).and_then(|app| releases::fallback(profile, app));
+        Ok(fallback.or(newest))
+    }
+
+    /// Keeps a release that has worked, to go back to if a later one doesn't.
+    pub fn note_working(&self, app: &App) -> Result<()> {
+        let known = &self.names.known;
+        if matches!(releases::read(&known.profile, app, WORKING), Ok(Some(old)) if old.boot() == app.boot()) {
+            return Ok(());
+        }
+        // The user may be removing the app.
+        let _lock = self.locks.lock(app.id());
+        if known.get(&app.link())?.is_some_and(|known| known.id() == app.id()) {
+            releases::write(&known.profile, app, WORKING)?;
+        }
+        Ok(())
     }
 
     /// The newest release that DNS and the origin offer. `client` is one that waits, and will want the image next.
@@ -83,7 +103,8 @@ impl Catalog {
             if request.keep { Command::FetchAndKeep(Image::of(&app)) } else { self.completion(&app) };
         self.cache.ask(command, Some(client)).with_context(|| format!("can't fetch {}", app.name()))?;
         self.remember(&app, consent)?;
-        Ok(Upgraded { previous_release: old.map(|old| old.release()), release: app.release() })
+        let release = self.remembered(&link)?.unwrap_or(app).release();
+        Ok(Upgraded { previous_release: old.map(|old| old.release()), release })
     }
 
     /// Fetches a new release for the next launch, or else the rest of this one. If that fails, nothing changes.
@@ -156,8 +177,14 @@ impl Catalog {
     }
 
     fn write(&self, app: &App, old: Option<App>, consent: Consent) -> Result<()> {
-        if old.is_some_and(|old| !replaces(app, &old, consent)) {
+        let profile = &self.names.known.profile;
+        // The user may have chosen another channel meanwhile.
+        let is_followed = Choices::read(profile, &app.link())?.channel() == app.channel();
+        if !is_followed || old.as_ref().is_some_and(|old| !replaces(app, old, consent)) {
             return Ok(());
+        }
+        if let Some(old) = old.filter(|old| old.id() == app.id() && old.channel() != app.channel()) {
+            releases::write(profile, &old, old.channel())?;
         }
         log::info!("{} is remembered at release {}", app.name(), app.release());
         self.names.known.put(app)
@@ -167,7 +194,9 @@ impl Catalog {
 /// Whether `new` is worth writing over what the profile has.
 fn replaces(new: &App, old: &App, consent: Consent) -> bool {
     // Another launch may have found a newer release meanwhile.
-    if consent == Consent::NotGiven && old.id() == new.id() && old.release() > new.release() {
+    let is_older = old.channel() == new.channel() && old.revision() > new.revision();
+    let is_worse = new.withdraws(new.release()) && !new.withdraws(old.release());
+    if consent == Consent::NotGiven && old.id() == new.id() && (is_older || is_worse) {
         return false;
     }
     let is_same = old.boot() == new.boot()

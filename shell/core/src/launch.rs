@@ -103,7 +103,11 @@ impl Driver<'_> {
         }
         let old_state = self.lifecycle.state();
         let old_status = self.lifecycle.status();
+        let had_worked = self.lifecycle.has_worked;
         let actions = self.lifecycle.handle(event, Instant::now());
+        if self.lifecycle.has_worked && !had_worked {
+            self.note_working();
+        }
         if self.lifecycle.state() != old_state {
             log::info!("{name} goes from {old_state:?} to {:?}", self.lifecycle.state());
         }
@@ -111,6 +115,21 @@ impl Driver<'_> {
             self.core.instances.set_status(container.port, self.lifecycle.status());
         }
         actions
+    }
+
+    fn note_working(&mut self) {
+        // A suspended app may be of another release than the one that the link means.
+        let is_same_release = self.resumed.is_none_or(|slot| slot == Slot::Start);
+        let Some(app) = self.app.clone().filter(|_| is_same_release) else { return };
+        self.finish_writes();
+        let core = self.core;
+        let work = core.lifetime.hold_for_work();
+        std::thread::spawn(move || {
+            if let Err(error) = core.catalog.note_working(&app) {
+                log::warn!("can't note that {} works: {error:#}", app.name());
+            }
+            drop(work);
+        });
     }
 
     /// Takes a little from each source, so that no flood from one can keep the others unheard.

@@ -3,11 +3,13 @@
 use crate::helper::HelperProcess;
 use anyhow::{Context, Result, anyhow, bail};
 use pico_control::resolver::{Answer, HEARTBEAT_SECONDS, NameFailure, Question};
+use pico_identity::audience::boot_file;
 use pico_identity::{App, AppLink, Publisher};
 use pico_kernel::Verified;
 use pico_launcher::Naming;
 use pico_profile_base::helpers::Helper;
 use pico_profile_base::known::KnownApps;
+use pico_profile_base::releases::{self, Choices};
 use pico_profile_base::text::one_line;
 use std::os::fd::{AsFd, OwnedFd};
 use std::time::Duration;
@@ -69,10 +71,14 @@ impl Names {
         fetch: impl FnOnce(&str) -> Result<Vec<u8>>,
     ) -> Result<App> {
         let origin = naming.publisher.origin_for(&link.host);
-        let url = format!("{origin}{}.boot", link.app);
+        let choices = Choices::read(&self.known.profile, link)?;
+        let url = format!("{origin}{}", boot_file(&link.app, choices.channel()));
         let boot = fetch(&url).with_context(|| format!("can't open {}", link.name()))?;
         let app = read_boot_block(link, naming, origin, boot).with_context(|| format!("can't use {url}"))?;
+        pico_launcher::check_channel(&app, choices.channel()).with_context(|| format!("can't use {url}"))?;
         if consent == Consent::NotGiven {
+            let last_seen = releases::read(&self.known.profile, &app, app.channel())?;
+            pico_launcher::check_age(&app, last_seen.as_ref())?;
             let namesakes = self.known.with_id(app.id());
             pico_launcher::check_pins(&app, self.pinned(link)?.as_ref(), &namesakes)?;
             pico_launcher::check_host(&app, &namesakes, self.known.has_data(app.id()))?;

@@ -179,6 +179,7 @@ impl Changer<'_> {
         self.discard_snapshots()?;
         self.erase(self.app)?;
         self.remove_entry(layout::IMPORTED, self.app)?;
+        self.remove_entry(layout::RELEASES, self.app)?;
         self.known.forget_permissions(self.app)?;
         self.tell_cache(Command::Forget(self.app.0))?;
         for namesake in self.known.with_id(self.app) {

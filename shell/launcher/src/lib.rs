@@ -4,4 +4,4 @@ mod naming;
 mod trust;
 
 pub use naming::{DEV_HOST, Naming, choose_publisher};
-pub use trust::{PublisherChanged, check_host, check_name, check_pins};
+pub use trust::{PublisherChanged, check_age, check_channel, check_host, check_name, check_pins};

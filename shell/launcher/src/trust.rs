@@ -33,7 +33,7 @@ pub fn check_name(app: &App, link: &AppLink, named: Key) -> Result<()> {
     }
     let block = app.block();
     ensure!(block.name == link.app, "it was made for another app name, {:?}\n{NOT_THIS_APP}", block.name);
-    let lists_host = block.hosts.split(' ').any(|host| host == link.host);
+    let lists_host = app.audience().hosts().any(|host| host == link.host);
     ensure!(lists_host, "it was made for another host, {:?}\n{NOT_THIS_APP}", block.hosts);
     Ok(())
 }
@@ -65,14 +65,26 @@ pub fn check_pins(app: &App, pinned: Option<&App>, namesakes: &[App]) -> Result<
             });
         }
     }
-    if let Some(old) = pinned.filter(|old| old.release() > app.release()) {
+    check_age(app, pinned)
+}
+
+/// On one channel, nothing may be older than what this profile has seen there.
+pub fn check_age(app: &App, seen: Option<&App>) -> Result<()> {
+    if let Some(old) = seen.filter(|old| old.channel() == app.channel() && old.revision() > app.revision()) {
         bail!(
-            "the origin offers release {} of {name}, which is older than release {} on this computer\n\
+            "the origin offers release {} of {}, which is older than release {} on this computer\n\
              It may be a stale copy; try again later.",
             app.release(),
+            app.name(),
             old.release()
         );
     }
+    Ok(())
+}
+
+/// Only the user chooses a channel, whatever the origin serves in that channel's file.
+pub fn check_channel(app: &App, followed: &str) -> Result<()> {
+    ensure!(app.channel() == followed, "it was made for the channel {:?}\n{NOT_THIS_APP}", app.channel());
     Ok(())
 }
 

@@ -44,6 +44,8 @@ pub enum Sign {
     Stuck,
     /// The container has left the shell's port, and all that it sent there has been read.
     Gone(Complaint),
+    /// The app has drawn a frame of its own, or its program has exited with success.
+    Worked,
 }
 
 /// What a runtime gave as the cause of its end.

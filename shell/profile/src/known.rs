@@ -3,9 +3,10 @@
 use anyhow::Result;
 use pico_abi::AppId;
 use pico_identity::{App, AppLink};
-use pico_names::Link;
+use pico_names::{Channel, Link};
 use pico_profile_base::permissions::{self, Network};
-use pico_profile_base::{files, known, layout};
+use pico_profile_base::releases::{self, Choices};
+use pico_profile_base::{files, known, layout, versioned};
 use std::path::{Path, PathBuf};
 
 /// `ID`: the files that the user has granted an app.
@@ -49,9 +50,40 @@ impl KnownApps {
         self.records.has_data(app)
     }
 
-    /// Removes the record that has a link's name. Returns whether there was one.
+    /// Removes the record that has a link's name, and the user's choices for it. Returns whether there was either.
     pub fn remove(&self, link: &AppLink) -> Result<bool> {
-        files::remove_with_empty_folders(&self.records.path(link), 1)
+        let had_choices = files::remove_with_empty_folders(&Choices::path(&self.records.profile, link), 2)?;
+        Ok(files::remove_with_empty_folders(&self.records.path(link), 1)? || had_choices)
+    }
+
+    pub fn choices(&self, link: &Link) -> Result<Choices> {
+        Choices::read(&self.records.profile, &link.app_link())
+    }
+
+    pub fn follow(&self, link: &Link, channel: &Channel) -> Result<()> {
+        let channel = (!channel.is_stable()).then(|| channel.to_string());
+        self.choose(link, &Choices { channel, ..self.choices(link)? })
+    }
+
+    /// Has the last release that worked start in place of this one. `None` undoes that.
+    pub fn skip(&self, link: &Link, release: Option<u64>) -> Result<()> {
+        let choices = self.choices(link)?;
+        if choices.skipped == release {
+            return Ok(());
+        }
+        self.choose(link, &Choices { skipped: release, ..choices })
+    }
+
+    /// The number of the release that would start if this one were skipped. `None` unless this one is the newest here.
+    pub fn fallback_from(&self, link: &Link, release: u64) -> Result<Option<u64>> {
+        let newest = self.get(link)?.filter(|newest| newest.release() == release);
+        Ok(newest
+            .and_then(|newest| releases::fallback(&self.records.profile, &newest))
+            .map(|app| app.release()))
+    }
+
+    fn choose(&self, link: &Link, choices: &Choices) -> Result<()> {
+        versioned::write(&Choices::path(&self.records.profile, &link.app_link()), choices)
     }
 
     pub fn network(&self, app: AppId) -> Result<Network> {

@@ -19,9 +19,11 @@ pub use layout::HOST_KEY;
 
 pub const PLACES: &str = "places.json";
 /// All of a profile that can't be made again.
-pub const PARTS: [&str; 11] = [
+pub const PARTS: [&str; 13] = [
     layout::APPS,
     layout::FORMER,
+    layout::CHOICES,
+    layout::RELEASES,
     layout::PERMISSIONS,
     known::GRANTS,
     PLACES,

@@ -17,6 +17,7 @@ use pico_profile::config::Setup;
 use pico_services::session::{self, Stream};
 use rustix::event::{PollFd, PollFlags, poll};
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 pub use pico_messages::instance::Resume;
 
@@ -86,7 +87,7 @@ impl Visit {
     ) -> Result<Ending> {
         let isolation = isolation::resolve(setup.isolation)?;
         let core = self.connect(setup, Launch { link: link.app_link(), isolation, resume: self.resume })?;
-        let relay = Relay { observer, core: &core };
+        let relay = Relay { observer, core: &core, awaits_own_frame: AtomicBool::new(false) };
         let mut exit_reports = Vec::new();
         loop {
             match relay.take_update()? {
@@ -132,6 +133,8 @@ impl Visit {
 struct Relay<'a> {
     observer: &'a dyn Observer,
     core: &'a Connection<Launch>,
+    /// The app has taken the canvas for itself, and has yet to present it.
+    awaits_own_frame: AtomicBool,
 }
 
 impl Relay<'_> {
@@ -187,6 +190,18 @@ impl Observer for Relay<'_> {
     }
 
     fn notify(&self, notice: Notice) {
+        let has_worked = match notice {
+            Notice::Graphical => {
+                self.awaits_own_frame.store(true, Ordering::Relaxed);
+                false
+            }
+            Notice::Frame => self.awaits_own_frame.swap(false, Ordering::Relaxed),
+            Notice::Finished(status) => status == 0,
+            _ => false,
+        };
+        if has_worked {
+            self.core.send(&Wish::Seen(Sign::Worked));
+        }
         let sign = match notice {
             // The core knows this from the container itself, and says when it counts.
             Notice::Started => return,

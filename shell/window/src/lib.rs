@@ -114,6 +114,8 @@ enum Command {
     Mute(bool),
     /// It can lock the pointer again only after another click.
     RevokePointerLock,
+    /// Its next launch is to start the last release that worked.
+    SkipRelease,
     /// Gives a hung app more time.
     Wait,
     /// Each of these brings the view's [`Details`] up to date.

@@ -16,6 +16,8 @@ pub struct View {
     /// The label: what no app can draw over or change. The first is who the app is, and the second its isolation.
     pub facts: Vec<Fact>,
     pub page: Page,
+    /// The last release that worked, if this one has failed before it ever did.
+    pub fallback: Option<u64>,
     /// Shown beside the label while a running app waits.
     pub notice: Option<String>,
     /// More of its image, which a running app waits for.

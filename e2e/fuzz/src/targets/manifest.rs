@@ -12,6 +12,8 @@ pub fn run(input: &[u8]) -> bool {
     assert_eq!(manifest.part(Role::Runtime).unwrap().id, manifest.head.runtime);
     for part in &manifest.parts {
         assert!(std::ptr::eq(manifest.part(part.role).unwrap(), part), "a role comes twice");
+    }
+    for part in manifest.served_parts() {
         assert!((1..=MAX_PART).contains(&part.id.length) && part.recipe.size <= MAX_OBJECT);
         assert!(part.deltas.len() <= MAX_DELTAS && part.spans.len() <= MAX_SPANS);
         assert!(

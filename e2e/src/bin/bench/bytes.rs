@@ -4,6 +4,7 @@ use crate::Row;
 use pico_e2e::origin::Origin;
 use pico_e2e::process::Run;
 use pico_e2e::sandbox::Sandbox;
+use pico_e2e::toolkit::Publisher;
 use pico_e2e::{app, built, forge, noise, top};
 use std::path::Path;
 use std::process::Command;
@@ -57,6 +58,32 @@ pub fn sharing() -> Vec<Row> {
         f64::from(50 << 20),
         Some(0.02),
     )]
+}
+
+pub fn toolkit() -> Vec<Row> {
+    let client = Sandbox::default();
+    let mut rows = Vec::new();
+    for (first_name, second_name) in [("gallery", "notes"), ("notes", "gallery")] {
+        let [first, second] = [first_name, second_name].map(|name| Publisher::new(&client, name));
+        client.forget();
+        let (cold, _) = second.first_frame(&client);
+        client.forget();
+        let case = format!("All of {first_name} as the first egui app, the runtime aside");
+        rows.push(bytes(&case, first.fetch(&client)).against(
+            "its code's own packs",
+            first.size_of_code() as f64,
+            Some(1.2),
+        ));
+        let (warm, _) = second.first_frame(&client);
+        let case =
+            format!("Before the first frame of {second_name}, with another publisher's {first_name} cached");
+        rows.push(bytes(&case, warm).against(
+            "with no egui app cached, the runtime aside",
+            cold as f64,
+            Some(0.35),
+        ));
+    }
+    rows
 }
 
 /// Fetches the release that is packed, packs the next, and counts what the update costs.

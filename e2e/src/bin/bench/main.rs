@@ -14,6 +14,7 @@ mod linux;
 mod minimal_guest;
 mod network;
 mod packing;
+mod repacking;
 mod storage;
 mod times;
 mod timing;
@@ -79,7 +80,7 @@ const INNER: [Group; 6] = [
     ("kvm", kvm_counts::count),
 ];
 
-const GROUPS: [Group; 26] = [
+const GROUPS: [Group; 28] = [
     ("hot", || walled_in("hot")),
     ("visit", || walled_in("visit")),
     ("start", || walled_in("start")),
@@ -101,9 +102,11 @@ const GROUPS: [Group; 26] = [
     ("linux-start", linux::start),
     ("linux-growth", linux::growth),
     ("packing", packing::rows),
+    ("repacking", repacking::rows),
     ("network", network::throughput),
     ("crowd", network::crowd),
     ("sharing", bytes::sharing),
+    ("toolkit", bytes::toolkit),
     ("paint", bytes::paint),
     ("yosys", bytes::yosys),
 ];

@@ -128,6 +128,8 @@ pub struct Lifecycle {
     /// How the first container ended, if the instance has fallen back from it to a newer release.
     stale_outcome: Option<Outcome>,
     fallbacks: usize,
+    /// The app has got through its start-up, so its release is one to go back to.
+    pub has_worked: bool,
     container: Container,
 }
 
@@ -157,6 +159,7 @@ impl Lifecycle {
             is_remembered: false,
             stale_outcome: None,
             fallbacks: 0,
+            has_worked: false,
             container: Container::default(),
         };
         (this, Action::Resolve { uses_memory: true })
@@ -261,6 +264,7 @@ impl Lifecycle {
     fn see(&mut self, sign: Sign, now: Instant) -> Vec<Action> {
         match sign {
             Sign::Settled => self.container.has_settled = true,
+            Sign::Worked => self.has_worked = true,
             Sign::Listening => self.container.findable_from = Some(now),
             Sign::Finished => self.container.has_finished = true,
             Sign::Gone(complaint) => self.container.complaint = Some(complaint),
@@ -331,6 +335,10 @@ impl Lifecycle {
     fn conclude(&mut self, stop: Stop) -> Vec<Action> {
         let container = std::mem::take(&mut self.container);
         let complaint = container.complaint.unwrap_or(Complaint::None);
+        // An app that only prints may be printing why it crashes, so it is judged by its end.
+        let was_running = container.has_settled && !container.has_finished;
+        self.has_worked |= stop == Stop::Exit(Exit::Status(0))
+            || was_running && matches!(stop, Stop::Closed | Stop::Suspended);
         // A refusal is no fault of the app's, or of its snapshot's.
         let is_refusal = match stop {
             Stop::Withdrawn | Stop::Exit(Exit::Signal(_) | Exit::MonitorFailed(_)) => true,

@@ -10,6 +10,10 @@ pub const HOST_KEY: &str = "host.key";
 pub const APPS: &str = "apps";
 /// `HOST/APP/ID`: an app that still has data, though its name has passed to another publisher.
 pub const FORMER: &str = "former";
+/// `HOST/APP`: which of an app's releases its user wants.
+pub const CHOICES: &str = "choices";
+/// `ID/SLOT`: the boot blocks of an app's earlier releases.
+pub const RELEASES: &str = "releases";
 /// `ID`: what an app may reach.
 pub const PERMISSIONS: &str = "permissions";
 /// `ID`: the keys of an app that came from a capsule.

@@ -12,6 +12,7 @@ pub mod logging;
 pub mod markers;
 pub mod permissions;
 pub mod programs;
+pub mod releases;
 pub mod snapshots;
 pub mod text;
 pub mod versioned;

@@ -104,12 +104,21 @@ fn inspect(setup: &Setup, label: &Label) -> Result<Details> {
         0 => String::new(),
         missing => format!(", of which {} is fetched only when it is needed", ByteSize(missing)),
     };
+    let choices = known.choices(&link)?;
+    let is_skipping = choices.skipped == Some(app.release());
+    let mut release = label.release.to_string();
+    release.extend(label.version.as_ref().map(|version| format!(", version {version}")));
+    release.extend(choices.channel.map(|channel| format!(", following the channel {channel}")));
+    if is_skipping && app.release() != label.release {
+        release += &format!(", in place of release {}, which failed to start", app.release());
+    }
+    let is_unwanted = is_skipping || app.withdraws(app.release());
     let rows = vec![
         ("Publisher", format!("Key {}\n{key}", key.fingerprint())),
         ("Name", name),
         ("Served by", app.origin.to_string()),
         ("Isolation", isolation),
-        ("Release", label.release.to_string()),
+        ("Release", release),
         (
             "Storage",
             format!(
@@ -131,7 +140,7 @@ fn inspect(setup: &Setup, label: &Label) -> Result<Details> {
         is_kept: holding.kept,
         has_data: known.has_data(id),
         is_in_menu: menu::has(&link),
-        update: Some(app.release()).filter(|&release| release > label.release),
+        update: Some(app.release()).filter(|&release| release != label.release && !is_unwanted),
         message: None,
     })
 }

@@ -4,6 +4,7 @@
 
 mod details;
 mod devices;
+mod fallback;
 mod frames;
 mod handle;
 mod label;

@@ -99,7 +99,12 @@ impl Observer for Tab {
             }
             Notice::Finished(status) => {
                 state.view.notice = Some(format!("Finished, with status {status}"));
-                state.ending = Some(Ending::Exited(status));
+                let ending = Ending::Exited(status);
+                state.view.fallback = self.fallback_after(&ending, &state);
+                if state.view.fallback.is_some() {
+                    state.view.page = label::last_page(&ending, &state.view.name, state.printed.text(), true);
+                }
+                state.ending = Some(ending);
                 self.changed.notify_all();
             }
             _ => return,
@@ -153,6 +158,11 @@ impl State {
 
     /// Returns whether the view has changed.
     fn note_frame(&mut self) -> bool {
+        // The terminal of a program that has failed must not cover the way back.
+        if self.view.fallback.is_some() {
+            return false;
+        }
+        self.has_drawn |= self.view.is_graphical;
         let has_changed = self.view.page != Page::Canvas || self.view.download.is_some();
         self.view.page = Page::Canvas;
         // The report that ends a download may have been dropped.

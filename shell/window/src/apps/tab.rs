@@ -58,6 +58,8 @@ pub struct State {
     pub is_parked: bool,
     /// The app says that ending it would lose some of the user's work.
     pub has_unsaved_work: bool,
+    /// The app has presented a frame of its own, and not only its terminal.
+    pub has_drawn: bool,
     /// The app waits for the user to answer a file dialog.
     pub has_dialog: bool,
     /// A frame takes no click before this, since it has just moved.
@@ -251,6 +253,7 @@ impl Tab {
         let mut state = self.state.lock();
         state.view.page =
             label::last_page(&ending, &state.view.name, state.printed.text(), state.sleep.has_started);
+        state.view.fallback = self.fallback_after(&ending, &state);
         state.view.notice = None;
         state.view.download = None;
         state.view.has_quit = matches!(ending, Ending::Exited(0));

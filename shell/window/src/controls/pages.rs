@@ -65,7 +65,16 @@ pub fn show(ui: &mut Ui, pane: &Pane) -> Option<Action> {
         Page::Ended { heading: title, cause, advice, trace } => {
             heading(ui, title);
             [cause, advice].into_iter().filter(|text| !text.is_empty()).for_each(|text| _ = ui.label(text));
-            let again = ui.button("Open it again").clicked().then_some(Action::Reload);
+            let mut again = ui.button("Open it again").clicked().then_some(Action::Reload);
+            if let Some(release) = pane.view.fallback {
+                ui.label(format!(
+                    "This release has never worked here, and release {release} did. You can use that until there is a newer one."
+                ));
+                if ui.button(format!("Go back to release {release}")).clicked() {
+                    pane.app.command(Command::SkipRelease);
+                    again = Some(Action::Reload);
+                }
+            }
             if !trace.is_empty() {
                 let frame = Frame::new().fill(Palette::of(ui).field).corner_radius(8).inner_margin(12);
                 frame.show(ui, |ui| ui.label(RichText::new(trace).monospace().size(12.0)));

@@ -7,7 +7,7 @@ use bytesize::ByteSize;
 use pico_cli::arguments::Apps;
 use pico_data::Usage;
 use pico_messages::requests::{KeepAlive, Reach, Upgrade, Upgraded};
-use pico_names::Link;
+use pico_names::{Channel, Link};
 use pico_profile::Network;
 use pico_profile::config::Setup;
 use pico_profile::grants::Grant;
@@ -27,7 +27,12 @@ pub fn run(setup: &Setup, manner: Manner, command: Apps) -> Result<u8> {
         Apps::Recover { link } => data::recover(setup, manner, &link),
         Apps::Network { link, reach } => network(setup, manner, &link, reach),
         Apps::Files { link, revoke } => files(setup, manner, &link, revoke),
-        Apps::Update { link } => update(setup, manner, &link, false, false),
+        Apps::Update { link } => {
+            // Whoever asks for the newest release wants to try again one that they have gone back from.
+            setup.profile.known_apps().skip(&link, None)?;
+            update(setup, manner, &link, false, false)
+        }
+        Apps::Channel { link, channel: chosen } => channel(setup, manner, &link, chosen),
         Apps::Trust { link } => {
             console::confirm(&format!("Accept whoever publishes {} now?", link.name()), manner.yes)?;
             let known = setup.profile.known_apps();
@@ -61,6 +66,33 @@ pub fn update(setup: &Setup, manner: Manner, link: &Link, keep: bool, trust: boo
         &json!({ "name": link.name(), "previous_release": before, "release": release }),
         &format!("{}: release {release} {state}", link.name()),
     )
+}
+
+fn channel(setup: &Setup, manner: Manner, link: &Link, chosen: Option<Channel>) -> Result<u8> {
+    let known = setup.profile.known_apps();
+    let name = link.name();
+    if let Some(channel) = chosen {
+        setup.profile.create()?;
+        known.follow(link, &channel)?;
+        match console::ask(setup, Upgrade { link: link.app_link(), keep: false, trust: false }) {
+            Ok(Upgraded { previous_release: Some(before), release }) if release < before => console::say(
+                "note",
+                &format!(
+                    "this goes back from release {before} to {release}, which may not read what the later one has stored"
+                ),
+            ),
+            Ok(_) => {}
+            Err(error) => console::say(
+                "warning",
+                &format!(
+                    "no release on {channel} has been fetched yet, so check that channel's name\n{error:#}"
+                ),
+            ),
+        }
+    }
+    let choices = known.choices(link)?;
+    let channel = choices.channel();
+    manner.show(&json!({ "name": name, "channel": channel }), &format!("{name} follows {channel}"))
 }
 
 fn network(setup: &Setup, manner: Manner, link: &Link, reach: Option<Network>) -> Result<u8> {
@@ -127,7 +159,7 @@ fn list(setup: &Setup, manner: Manner) -> Result<u8> {
             data.map_or("?".into(), |size| ByteSize(size).to_string())
         );
         rows.push(json!({
-            "name": link.name(), "link": link.to_string(), "release": app.release(), "key": app.key().to_string(),
+            "name": link.name(), "link": link.to_string(), "release": app.release(), "channel": app.channel(), "key": app.key().to_string(),
             "verified_by": app.provenance, "verified_at": jiff::Timestamp::from_second(app.verified_at).unwrap_or_default().to_string(),
             "size": holding.size, "data_size": data, "offline": holding.offline, "kept": holding.kept,
             "on_demand_missing": holding.on_demand_missing,

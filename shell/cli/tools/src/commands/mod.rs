@@ -16,6 +16,7 @@ mod pack;
 mod profile;
 mod publishing;
 mod record;
+mod releases;
 mod run;
 
 use crate::console;
@@ -79,6 +80,10 @@ pub fn run(cli: Cli) -> Result<u8> {
         Some(Command::Serve { site, key, host, config_out }) => {
             publishing::serve(&site, &key, &host, &config_out)
         }
+        Some(Command::Releases { site, app }) => releases::list(manner, &site, &app),
+        Some(Command::Rollback { app, to }) => releases::roll_back(&setup()?, manner, &app, to),
+        Some(Command::Promote { app, number }) => releases::promote(&setup()?, manner, &app, number),
+        Some(Command::Withdraw { app, number }) => releases::withdraw(&setup()?, manner, &app, number),
         Some(Command::Publish { site, destination }) => publishing::publish(manner, &site, &destination),
     }
 }

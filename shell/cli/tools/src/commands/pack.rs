@@ -1,18 +1,20 @@
 //! `pack`
 
-use super::publishing::{confirm, discard_drafts_on_signal, load_key};
-use super::{Manner, debian, direct, record};
+use super::publishing::{LiveSite, confirm, discard_drafts_on_signal, load_key};
+use super::{Manner, debian, record};
 use crate::console::{self, Meter};
 use anyhow::{Context, Result};
 use pico_cli::arguments::Pack;
-use pico_names::{AppName, Link, Origin};
-use pico_packaging::{
-    AppFile, Findings, Image, Locking, Previous, PublisherKey, Release, RootFile, Site, Source, Terms,
-};
+use pico_names::Link;
+use pico_packaging::{AppFile, Image, Locking, PublisherKey, Release, RootFile, Site, Source, Terms};
 use pico_profile::config::Setup;
-use pico_profile::text;
+use pico_profile::programs::Program;
+use pico_profile::{files, text};
 use serde_json::json;
 use std::path::Path;
+
+/// The file of egui's base program, which is installed beside this program.
+const EGUI_BASE: &str = "picodesk-egui.wasm";
 
 pub fn run(setup: &Setup, manner: Manner, pack: &Pack, folder: &Path) -> Result<u8> {
     pico_packaging::check_folder_name(folder)
@@ -34,7 +36,16 @@ pub fn run(setup: &Setup, manner: Manner, pack: &Pack, folder: &Path) -> Result<
         record::record(setup, &site, &mut image, &link, &pack.arguments)?;
     }
     let progress = Meter::spin(format!("Compressing {name}"));
-    let release = Release { key: &key, hosts: &terms.hosts, origin: terms.origin, keep: pack.keep };
+    let toolkit = if pack.fast { None } else { toolkit_base(&image.source.wasm)? };
+    let release = Release {
+        key: &key,
+        hosts: &terms.hosts,
+        origin: terms.origin,
+        keep: pack.keep,
+        channel: pack.channel.clone(),
+        install_url: pack.install_url.clone(),
+        toolkit: toolkit.as_deref(),
+    };
     let packed = site.add(&image, &release)?;
     drop(progress);
 
@@ -49,10 +60,14 @@ pub fn run(setup: &Setup, manner: Manner, pack: &Pack, folder: &Path) -> Result<
         "packed release {} of {name}; the first link needs the DNS record, and the second doesn't",
         packed.release
     ));
+    let channel = pack.channel.as_str();
+    if !pack.channel.is_stable() {
+        note(&format!("only users who have run `picodesk apps channel LINK {channel}` get it"));
+    }
     let link = packed.link.to_string();
     let keyed_link = packed.keyed_link.to_string();
     manner.show(
-        &json!({ "name": name.as_str(), "release": packed.release, "link": link, "keyed_link": keyed_link }),
+        &json!({ "name": name.as_str(), "release": packed.release, "channel": channel, "link": link, "keyed_link": keyed_link }),
         &format!("{link}\n{keyed_link}"),
     )
 }
@@ -131,8 +146,15 @@ fn settle_terms(
 ) -> Result<Terms> {
     let mut last = site.last_release(&source.name, key)?;
     let mut doubts = Vec::new();
-    if let Some(live) = &pack.previous {
-        doubts = copy_live_site(setup, pack, live, &source.name, site, key)?.doubts;
+    if let Some(origin) = &pack.previous {
+        let live = LiveSite {
+            origin,
+            app: &source.name,
+            channel: Some(&pack.channel),
+            keep: pack.keep,
+            also: &pack.also,
+        };
+        doubts = live.copy_into(setup, site, key)?;
         last = site.last_release(&source.name, key)?;
     }
     let hosts = if pack.host.is_empty() { &source.hosts } else { &pack.host };
@@ -150,26 +172,20 @@ fn settle_terms(
     Ok(terms)
 }
 
-fn copy_live_site(
-    setup: &Setup,
-    pack: &Pack,
-    live: &Origin,
-    app: &AppName,
-    site: &mut Site,
-    key: &PublisherKey,
-) -> Result<Findings> {
-    let progress = Meter::spin(format!("Fetching earlier releases from {live}"));
-    let client = direct::client(&setup.settings, direct::Reach::Anywhere)?.with_forbidden_as_missing();
-    let download = |path: &str, limit: u64| Ok(client.get(&format!("{live}{path}"), limit, false)?);
-    let previous =
-        Previous { origin: live, download: &download, key, app, keep: pack.keep, also: &pack.also };
-    let findings = previous.copy_into(site)?;
-    drop(progress);
-    if !findings.carried.is_empty() {
-        let names: Vec<_> = findings.carried.iter().map(AppName::as_str).collect();
-        note(&format!("the site's other apps are carried over: {}", names.join(", ")));
+/// The base program of the toolkit that a module is built on, if it has one and Picodesk was installed with that.
+fn toolkit_base(wasm: &[u8]) -> Result<Option<Vec<u8>>> {
+    if !pico_packaging::uses_egui(wasm) {
+        return Ok(None);
     }
-    Ok(findings)
+    let path = Program::Tools.path()?.with_file_name(EGUI_BASE);
+    let base =
+        files::if_present(std::fs::read(&path)).with_context(|| format!("can't read {}", path.display()))?;
+    if base.is_none() {
+        note(&format!(
+            "{EGUI_BASE} is not installed, so this app shares no code with other egui apps\nPicodesk's .deb and tarball have it."
+        ));
+    }
+    Ok(base)
 }
 
 fn note(message: &str) {

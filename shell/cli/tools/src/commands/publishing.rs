@@ -1,11 +1,12 @@
 //! `keygen`, `dns-record`, `serve` and `publish`
 
-use super::Manner;
+use super::{Manner, direct};
 use crate::console::{self, Meter};
 use anyhow::{Context, Result, anyhow};
 use pico_cli::arguments::KeyFile;
-use pico_names::{Host, Origin, Record};
-use pico_packaging::{LOST_KEY, Publication, PublisherKey};
+use pico_names::{AppName, Channel, Host, Origin, Record};
+use pico_packaging::{LOST_KEY, Previous, Publication, PublisherKey, Site};
+use pico_profile::config::Setup;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -72,6 +73,33 @@ pub fn publish(manner: Manner, site: &Path, destination: &str) -> Result<u8> {
     }
     let uploaded = published.uploaded;
     manner.show(&json!({ "uploaded": uploaded }), &format!("Files uploaded: {uploaded}"))
+}
+
+/// What `--previous` is to copy. The fields are those of [`Previous`].
+pub struct LiveSite<'a> {
+    pub origin: &'a Origin,
+    pub app: &'a AppName,
+    pub channel: Option<&'a Channel>,
+    pub keep: u64,
+    pub also: &'a [AppName],
+}
+
+impl LiveSite<'_> {
+    /// Returns what the user must confirm.
+    pub fn copy_into(&self, setup: &Setup, site: &mut Site, key: &PublisherKey) -> Result<Vec<String>> {
+        let Self { origin, app, channel, keep, also } = *self;
+        let progress = Meter::spin(format!("Fetching earlier releases from {origin}"));
+        let client = direct::client(&setup.settings, direct::Reach::Anywhere)?.with_forbidden_as_missing();
+        let download = |path: &str, limit: u64| Ok(client.get(&format!("{origin}{path}"), limit, false)?);
+        let findings =
+            Previous { origin, download: &download, key, app, channel, keep, also }.copy_into(site)?;
+        drop(progress);
+        if !findings.carried.is_empty() {
+            let names: Vec<_> = findings.carried.iter().map(AppName::as_str).collect();
+            console::say("note", &format!("the site's other apps are carried over: {}", names.join(", ")));
+        }
+        Ok(findings.doubts)
+    }
 }
 
 /// Loads the key in a file, or else the one in `PICODESK_KEY`.

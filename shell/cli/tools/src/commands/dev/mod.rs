@@ -183,6 +183,9 @@ impl Project {
             hosts: &[pico_launcher::DEV_HOST.parse()?],
             origin: Some(self.origin.clone()),
             keep: 2,
+            channel: pico_names::Channel::STABLE,
+            install_url: None,
+            toolkit: None,
         };
         let link = Site::open(&self.site)?
             .add(&Image::draft_for(source, pico_client::isolation::cpu(self.setup.isolation))?, &terms)?
