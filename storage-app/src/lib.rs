@@ -13,6 +13,10 @@ mod server;
 mod store;
 mod window;
 
+// For the fuzzer.
+pub use batch::Batch;
+pub use journal::Journal;
+
 use fault::Fault;
 use pico_control::storage::Settings;
 use pico_jail::{Filter, Port};

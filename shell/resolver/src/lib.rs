@@ -13,6 +13,10 @@ mod tests;
 mod validation;
 mod wildcard;
 
+// For the fuzzer.
+pub use replies::Reply;
+pub use wildcard::judge as judge_wildcard;
+
 use anyhow::{Context, Result};
 use error::NameError;
 use lookup::Dns;

@@ -1,10 +1,14 @@
 //! The list of targets. Each is a file with `seeds` and `run`, as [`Target`] describes them.
 
 mod boot_block;
+mod capsule;
 mod control_messages;
+mod data_tree;
 mod delta;
+mod dns_reply;
 mod framing;
 mod head;
+mod journal;
 mod kernel_calls;
 mod kernel_requests;
 mod key_file;
@@ -35,10 +39,14 @@ macro_rules! targets {
 // With each, the rounds of its seeded test: enough for a few tenths of a second.
 targets! {
     boot_block: 2_000,
+    capsule: 3_000,
     control_messages: 50_000,
+    data_tree: 1_000,
     delta: 500,
+    dns_reply: 20_000,
     framing: 50_000,
     head: 50_000,
+    journal: 2_000,
     kernel_calls: 150,
     kernel_requests: 150,
     key_file: 3_000,

@@ -21,6 +21,10 @@ pub use recovery::{Recovery, erase};
 pub use root::Format;
 pub use transfer::{Handles, Restoration, hand_over, usage};
 
+// For the fuzzer.
+pub use tree::{Key, Page, Part, Tree, Value};
+pub use vault::Vault;
+
 use crate::FileSystem;
 use crate::medium::Node;
 use alloc::boxed::Box;
@@ -30,8 +34,6 @@ use link::Result;
 use pico_abi::Anchor;
 use pico_services::files::{Handle, Kind};
 use root::{Root, SLOTS};
-use tree::{Key, Page, Part, Tree, Value};
-use vault::Vault;
 
 pub type DataVolume = FileSystem<Data>;
 
