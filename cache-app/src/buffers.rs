@@ -1,4 +1,6 @@
 //! Assembles sealed buffers from chunks, and keeps those of whole parts in memory for hot launches.
+//!
+//! For a Linux app's files, "whole" may mean all but the on-demand ones, which lie at the part's end.
 
 use crate::Cache;
 use crate::download::Claim;
@@ -29,19 +31,39 @@ struct Whole {
     key: PartKey,
     id: BufferId,
     length: u64,
+    /// Proves the buffer's bytes. It is empty if they are all of the part's.
+    proof: Vec<u8>,
     /// Each app's own word that it has checked this buffer.
     macs: HashMap<Hash, Mac>,
 }
 
+/// A buffer that holds a part from its start, as one app is to be told of it.
+pub struct Found<'a> {
+    pub id: BufferId,
+    pub proof: &'a [u8],
+    pub mac: Option<Mac>,
+}
+
+impl Whole {
+    fn covers(&self, key: PartKey, length: u64) -> bool {
+        self.key == key && self.length >= length
+    }
+}
+
 impl Buffers {
-    pub fn get(&mut self, key: PartKey, app: &Hash) -> Option<(BufferId, Option<Mac>)> {
-        let index = self.0.iter().rposition(|whole| whole.key == key)?;
+    /// A buffer with at least the first `length` bytes of a part.
+    pub fn get(&mut self, key: PartKey, length: u64, app: &Hash) -> Option<Found<'_>> {
+        let index = self.0.iter().rposition(|whole| whole.covers(key, length))?;
         self.0[index..].rotate_left(1);
-        self.0.last().map(|whole| (whole.id, whole.macs.get(app).copied()))
+        self.0.last().map(|whole| Found {
+            id: whole.id,
+            proof: &whole.proof,
+            mac: whole.macs.get(app).copied(),
+        })
     }
 
-    pub fn has(&self, key: PartKey) -> bool {
-        self.0.iter().any(|whole| whole.key == key)
+    pub fn has(&self, key: PartKey, length: u64) -> bool {
+        self.0.iter().any(|whole| whole.covers(key, length))
     }
 
     pub fn remember(&mut self, id: BufferId, app: Hash, mac: Mac) {
@@ -58,23 +80,37 @@ impl Buffers {
 impl Cache {
     /// Puts a whole part in memory, unless it is there.
     pub(crate) fn load(&self, release: &Release, part: &Part) -> Result {
-        let (key, all) = (PartKey::from(part), 0..part.id.length);
-        if self.buffers.lock().has(key) {
+        self.load_first(release, part, part.id.length)
+    }
+
+    /// The length of what a Linux app should be given of this part in one buffer, so that it can map its libraries.
+    /// `None` if that would need the network, or too much memory.
+    pub(crate) fn mappable_length(&self, release: &Release, part: &Part) -> Result<Option<u64>> {
+        let is_linux = release.manifest.part(Role::Code(release.cpu)).is_none();
+        let length = release.required_length(part);
+        let is_wanted = is_linux && part.role == Role::Files && length > 0 && self.has_memory_for(length);
+        Ok((is_wanted && self.store.lock().has_prefix(part.into(), length)?).then_some(length))
+    }
+
+    /// Puts the first `length` bytes of a part in memory, unless they are there. They must be whole leaves.
+    pub(crate) fn load_first(&self, release: &Release, part: &Part, length: u64) -> Result {
+        let (key, all) = (PartKey::from(part), 0..length);
+        if self.buffers.lock().has(key, length) {
             return Ok(());
         }
-        if part.id.length > self.settings.max_memory {
-            let (needed, limit) = (ByteSize(part.id.length), ByteSize(self.settings.max_memory));
+        if length > self.settings.max_memory {
+            let (needed, limit) = (ByteSize(length), ByteSize(self.settings.max_memory));
             return Err(Fault::Wrong(format!(
                 "the app needs {needed} at once, past the limit of \
                  {limit}, which is `max_memory` under [cache] in the config"
             )));
         }
         let plan = match self.plan_at_hand(release, part)? {
-            Some(plan) if self.store.lock().is_whole(key)? => plan,
+            Some(plan) if self.store.lock().has_prefix(key, length)? => plan,
             _ => self.download(release, part, all.clone())?,
         };
         let _turn = self.in_flight.claim(vec![Claim::Assembly(key)], &release.meter.begin())?;
-        if self.buffers.lock().has(key) {
+        if self.buffers.lock().has(key, length) {
             return Ok(());
         }
         if part.role == Role::Listing {
@@ -92,19 +128,22 @@ impl Cache {
                 };
             }
         }
-        self.trim_memory(part.id.length);
+        self.trim_memory(length);
+        let proof = if length < part.id.length { plan.prove(part.id.length, &all) } else { Vec::new() };
         let Some(id) = self.assemble(&plan, all, part.role)? else {
             // The index was wrong to call it whole.
-            return self.store.lock().set_whole(key, false);
+            let store = self.store.lock();
+            store.set_prefix(key, 0)?;
+            return store.set_whole(key, false);
         };
-        self.buffers.lock().0.push(Whole { key, id, length: part.id.length, macs: HashMap::new() });
+        self.buffers.lock().0.push(Whole { key, id, length, proof, macs: HashMap::new() });
         Ok(())
     }
 
-    /// Whether a part that could be served in ranges is worth what it would push out.
-    pub(crate) fn has_memory_for(&self, part: &Part) -> bool {
+    /// Whether this much of a part, which could be served in ranges, is worth what it would push out.
+    pub(crate) fn has_memory_for(&self, length: u64) -> bool {
         let limit = self.settings.max_memory;
-        part.id.length <= limit / 2 || self.buffers.lock().bytes() + part.id.length <= limit
+        length <= limit / 2 || self.buffers.lock().bytes() + length <= limit
     }
 
     /// Lets go of old buffers until `more` bytes fit. Dropping one that a running app has mapped would free nothing.

@@ -125,7 +125,9 @@ impl Cache {
             Role::Files => startup.is_none() && (1..=SMALL_PART).contains(&release.required_length(part)),
             _ => true,
         });
-        for part in needed.chain(startup).filter(|&part| !self.buffers.lock().has(part.into())) {
+        for part in
+            needed.chain(startup).filter(|&part| !self.buffers.lock().has(part.into(), part.id.length))
+        {
             let (release, part) = (release.clone(), part.clone());
             std::thread::spawn(move || {
                 let required = release.required_length(&part);
@@ -134,6 +136,17 @@ impl Cache {
                     *fault = self.load(&release, &part).err();
                 } else if let Err(fault) = self.download(&release, &part, 0..required) {
                     log::debug!("the app's files will be fetched when they are read: {fault}");
+                }
+            });
+        }
+        if let Some(files) = release.manifest.part(Role::Files).cloned()
+            && let Ok(Some(length)) = self.mappable_length(release, &files)
+            && !self.buffers.lock().has((&files).into(), length)
+        {
+            let release = release.clone();
+            std::thread::spawn(move || {
+                if let Err(fault) = self.load_first(&release, &files, length) {
+                    log::debug!("the app's files will be put in memory when they are read: {fault}");
                 }
             });
         }

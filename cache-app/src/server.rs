@@ -153,19 +153,23 @@ impl Cache {
         }
         // Locked until it is sent, so that it can't be released first.
         let mut buffers = self.buffers.lock();
-        if let Some((buffer, mac)) = buffers.get(key, &release.app) {
-            self.reply(read.exchange, &Ok(Extent { offset: 0, mac }), &[], buffer);
+        if let Some(found) = buffers.get(key, asked.end, &release.app) {
+            self.reply(read.exchange, &Ok(Extent { offset: 0, mac: found.mac }), found.proof, found.id);
             return Ok(None);
         }
         drop(buffers);
+        if let Some(length) = self.mappable_length(&release, &part)?.filter(|&length| asked.end <= length) {
+            return Ok(Some(Box::new(move |cache| cache.load_first(&release, &part, length))));
+        }
         let start = asked.start - asked.start % LEAF;
         let required = release.required_length(&part);
         let is_small = part.id.length <= SMALL_PART
             && (required == part.id.length || self.store.lock().is_whole(key)?);
         let is_wanted_whole =
             is_small || asked.end - asked.start > MAX_EXTENT || *asked == (0..part.id.length);
-        let is_due =
-            reader.misses >= MISSES && self.has_memory_for(&part) && self.store.lock().is_whole(key)?;
+        let is_due = reader.misses >= MISSES
+            && self.has_memory_for(part.id.length)
+            && self.store.lock().is_whole(key)?;
         // A reader that goes straight on will want it all. One that jumps about needn't wait for the rest.
         if is_wanted_whole || is_due && start == reader.last.end {
             return Ok(Some(Box::new(move |cache| {

@@ -162,8 +162,8 @@ impl Fetcher {
                         let bytes =
                             unsafe { core::slice::from_raw_parts(window as *const u8, length as usize) };
                         let sound = proof::verify(part, offset, bytes, answer.tail);
-                        // Only whole parts stay in the cache's memory. The reply doesn't matter.
-                        if sound && length == part.length {
+                        // Only a buffer from a part's start stays in the cache's memory. The reply doesn't matter.
+                        if sound && offset == 0 {
                             let remember = Request::Remember { buffer: buffer.0, mac: expected.into() };
                             self.line.request(Service::CACHE, cache::PORT, &remember, &[]);
                         }
