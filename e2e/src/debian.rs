@@ -56,8 +56,13 @@ pub fn publish(sandbox: &Sandbox, set: &str, command: &[&str], origin: &str) -> 
 /// [`Sandbox::picodesk`], with the packages that xtask has fetched.
 pub fn picodesk(sandbox: &Sandbox, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
     let mut command = sandbox.picodesk(arguments);
-    command.env("PICODESK_PACKAGE_CACHE", fetched().join("cache"));
+    command.env("PICODESK_PACKAGE_CACHE", cache());
     command
+}
+
+/// The folder that holds those packages.
+pub fn cache() -> PathBuf {
+    fetched().join("cache")
 }
 
 fn fetched() -> PathBuf {

@@ -2,9 +2,9 @@
 
 use super::install::{self, PACKER};
 use super::lock::Lock;
-use super::programs;
 use super::settings::Settings;
 use super::workshop::{Locking, Pinned, Workshop};
+use super::{caches, programs};
 use crate::files::Files;
 use crate::root::{Bytes, Entry, Kind, Owner, Root, Tree};
 use anyhow::{Context, Result};
@@ -42,6 +42,7 @@ pub fn assemble(
     let Pinned { lock, packages, is_new } = workshop.pin(settings, locking)?;
     (workshop.progress)(format!("Unpacking {} packages", packages.len()));
     let mut tree = install::install(&packages)?;
+    caches::add(&mut tree, &packages, workshop)?;
     add_own_files(&mut tree, own, workshop)?;
 
     let owners = || (0..).map(Owner).zip(&lock.pins);

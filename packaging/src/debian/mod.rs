@@ -7,12 +7,14 @@
 //! | Choose packages, and pin them | `catalogue`, `choice`, `resolve`, `lock` |
 //! | Fetch the packages into the cache | `package`, `store` |
 //! | Put their files in one tree | `archive`, `install`, `script` |
+//! | Make the caches that their scripts would | `caches` |
 //!
 //! `workshop` takes the first four steps, and `assembly` the rest. No code of a package runs outside a container.
 
 mod apt;
 mod archive;
 mod assembly;
+mod caches;
 mod catalogue;
 mod choice;
 mod control;

@@ -22,10 +22,12 @@ pub enum Item {
     Control,
     /// A package's `data.tar`.
     Data,
+    /// The archive that `caches.sh` made for a root.
+    Caches,
 }
 
 /// In the order of [`Item`].
-const EXTENSIONS: [&str; 3] = ["pico-index", "pico-control", "pico-data"];
+const EXTENSIONS: [&str; 4] = ["pico-index", "pico-control", "pico-data", "pico-caches"];
 
 pub struct Store {
     folder: PathBuf,

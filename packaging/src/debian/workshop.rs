@@ -8,6 +8,7 @@ use super::settings::Settings;
 use super::store::Store;
 use super::{choice, desktop, index, install};
 use anyhow::Result;
+use std::fs::File;
 use std::path::PathBuf;
 
 pub struct Workshop<'a> {
@@ -15,6 +16,18 @@ pub struct Workshop<'a> {
     pub cache: PathBuf,
     /// Is told what is being done, in a few words.
     pub progress: &'a (dyn Fn(String) + Sync),
+    /// Fails unless the program exits with status 0.
+    pub run_in_container: &'a dyn Fn(Job<'_>) -> Result<()>,
+}
+
+/// A program to run, with an image as its root.
+pub struct Job<'a> {
+    pub listing: Vec<u8>,
+    /// The image's files part.
+    pub files: File,
+    pub command: &'a [&'a str],
+    /// Takes the program's standard output.
+    pub output: File,
 }
 
 /// What to do about `pico.lock`.

@@ -11,8 +11,10 @@ use pico_image::listing::{self, Contents, UnixNode};
 use pico_image::proof::LEAF;
 use pico_image::{MAX_PART, PAGE};
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::fs::File;
 use std::io;
 use std::ops::Range;
+use std::os::unix::fs::FileExt;
 
 const CHUNK: u64 = 4 * PAGE;
 /// A batch that is this long ends with its folder, so that a change to one folder moves no other's files.
@@ -189,6 +191,18 @@ impl Root {
             }
         }
         Ok(())
+    }
+
+    /// Makes `file` a copy of the part, with a hole in place of the on-demand files.
+    pub(crate) fn copy_required_to(&self, file: &File) -> Result<()> {
+        let required = 0..self.on_demand_start.unwrap_or(self.length);
+        let mut offset = 0;
+        self.each_chunk([required], &mut |chunk, _| {
+            file.write_all_at(chunk, offset)?;
+            offset += chunk.len() as u64;
+            Ok(())
+        })?;
+        Ok(file.set_len(self.length)?)
     }
 
     /// Lays the part out again, for an app whose start-up used these pages. Their pieces are no longer on demand.

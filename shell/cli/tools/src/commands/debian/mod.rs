@@ -1,5 +1,7 @@
 //! `new --debian` and `lock`, and the packages of `pack` and `dev`.
 
+mod container;
+
 use crate::console::{self, Meter};
 use anyhow::{Context, Result};
 use parking_lot::Mutex;
@@ -61,5 +63,9 @@ fn with_workshop<T>(setup: &Setup, work: impl FnOnce(&Workshop<'_>) -> Result<T>
         *meter = Meter::default();
         *meter = Meter::spin(message);
     };
-    work(&Workshop { cache, progress: &progress })
+    work(&Workshop {
+        cache,
+        progress: &progress,
+        run_in_container: &|job| container::run(setup, &job.listing, job.files, job.command, job.output),
+    })
 }
