@@ -4,7 +4,7 @@ use super::session;
 use crate::devices::system_v;
 use crate::embedding::{self, Child, Surroundings};
 use crate::errno::*;
-use crate::fs::{self, OpenFile, READABLE};
+use crate::fs::{OpenFile, READABLE};
 use crate::memory::SharedMemory;
 use alloc::format;
 use alloc::rc::Rc;
@@ -45,7 +45,7 @@ impl Xvfb {
     /// Returns once the server listens. Its screen can be as large as the tab is, or as a 4K monitor.
     pub fn start(surroundings: &Surroundings, tab: Size) -> Result<Self> {
         // The server makes this folder only if it runs as root.
-        fs::names::create_folder(&fs::lookup::place(&fs::lookup::root()?, SOCKET_FOLDER)?, 0o777)?;
+        session::create_folder(SOCKET_FOLDER, 0o777)?;
         let nothing = embedding::open(b"/dev/null", O_RDWR, 0)?;
         let log = embedding::open(LOG, O_WRONLY | O_CREAT, 0o644)?;
         let surroundings = Surroundings { streams: [nothing.clone(), nothing, log], ..surroundings.clone() };

@@ -9,6 +9,7 @@ use alloc::vec::Vec;
 use linux_raw_sys::general::O_RDONLY;
 
 const ICONS: &str = "/run/picodesk/icons";
+const RUNTIME_FOLDER: &[u8] = b"/run/session";
 
 /// The publisher can give any of these another value.
 const DEFAULTS: [(&str, &str); 14] = [
@@ -36,6 +37,9 @@ pub fn prepare(surroundings: &mut Surroundings) -> Result {
         surroundings.set_default(name, value);
     }
     set(surroundings, "DISPLAY", b":0");
+    // Qt refuses a runtime folder that others may enter.
+    create_folder(RUNTIME_FOLDER, 0o700)?;
+    set(surroundings, "XDG_RUNTIME_DIR", RUNTIME_FOLDER);
     let cursors = fs::pinned_folder(format!("{ICONS}/default/cursors").as_bytes())?;
     for name in pico_x11::cursor_names() {
         fs::pin_in(&cursors, name.as_bytes(), Inode::text(pico_x11::cursor_file()));
@@ -48,6 +52,10 @@ pub fn add_file(path: &str, inode: Rc<Inode>) -> Result {
     let (folder, name) = path.rsplit_once('/').ok_or(EINVAL)?;
     fs::pin_in(&fs::pinned_folder(folder.as_bytes())?, name.as_bytes(), inode);
     Ok(())
+}
+
+pub fn create_folder(path: &[u8], mode: u32) -> Result {
+    fs::names::create_folder(&fs::lookup::place(&fs::lookup::root()?, path)?, mode)
 }
 
 pub fn read_file(path: &[u8]) -> Result<Vec<u8>> {

@@ -35,6 +35,7 @@ impl Tab {
     pub fn next_event(&mut self) -> Option<Event> {
         let event = self.has_events().then(|| self.display.next_event())??;
         if matches!(event.kind, Event::FOCUS | Event::POINTER_DOWN | Event::KEY_DOWN) {
+            // The user may have changed a granted file just before.
             crate::fs::node::start_epoch();
         }
         Some(event)

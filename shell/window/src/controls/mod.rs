@@ -124,6 +124,10 @@ impl Controls {
                 release_keyboard(context);
             }
             Action::Open(..) | Action::Answer(_) => release_keyboard(context),
+            // The app may have a question, which the user will want to answer by keys.
+            Action::Close(_) if panes.iter().any(|pane| pane.view.asks_before_closing) => {
+                release_keyboard(context)
+            }
             _ => {}
         }
     }

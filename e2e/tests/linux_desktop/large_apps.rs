@@ -1,0 +1,84 @@
+//! GIMP and AbiWord. These tests are long.
+
+use crate::launch::{self, expect_title_with};
+use pico_e2e::process::{Run, eventually};
+use pico_e2e::screen::Picture;
+use std::process::Command;
+
+#[test]
+fn debians_gimp_exports_what_a_plug_in_has_made_of_a_granted_picture() {
+    const INSIDE: u32 = 0x20_80c0;
+    let desk = launch::desk_with("long/gimp");
+    let is_inside = |index: usize| (50..170).contains(&(index % 300)) && (40..120).contains(&(index / 300));
+    let checked = |index: usize| if (index + index / 300).is_multiple_of(2) { INSIDE } else { 0 };
+    let pixels = (0..300 * 200).map(|index| if is_inside(index) { checked(index) } else { 0xff_ffff });
+    Picture { width: 300, height: 200, pixels: pixels.collect() }.save(&desk.path("photo.png"));
+    let original = desk.read("photo.png");
+    launch::open(&desk, ["--file", "photo.png"]);
+    expect_title_with(&desk, &["photo", "300x200"]);
+
+    // A slash searches GIMP's commands.
+    let run_command = |name: &str| {
+        desk.keys("slash");
+        desk.still_canvas();
+        desk.type_text(name);
+        desk.still_canvas();
+        desk.keys("Return");
+    };
+    run_command("zealous crop");
+    expect_title_with(&desk, &["120x80"]);
+    run_command("overwrite");
+    expect_title_with(&desk, &["overwritten"]);
+    desk.still_canvas().keep("linux-gimp");
+    assert_ne!(desk.read("photo.png"), original);
+    let exported = Picture::load(&desk.path("photo.png"));
+    assert_eq!((exported.width, exported.height, exported.count(INSIDE)), (120, 80, 120 * 80 / 2));
+}
+
+/// The least that makes a Word document.
+const DOCX: [(&str, &str); 3] = [
+    (
+        "[Content_Types].xml",
+        r#"<Types xmlns="http://schemas.openxmlformats.org/package/2006/content-types">
+<Default Extension="rels" ContentType="application/vnd.openxmlformats-package.relationships+xml"/>
+<Override PartName="/word/document.xml"
+ ContentType="application/vnd.openxmlformats-officedocument.wordprocessingml.document.main+xml"/></Types>"#,
+    ),
+    (
+        "_rels/.rels",
+        r#"<Relationships xmlns="http://schemas.openxmlformats.org/package/2006/relationships">
+<Relationship Id="rId1" Target="word/document.xml"
+ Type="http://schemas.openxmlformats.org/officeDocument/2006/relationships/officeDocument"/></Relationships>"#,
+    ),
+    (
+        "word/document.xml",
+        r#"<w:document xmlns:w="http://schemas.openxmlformats.org/wordprocessingml/2006/main">
+<w:body><w:p><w:r><w:t>Original</w:t></w:r></w:p></w:body></w:document>"#,
+    ),
+];
+
+#[test]
+fn debians_abiword_saves_an_edit_to_a_granted_docx() {
+    let desk = launch::desk_with("long/abiword");
+    for (name, contents) in DOCX {
+        desk.write(&format!("parts/{name}"), contents);
+    }
+    let mut zip = Command::new("python3");
+    zip.args(["-m", "zipfile", "-c", "../letter.docx", DOCX[0].0, "_rels", "word"]);
+    zip.current_dir(desk.path("parts")).run().succeeded();
+    launch::open(&desk, ["--file", "letter.docx"]);
+    expect_title_with(&desk, &["letter.docx"]);
+
+    desk.keys("End");
+    desk.type_text(" typed");
+    let _owner = desk.set_clipboard(" pasted");
+    desk.keys("ctrl+v");
+    desk.still_canvas().keep("linux-abiword");
+    desk.keys("ctrl+s");
+    eventually("the edit to be saved", || {
+        let xml = Command::new("unzip").arg("-p").arg(desk.path("letter.docx")).arg(DOCX[2].0).run().stdout;
+        let xml = String::from_utf8(xml).unwrap();
+        let text: String = xml.split('<').filter_map(|tag| Some(tag.split_once('>')?.1)).collect();
+        text.contains("Original typed pasted").then_some(())
+    });
+}
