@@ -29,6 +29,8 @@ const LONG_TESTS: &[&str] = &[
     "cargo_install_gives_a_picodesk",
     "yosys_synthesises_a_design",
     "two_thousand_launches",
+    "debians_abiword",
+    "debians_gimp",
     "sheets_moves_in_the_middle_of_an_edit",
 ];
 
