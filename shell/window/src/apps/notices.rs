@@ -42,7 +42,8 @@ impl Observer for Tab {
         }
         let mut state = self.state.lock();
         state.printed.append(bytes);
-        if state.view.page != Page::Canvas {
+        // Toolkits print warnings as they start, which should not stand in for the app.
+        if state.view.page != Page::Canvas && !state.view.is_graphical {
             state.view.page = Page::Text(state.printed.text().into());
             self.window.remote.view_changed();
         }
