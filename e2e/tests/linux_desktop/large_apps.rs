@@ -73,12 +73,14 @@ fn debians_abiword_saves_an_edit_to_a_granted_docx() {
     desk.type_text(" typed");
     let _owner = desk.set_clipboard(" pasted");
     desk.keys("ctrl+v");
-    desk.still_canvas().keep("linux-abiword");
-    desk.keys("ctrl+s");
     eventually("the edit to be saved", || {
+        // Nothing outside shows when the paste is done.
+        desk.keys("ctrl+s");
+        std::thread::sleep(std::time::Duration::from_secs(1));
         let xml = Command::new("unzip").arg("-p").arg(desk.path("letter.docx")).arg(DOCX[2].0).run().stdout;
         let xml = String::from_utf8(xml).unwrap();
         let text: String = xml.split('<').filter_map(|tag| Some(tag.split_once('>')?.1)).collect();
         text.contains("Original typed pasted").then_some(())
     });
+    desk.screen.picture().keep("linux-abiword");
 }
