@@ -135,6 +135,8 @@ typedef struct { pico_endpoint endpoint; uint8_t app[32]; } pico_peer;
 #define PICO_NO_BUFFER (-1)
 
 PICO_IMPORT(host_look_up)(const char *name, uint32_t length, uint8_t (*addresses)[16], uint32_t capacity, uint32_t *count);
+// The same, but it gives EAGAIN until the answer has come.
+PICO_IMPORT(host_try_look_up)(const char *name, uint32_t length, uint8_t (*addresses)[16], uint32_t capacity, uint32_t *count);
 PICO_IMPORT(tcp_connect)(const pico_endpoint *to, int64_t nanoseconds, int *fd);
 PICO_IMPORT(tcp_listen)(uint32_t port, int *fd);
 PICO_IMPORT(udp_bind)(uint32_t port, int *fd);

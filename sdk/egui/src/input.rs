@@ -43,19 +43,19 @@ impl Input {
         Ok(self.unread.drain(..count).collect())
     }
 
-    pub fn take(&mut self, size: Size) -> RawInput {
+    pub fn take(&mut self, size: Size, zoom: f32) -> RawInput {
         let scale = size.scale as f32 / 100.0;
         let mut input = self.next.take();
         input.time = Some(self.start.elapsed().as_secs_f64());
         input.screen_rect = Some(egui::Rect::from_min_size(
             pos2(0.0, 0.0),
-            vec2(size.width as f32, size.height as f32) / scale,
+            vec2(size.width as f32, size.height as f32) / (scale * zoom),
         ));
         input.viewports.entry(ViewportId::ROOT).or_default().native_pixels_per_point = Some(scale);
         input
     }
 
-    pub fn add(&mut self, event: Event, size: Size) {
+    pub fn add(&mut self, event: Event, size: Size, zoom: f32) {
         let has = |bit: u32| event.modifiers & bit != 0;
         let control = has(Event::CONTROL);
         let modifiers = Modifiers {
@@ -65,7 +65,7 @@ impl Input {
             mac_cmd: false,
             command: control,
         };
-        let pos = pos2(event.x as f32, event.y as f32) * 100.0 / size.scale as f32;
+        let pos = pos2(event.x as f32, event.y as f32) * 100.0 / (size.scale as f32 * zoom);
         let (events, code) = (&mut self.next.events, event.code as usize);
         self.next.modifiers = modifiers;
         match event.kind {

@@ -3,60 +3,25 @@
 mod embed;
 mod input;
 mod output;
+mod surface;
 
 pub use egui;
 pub use embed::Embed;
+pub use surface::Surface;
 
-use egui::{Context, Id, Ui, ViewportId};
-use input::Input;
-use output::Output;
-use pico_raster::Raster;
-use pico_sdk::{Canvas, Event};
+use egui::{Context, Id, Ui};
 use std::io;
-use std::time::{Duration, Instant};
-
-/// An animation is drawn no more often than this.
-const FRAME: Duration = Duration::from_micros(16_667);
 
 /// Calls `show` whenever there is input or egui asks to, and draws what has changed. It returns only if it fails.
 pub fn run(mut show: impl FnMut(&mut Ui)) -> io::Result<()> {
-    let (context, mut canvas, mut raster) = (Context::default(), Canvas::open()?, Raster::default());
-    let (mut input, mut output) = (Input::new(), Output::default());
+    let context = Context::default();
+    let mut surface = Surface::open(&context)?;
     context.options_mut(|options| options.zoom_with_keyboard = false);
-    context.all_styles_mut(|style| {
-        // Or an idle app would use the CPU.
-        style.visuals.text_cursor.blink = false;
-        style.text_styles.values_mut().for_each(|font| font.size += 1.0);
-    });
+    context.all_styles_mut(|style| style.text_styles.values_mut().for_each(|font| font.size += 1.0));
     loop {
-        let (began, size) = (Instant::now(), canvas.size());
-        let mut pass = context.run_ui(input.take(size), &mut show);
-        let viewport = pass.viewport_output.remove(&ViewportId::ROOT);
-        let (delay, commands) =
-            viewport.map_or((Duration::MAX, Vec::new()), |it| (it.repaint_delay, it.commands));
-        output.apply(&context, pass.platform_output, commands);
-
-        let damage = raster.update(pass.shapes, pass.textures_delta, pass.pixels_per_point, size);
-        let [red, green, blue, _] = context.global_style().visuals.panel_fill.to_array();
-        for &area in damage.areas() {
-            canvas.fill(area, u32::from_be_bytes([0, red, green, blue]));
-            raster.draw(&context, canvas.pixels(), area);
-        }
-        if !damage.areas().is_empty() {
-            canvas.present(damage.bounds())?;
-        }
-
-        let timeout = (delay < Duration::MAX).then(|| delay.max(FRAME).saturating_sub(began.elapsed()));
-        for event in input.wait(timeout)? {
-            match event.kind {
-                Event::RESIZE => {
-                    canvas = Canvas::open()?;
-                    raster.forget();
-                }
-                Event::LINK => context.data_mut(|data| _ = data.insert_temp(link_id(), true)),
-                _ => input.add(event, canvas.size()),
-            }
-        }
+        let pass = context.run_ui(surface.take_input(), &mut show);
+        surface.show(pass, context.global_style().visuals.panel_fill)?;
+        surface.wait(None)?;
     }
 }
 

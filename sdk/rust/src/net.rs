@@ -12,9 +12,18 @@ use std::time::Duration;
 const PATIENCE: Duration = Duration::from_secs(10);
 const NO_BUFFER: RawFd = -1;
 
+type LookUp = unsafe extern "C" fn(*const u8, usize, *mut [u8; 16], usize, *mut usize) -> i32;
+
 #[link(wasm_import_module = "pico")]
 unsafe extern "C" {
     fn host_look_up(
+        name: *const u8,
+        length: usize,
+        out: *mut [u8; 16],
+        capacity: usize,
+        count: *mut usize,
+    ) -> i32;
+    fn host_try_look_up(
         name: *const u8,
         length: usize,
         out: *mut [u8; 16],
@@ -35,6 +44,7 @@ unsafe extern "C" {
     ) -> i32;
     fn socket_peer(fd: RawFd, out: *mut network::Peer) -> i32;
     fn socket_port(fd: RawFd, out: *mut u32) -> i32;
+    fn socket_timeout_set(fd: RawFd, is_for_writing: u32, timeout: i64) -> i32;
     fn buffer_seal(bytes: *const u8, length: usize, out: *mut RawFd) -> i32;
 }
 
@@ -60,11 +70,22 @@ impl Peer {
 
 /// Those of a host's addresses that the app may reach.
 pub fn look_up(host: &str) -> io::Result<Vec<IpAddr>> {
+    addresses(host_look_up, host)
+}
+
+/// Like [`look_up`], but it never waits. Call it again until it gives an answer.
+pub fn try_look_up(host: &str) -> io::Result<Option<Vec<IpAddr>>> {
+    match addresses(host_try_look_up, host) {
+        Err(error) if error.kind() == io::ErrorKind::WouldBlock => Ok(None),
+        found => found.map(Some),
+    }
+}
+
+fn addresses(import: LookUp, host: &str) -> io::Result<Vec<IpAddr>> {
     let mut found = [[0; 16]; 8];
     // SAFETY: the import reads the name, and writes the count and at most that many addresses.
-    let count = output(|count| unsafe {
-        host_look_up(host.as_ptr(), host.len(), found.as_mut_ptr(), found.len(), count)
-    })?;
+    let count =
+        output(|count| unsafe { import(host.as_ptr(), host.len(), found.as_mut_ptr(), found.len(), count) })?;
     Ok(found[..count].iter().map(|&address| Ipv6Addr::from(address).to_canonical()).collect())
 }
 
@@ -87,6 +108,18 @@ pub fn connect_to(address: SocketAddr, timeout: Option<Duration>) -> io::Result<
 pub fn listen(port: u16) -> io::Result<TcpListener> {
     // SAFETY: the import writes one descriptor.
     descriptor(|out| unsafe { tcp_listen(port.into(), out) })
+}
+
+/// Makes a read, an accept or a receive fail with `TimedOut` once it has waited this long. The socket stays usable.
+pub fn set_read_timeout(socket: impl AsFd, timeout: Option<Duration>) -> io::Result<()> {
+    // SAFETY: the import takes no pointer.
+    check(unsafe { socket_timeout_set(socket.as_fd().as_raw_fd(), 0, nanoseconds(timeout)) })
+}
+
+/// Makes a write fail with `TimedOut` once the peer has taken nothing for this long.
+pub fn set_write_timeout(socket: impl AsFd, timeout: Option<Duration>) -> io::Result<()> {
+    // SAFETY: the import takes no pointer.
+    check(unsafe { socket_timeout_set(socket.as_fd().as_raw_fd(), 1, nanoseconds(timeout)) })
 }
 
 /// Who is at the other end.

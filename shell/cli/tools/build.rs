@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// Each crate's folder here, and its name in a new project.
-const CRATES: [(&str, &str); 7] = [
+const CRATES: [(&str, &str); 11] = [
     ("protocol/abi", "abi"),
     ("protocol/framing", "framing"),
     ("protocol/services", "services"),
@@ -13,6 +13,10 @@ const CRATES: [(&str, &str); 7] = [
     ("sdk/macros", "macros"),
     ("sdk/raster", "raster"),
     ("sdk/egui", "egui"),
+    ("sdk/eframe", "eframe"),
+    ("sdk/eframe-futures", "eframe-futures"),
+    ("sdk/eframe-web-sys", "eframe-web-sys"),
+    ("sdk/http", "http"),
 ];
 /// The folders under `sdk` that the C compilers build their libraries from.
 const C_FOLDERS: [&str; 6] = ["c/include", "c/libc", "c/toolchain", "sdl/include", "sdl/prefix", "sdl/src"];

@@ -1,8 +1,9 @@
 //! Sockets, sealed buffers, and other apps.
 
 use crate::app::{App, define};
-use crate::memory::OutBuffer;
+use crate::memory::{Memory, OutBuffer};
 use crate::wasi::{add_socket, socket};
+use alloc::vec::Vec;
 use pico_abi::BufferId;
 use pico_os::files::{Descriptor, Descriptors, buffers};
 use pico_os::net::{Attachment, Socket};
@@ -17,10 +18,12 @@ const NO_BUFFER: u32 = u32::MAX;
 pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
     define!(linker, wanted, "pico", |app, memory| {
         host_look_up(name: u32, length: u32, addresses: u32, capacity: u32, count: u32) => {
-            let mut found = hosts::look_up(&app.process.services, memory.text(name, length)?)?;
-            found.truncate(capacity as usize);
-            memory.set(addresses, found.as_flattened())?;
-            memory.set(count, &(found.len() as u32))
+            let found = hosts::look_up(&app.process.services, memory.text(name, length)?)?;
+            give_addresses(memory, found, addresses, capacity, count)
+        };
+        host_try_look_up(name: u32, length: u32, addresses: u32, capacity: u32, count: u32) => {
+            let found = hosts::try_look_up(&app.process.services, memory.text(name, length)?)?;
+            give_addresses(memory, found, addresses, capacity, count)
         };
         tcp_connect(to: u32, timeout: i64, out: u32) => {
             let to = memory.get(to)?;
@@ -43,6 +46,15 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         };
         socket_peer(fd: u32, out: u32) => memory.set(out, &socket(app, fd)?.peer()?);
         socket_port(fd: u32, out: u32) => memory.set(out, &u32::from(socket(app, fd)?.port()));
+        socket_timeout_set(fd: u32, which: u32, timeout: i64) => {
+            let Descriptor::Socket(socket) = app.process.descriptors.get(fd)? else { return Err(Errno::NOTSOCK) };
+            match which {
+                0 => socket.read_timeout = timeout,
+                1 => socket.write_timeout = timeout,
+                _ => return Err(Errno::INVAL),
+            }
+            Ok(())
+        };
         buffer_seal(bytes: u32, length: u32, out: u32) => {
             let fd = app.process.descriptors.add(|| buffers::seal(memory.bytes(bytes, length)?))?;
             memory.set(out, &fd)
@@ -58,6 +70,18 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         link_open(link: u32, length: u32) => links::open(&app.process.services, memory.text(link, length)?);
     });
     Ok(())
+}
+
+fn give_addresses(
+    memory: &mut Memory<'_>,
+    mut found: Vec<[u8; 16]>,
+    addresses: u32,
+    capacity: u32,
+    count: u32,
+) -> Result {
+    found.truncate(capacity as usize);
+    memory.set(addresses, found.as_flattened())?;
+    memory.set(count, &(found.len() as u32))
 }
 
 fn open_port(app: &mut App, port: u32, open: fn(u16) -> Result<Socket>) -> Result<u32> {
