@@ -25,7 +25,14 @@ const MAX_AHEAD_ON_DEMAND: u64 = 1 << 20;
 const MISSES: u32 = 8;
 
 #[derive(Default)]
-pub struct Server(HashMap<Address, Reader>);
+pub struct Server(HashMap<ReaderId, Reader>);
+
+/// An app goes on while it waits for its font, so those requests have a reader of their own.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct ReaderId {
+    address: Address,
+    is_for_font: bool,
+}
 
 #[derive(Default)]
 struct Reader {
@@ -54,9 +61,8 @@ type Job = Box<dyn FnOnce(&Cache) -> Result + Send>;
 impl Cache {
     pub(crate) fn handle_packet(&'static self, packet: &[u8], envelope: &Envelope) {
         if envelope.is_gone() {
-            return drop(
-                Header::parse(packet).and_then(|(header, _)| self.server.lock().0.remove(&header.source)),
-            );
+            let gone = Header::parse(packet).map(|(header, _)| header.source);
+            return self.server.lock().0.retain(|id, _| Some(id.address) != gone);
         }
         let Some(datagram) = Datagram::parse(packet).filter(|datagram| datagram.exchange.port == PORT) else {
             return;
@@ -84,9 +90,10 @@ impl Cache {
             }
             Ok(Request::Reject { part }) if let Some((release, part)) = find(&part) => {
                 let mut server = self.server.lock();
-                let reader = server.0.entry(exchange.from).or_default();
+                let id = ReaderId { address: exchange.from, is_for_font: part.role == Role::Font };
+                let reader = server.0.entry(id).or_default();
                 if !reader.busy {
-                    self.start_job(reader, exchange.from, Box::new(move |cache| cache.heal(&release, &part)));
+                    self.start_job(reader, id, Box::new(move |cache| cache.heal(&release, &part)));
                 }
                 self.reply(exchange, &Ok(()), &[], BufferId::NONE);
             }
@@ -116,7 +123,8 @@ impl Cache {
 
     fn serve(&'static self, server: &mut Server, read: PendingRead) {
         let exchange = read.exchange;
-        let reader = server.0.entry(exchange.from).or_default();
+        let id = ReaderId { address: exchange.from, is_for_font: read.role == Role::Font };
+        let reader = server.0.entry(id).or_default();
         // A job's end calls this again, and keeps the time that the request first came.
         let due = reader
             .waiting
@@ -126,7 +134,7 @@ impl Cache {
         if !reader.busy {
             match reader.fault.take().map_or_else(|| self.answer(reader, &read), Err) {
                 Ok(None) => return,
-                Ok(Some(job)) => self.start_job(reader, exchange.from, job),
+                Ok(Some(job)) => self.start_job(reader, id, job),
                 Err(Fault::Trouble(cause)) => {
                     if let Some(part) = read.release.manifest.part(read.role)
                         && read.range.end > read.release.required_length(part)
@@ -202,12 +210,12 @@ impl Cache {
         Ok(Some(Box::new(move |cache| cache.download(&release, &part, range).map(drop))))
     }
 
-    fn start_job(&'static self, reader: &mut Reader, address: Address, job: Job) {
+    fn start_job(&'static self, reader: &mut Reader, id: ReaderId, job: Job) {
         reader.busy = true;
         std::thread::spawn(move || {
             let fault = job(self).err();
             let mut server = self.server.lock();
-            let Some(reader) = server.0.get_mut(&address) else { return };
+            let Some(reader) = server.0.get_mut(&id) else { return };
             (reader.busy, reader.fault) = (false, fault);
             if let Some((read, _)) = reader.waiting.clone() {
                 self.serve(&mut server, read);

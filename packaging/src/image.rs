@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
+use wasmparser::{Parser, Payload};
 use wasmparser::{Validator, WasmFeatures};
 
 pub struct Image {
@@ -120,8 +121,26 @@ impl Image {
             let in_root = root.map(|root| Contents::Root { root, spans: Some(&set.spans) });
             parts.extend(copied.or(in_root).map(|contents| (Role::Startup(set.cpu), contents)));
         }
+        if self.may_show_terminal() {
+            parts.push((Role::Font, Contents::Memory(pico_font::BYTES)));
+        }
         parts.retain(|(_, contents)| contents.length() > 0);
         parts
+    }
+
+    /// Whether the program may print, and has no canvas of its own.
+    fn may_show_terminal(&self) -> bool {
+        if self.source.linux.is_some() {
+            return !self.source.has_desktop();
+        }
+        let mut imports = Vec::new();
+        for payload in Parser::new(0).parse_all(&self.source.wasm).map_while(Result::ok) {
+            if let Payload::ImportSection(section) = payload {
+                imports.extend(section.into_imports().map_while(Result::ok).map(|import| import.name));
+            }
+        }
+        let may_print = imports.contains(&"fd_write") || Parser::is_component(&self.source.wasm);
+        may_print && !imports.contains(&"canvas_open") && !imports.contains(&"canvas-open")
     }
 
     pub(crate) fn spans(&self, role: Role) -> Vec<Span> {

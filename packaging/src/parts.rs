@@ -124,7 +124,9 @@ fn has_deltas(role: Role) -> bool {
 fn level(role: Role, length: u64, is_hasty: bool) -> i32 {
     if is_hasty {
         1
-    } else if length <= SMALL_PART && role != Role::Wasm || matches!(role, Role::Startup(_)) {
+    } else if length <= SMALL_PART && !matches!(role, Role::Wasm | Role::Font)
+        || matches!(role, Role::Startup(_))
+    {
         19
     } else {
         7

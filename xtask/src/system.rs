@@ -60,6 +60,11 @@ pub const TESTS: Needs = &[
     ("xz-utils", Program("xz")),
     ("zstd", Program("zstd")),
     ("npm", Program("npm")),
+    // The terminal's screen is compared with tmux's, for what these and Vim print.
+    ("tmux", Program("tmux")),
+    ("htop", Program("htop")),
+    ("less", Program("less")),
+    ("nano", Program("nano")),
     // These are run as Linux programs, in a container and natively.
     ("bubblewrap", Program("bwrap")),
     ("curl", File("/usr/bin/curl")),

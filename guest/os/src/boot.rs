@@ -8,7 +8,7 @@ use crate::{
 };
 use core::fmt::Display;
 use pico_abi::Address;
-use pico_image::{Cpu, Manifest, listing::Listing};
+use pico_image::{Cpu, Manifest, Role, listing::Listing};
 use pico_services::session::{REFUSED, Report, Setup};
 use pico_sys::{Hooks, LINES, Line, Start, calls, post_size};
 
@@ -80,6 +80,7 @@ fn open_lines(address: Address) -> (Line, Lines) {
         third_wait,
         terminal_requests,
         terminal_watch,
+        terminal_font,
         storage @ ..,
     ] = all;
     report::init(reports);
@@ -87,7 +88,7 @@ fn open_lines(address: Address) -> (Line, Lines) {
     display::init(canvas, backlog);
     snapshot::init(snapshot_wanted, snapshot_work, snapshot_pages);
     data::init(storage);
-    terminal::init([terminal_requests, terminal_watch]);
+    terminal::init([terminal_requests, terminal_watch, terminal_font]);
     let waits = [first_wait, second_wait, third_wait];
     (pager, Lines { services, waits, input, output, frames, events })
 }
@@ -98,6 +99,7 @@ fn load_image(manifest: &Manifest, mut pager_line: Line, lines: &mut Lines) -> p
         refuse(&cause);
     }
     setup::add_launch(&manifest.launch);
+    terminal::set_font(manifest.part(Role::Font).map(|part| part.id));
     let Some(best_cpu) = Cpu::detect() else { refuse(&"this CPU is too old: apps need x86-64-v2") };
     let cpu = if setup::has(Setup::OLDER_CPU) { Cpu::V2 } else { best_cpu };
     snapshot::set_cpu(cpu);

@@ -1,10 +1,15 @@
 //! The flags, arguments and environment that the shell gives the app.
 
 use crate::local::Local;
+use alloc::format;
 use alloc::vec::Vec;
 use pico_abi::Service;
 use pico_services::session::{self, Request, Setup};
+use pico_services::terminal::TerminalSize;
 use pico_sys::Line;
+
+/// The bits of [`Setup`] that say that standard output, or error, is a terminal.
+const TERMINAL_OUTPUT: u32 = Setup::TERMINAL << 1 | Setup::TERMINAL << 2;
 
 static LAUNCH: Local<Launch> = Local::new(Launch::new());
 
@@ -20,6 +25,8 @@ struct Launch {
     latest_environment: Vec<Vec<u8>>,
     /// Whether the runtime shows the app's output on the canvas.
     has_terminal: bool,
+    /// `COLUMNS` and `LINES`, or nothing, once that has been settled.
+    size_variables: Option<&'static [u8]>,
     published: pico_image::Launch,
 }
 
@@ -72,9 +79,27 @@ pub fn arguments() -> impl Iterator<Item = &'static [u8]> {
 /// Returns each `NAME=value`, with its closing NUL.
 pub fn environment() -> impl Iterator<Item = &'static [u8]> {
     LAUNCH.with(|launch| {
-        let terminal = launch.has_terminal.then_some(&b"TERM=xterm-256color\0"[..]);
-        launch.read_strings().skip(launch.argument_count as usize).chain(terminal)
+        let mut variables: Vec<_> = launch.read_strings().skip(launch.argument_count as usize).collect();
+        let has_terminal = launch.has_terminal || launch.flags & TERMINAL_OUTPUT != 0;
+        let kind = has_terminal.then_some(&b"TERM=xterm-256color\0"[..]);
+        let size = launch.size_variables.unwrap_or_default().split_inclusive(|&byte| byte == 0);
+        for default in kind.into_iter().chain(size) {
+            let name = default.split_inclusive(|&byte| byte == b'=').next().unwrap_or_default();
+            if !variables.iter().any(|given| given.starts_with(name)) {
+                variables.push(default);
+            }
+        }
+        variables.into_iter()
     })
+}
+
+/// Adds the terminal's size to the environment, or with `None` leaves it out. Only the first call counts.
+pub(crate) fn settle_size_variables(measure: impl FnOnce() -> Option<TerminalSize>) {
+    if LAUNCH.with(|launch| launch.size_variables.is_none()) {
+        let spell = |size: TerminalSize| format!("COLUMNS={}\0LINES={}\0", size.columns, size.rows);
+        let variables = measure().map(spell).unwrap_or_default().into_bytes();
+        LAUNCH.with(|launch| launch.size_variables = Some(variables.leak()));
+    }
 }
 
 /// Returns `PWD`. That doesn't count as reading the strings, since from a link only the publisher can set it.
@@ -108,6 +133,7 @@ impl Launch {
             was_read: false,
             latest_environment: Vec::new(),
             has_terminal: false,
+            size_variables: None,
             published: pico_image::Launch { arguments: Vec::new(), environment: Vec::new() },
         }
     }

@@ -30,6 +30,16 @@ pub struct Stdio {
 #[derive(Default)]
 pub struct RecentOutput(VecDeque<u8>);
 
+/// Puts the terminal's size in the environment, for a program that has no call to ask for it.
+pub fn export_size() {
+    setup::settle_size_variables(terminal::size);
+}
+
+/// Makes [`export_size`] do nothing. Libraries trust those variables over a call, and so would miss each resize.
+pub fn withhold_size() {
+    setup::settle_size_variables(|| None);
+}
+
 impl Stdio {
     pub(crate) fn new(input: Line, output: Line) -> Self {
         Self {

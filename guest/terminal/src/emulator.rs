@@ -56,6 +56,7 @@ impl Emulator {
     /// A program that has chosen no mode may have no way to. It gets each key while its output shows that it wants them.
     pub fn mode(&self) -> InputMode {
         let wants_keys = self.shows_other_screen()
+            || self.screen.has_been_measured
             || self.screen.modes.mouse().is_some()
             || self.screen.modes.has(modes::APPLICATION_CURSOR_KEYS);
         self.chosen_mode.unwrap_or(if wants_keys { InputMode::Keys } else { InputMode::Lines })

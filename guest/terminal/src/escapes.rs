@@ -36,6 +36,8 @@ pub struct Screen {
     /// The answers to the program's queries.
     pub replies: Vec<u8>,
     pub title: String,
+    /// The program has asked where its cursor is at the right edge, which is how one with no other way learns the size.
+    pub has_been_measured: bool,
 }
 
 /// How the next character is written.
@@ -87,6 +89,7 @@ impl Screen {
             last: ' ',
             replies: Vec::new(),
             title: String::new(),
+            has_been_measured: false,
         }
     }
 
@@ -326,6 +329,7 @@ impl Perform for Screen {
         let numbers = || parameters.iter().map(|parameter| parameter.first().copied().unwrap_or(0));
         let first = numbers().next().unwrap_or(0);
         if let Some(answer) = self.answer(intermediates, action, first) {
+            self.has_been_measured |= action == 'n' && self.grid.x + 1 == self.grid.width;
             return self.reply(&answer);
         }
         match (intermediates, action) {

@@ -76,8 +76,7 @@ impl Painter {
     }
 
     pub fn caret(&self) -> Rect {
-        let caret = self.painted.as_ref().map(|frame| frame.caret).unwrap_or_default();
-        self.area(caret.column, caret.row)
+        self.painted.as_ref().map_or(Rect::default(), |frame| self.area(frame.caret.column, frame.caret.row))
     }
 
     pub fn wanted_font_page(&self) -> Option<usize> {

@@ -20,6 +20,7 @@ const LAUNCH_TAG: &[u8] = b"launch";
 /// Precede [`Manifest::about`], and then [`Manifest::toolkit`].
 const ABOUT_TAG: &[u8] = b"about";
 const TOOLKIT_TAG: &[u8] = b"toolkit";
+const FONT_TAG: &[u8] = b"font";
 const MAX_VERSION: usize = 64;
 /// The most bytes in a [`Launch`]'s strings. All the tagged fields must stay shorter than an icon, or they would be
 /// read as one.
@@ -36,6 +37,8 @@ pub enum Role {
     Files,
     /// Copies of the pages of code and files that the app uses first.
     Startup(Cpu),
+    /// The terminal's fallback font. Older readers refuse a role that they don't know, so it is encoded as a field.
+    Font,
 }
 
 /// A file at the origin, named by its hash.
@@ -136,25 +139,29 @@ pub struct Manifest {
 impl Manifest {
     pub fn parse(bytes: &[u8]) -> Result<Self, Invalid> {
         let (head, rest) = Head::parse(bytes)?;
-        let ((title, parts), mut rest) = postcard::take_from_bytes(rest).map_err(|_| Invalid::Damaged)?;
+        let ((title, mut parts), mut rest) =
+            postcard::take_from_bytes::<(String, Vec<Part>)>(rest).map_err(|_| Invalid::Damaged)?;
         let icon = rest.split_off(..ICON_SIDE * ICON_SIDE * 4).map(Vec::from);
         let on_demand_start = take_field(&mut rest, ON_DEMAND_TAG)?;
         let launch = take_field(&mut rest, LAUNCH_TAG)?.unwrap_or_default();
         let about = take_field(&mut rest, ABOUT_TAG)?;
         let toolkit = take_field(&mut rest, TOOLKIT_TAG)?;
+        parts.extend(take_field::<Part>(&mut rest, FONT_TAG)?);
         let manifest = Self { head, title, parts, icon, on_demand_start, launch, about, toolkit };
         manifest.check().map(|()| manifest)
     }
 
     pub fn encode(&self) -> Vec<u8> {
+        let parts: Vec<&Part> = self.parts.iter().filter(|part| part.role != Role::Font).collect();
         // Writing plain data into a vector can't fail.
-        let mut bytes = postcard::to_allocvec(&(crate::head::FORMAT, &self.head, &self.title, &self.parts))
+        let mut bytes = postcard::to_allocvec(&(crate::head::FORMAT, &self.head, &self.title, &parts))
             .unwrap_or_default();
         bytes.extend(self.icon.iter().flatten());
         put_field(&mut bytes, ON_DEMAND_TAG, self.on_demand_start.as_ref());
         put_field(&mut bytes, LAUNCH_TAG, Some(&self.launch).filter(|&launch| *launch != Launch::default()));
         put_field(&mut bytes, ABOUT_TAG, self.about.as_ref());
         put_field(&mut bytes, TOOLKIT_TAG, self.toolkit.as_ref());
+        put_field(&mut bytes, FONT_TAG, self.part(Role::Font));
         bytes
     }
 
@@ -174,11 +181,12 @@ impl Manifest {
             .filter_map(|role| self.part(role))
     }
 
-    /// How much of a part, from its start, is fetched unasked: all but the on-demand files. It is whole leaves,
+    /// How much of a part, from its start, is fetched unasked: all but the font and the on-demand files. It is whole leaves,
     /// since an app can check nothing smaller.
     pub fn required_length(&self, part: &Part) -> u64 {
         match self.on_demand_start {
             Some(start) if part.role == Role::Files => start.next_multiple_of(LEAF).min(part.id.length),
+            _ if part.role == Role::Font => 0,
             _ => part.id.length,
         }
     }

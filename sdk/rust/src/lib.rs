@@ -12,6 +12,7 @@ pub mod links;
 pub mod net;
 pub mod poll;
 pub mod tab;
+pub mod terminal;
 
 pub use canvas::{Canvas, event_descriptor, wait_for_events};
 pub use frame::Frame;

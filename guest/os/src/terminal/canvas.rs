@@ -1,5 +1,6 @@
 //! Puts a command-line program's terminal on its canvas. Without [`open`], each function here does nothing.
 
+use super::font;
 use super::window::{self, Tab};
 use crate::display::Display;
 use crate::local::Local;
@@ -13,16 +14,19 @@ use pico_terminal::{Action, Terminal};
 
 /// The first frame waits this long, so that a quick program is seen only once it has finished.
 const FIRST_FRAME_DELAY: u64 = 100 * MILLISECOND;
+/// How long the last frame of a screenshot waits for the fallback font.
+const FONT_PATIENCE: u64 = 30_000 * MILLISECOND;
 
 static CONSOLE: Local<Option<Console>> = Local::new(None);
 
 struct Console {
     display: Display,
-    /// Made when the program first prints or reads.
+    /// Made when the program first prints, reads, or asks for its size.
     terminal: Option<Box<Terminal>>,
     chosen_mode: Option<InputMode>,
     has_resized: bool,
     tab: Tab,
+    /// `NEVER` until the program has printed or read.
     first_frame_at: u64,
     /// When the program began to wait for the shell's standard input.
     awaiting_input_since: Option<u64>,
@@ -39,7 +43,7 @@ pub fn open(display: Display) {
         chosen_mode: None,
         has_resized: false,
         tab: Tab::default(),
-        first_frame_at: 0,
+        first_frame_at: NEVER,
         awaiting_input_since: None,
         has_exited: false,
     });
@@ -110,10 +114,14 @@ pub fn close(status: u8) {
     if CONSOLE.try_with(|console| console.finish(status)) == Some(true) {
         event_loop::wait_until(NEVER, || false);
     }
+    if holds(font::is_awaited) && !pico_sys::shell_has_gone() {
+        event_loop::wait_until(time::now() + FONT_PATIENCE, || !holds(font::is_awaited));
+        CONSOLE.try_with(Console::draw);
+    }
 }
 
 fn with_terminal<R>(work: impl FnOnce(&mut Terminal) -> R) -> Option<R> {
-    CONSOLE.try_with(|console| console.terminal().map(work)).flatten()
+    CONSOLE.try_with(|console| console.begin().map(work)).flatten()
 }
 
 fn holds(condition: impl FnOnce(&Terminal) -> bool) -> bool {
@@ -126,6 +134,13 @@ impl Console {
             let size = self.display.open_canvas(&[]).ok()?;
             let terminal = self.terminal.insert(Box::new(Terminal::new(size)));
             self.chosen_mode.into_iter().for_each(|mode| terminal.choose_mode(mode));
+        }
+        self.terminal.as_deref_mut()
+    }
+
+    /// Returns the terminal, which is shown from now on.
+    fn begin(&mut self) -> Option<&mut Terminal> {
+        if self.first_frame_at == NEVER && self.terminal().is_some() {
             self.first_frame_at = time::now() + FIRST_FRAME_DELAY;
         }
         self.terminal.as_deref_mut()
@@ -136,7 +151,7 @@ impl Console {
     }
 
     fn poll(&mut self) -> Result<u64, Interrupted> {
-        if self.terminal.is_none() {
+        if self.first_frame_at == NEVER {
             return Ok(NEVER);
         }
         let now = time::now();
@@ -148,18 +163,29 @@ impl Console {
         if self.first_frame_at <= now && !self.display.is_presenting() {
             self.draw();
         }
+        let Some(terminal) = &mut self.terminal else { return Ok(NEVER) };
+        if setup::has(Setup::WINDOW) {
+            self.tab.update(terminal);
+        }
+        let wanted_page = terminal.wanted_font_page();
+        let font_due = font::poll(terminal, now);
+        let has_new_page = terminal.wanted_font_page() != wanted_page;
         // Packets that came while the clipboard was waited for may be work for the event loop's other sources.
-        if packets != pico_sys::packet_count() {
+        let has_packets = packets != pico_sys::packet_count();
+        if has_new_page || has_packets || self.idle_at() != idle_at {
             return Ok(now);
         }
         let if_to_come = |time: u64| if time > now { time } else { NEVER };
-        Ok(if_to_come(self.first_frame_at).min(if_to_come(idle_at)))
+        Ok(if_to_come(self.first_frame_at).min(if_to_come(idle_at)).min(font_due))
     }
 
     /// When to start asking for events. Asking tells the shell that the app is idle, and so ready for its screenshot.
     fn idle_at(&self) -> u64 {
         if setup::terminal_replaces_streams() {
             return 0;
+        }
+        if self.terminal.as_deref().is_some_and(font::is_awaited) {
+            return NEVER;
         }
         self.awaiting_input_since.map_or(NEVER, |since| since + FIRST_FRAME_DELAY)
     }
@@ -195,9 +221,6 @@ impl Console {
             && let Some(changed) = terminal.draw(pixels)
         {
             self.display.present(changed);
-            if setup::has(Setup::WINDOW) {
-                self.tab.update(terminal);
-            }
         }
     }
 
@@ -205,7 +228,7 @@ impl Console {
     fn finish(&mut self, status: u8) -> bool {
         let had_exited = core::mem::replace(&mut self.has_exited, true);
         let Some(terminal) = &mut self.terminal else { return false };
-        if had_exited || pico_sys::shell_has_gone() {
+        if had_exited || self.first_frame_at == NEVER || pico_sys::shell_has_gone() {
             return false;
         }
         terminal.finish();

@@ -1,10 +1,12 @@
 //! The program's terminal: the one on its canvas if it has that, and otherwise the user's own, by way of the shell.
 
 mod canvas;
+mod font;
 mod remote;
 mod window;
 
 pub use canvas::{Interrupted, close, open, set_awaiting_input, shows_other_screen};
+pub use font::set_part as set_font;
 
 use crate::local::Local;
 use crate::{event_loop, setup};
@@ -17,9 +19,10 @@ use serde::Serialize;
 /// For requests whose replies don't matter, or are waited for outside the event loop.
 static LINE: Local<Option<Line>> = Local::new(None);
 
-pub fn init([requests, watch]: [Line; 2]) {
+pub fn init([requests, watch, font]: [Line; 3]) {
     LINE.set(requests);
     remote::init(watch);
+    font::init(font);
 }
 
 /// Shows the output on the canvas, if it has a terminal, and follows what it asks of the user's own.

@@ -15,6 +15,7 @@ use pico_terminal::Terminal;
 pub struct Tab {
     title: String,
     caret: Rect,
+    takes_shortcuts: bool,
 }
 
 impl Tab {
@@ -23,7 +24,11 @@ impl Tab {
             self.title = terminal.title().into();
             tell(tab::PORT, &tab::Request::Title, self.title.as_bytes());
         }
-        if self.caret != terminal.caret() {
+        if self.takes_shortcuts != terminal.passes_keys() {
+            self.takes_shortcuts = terminal.passes_keys();
+            tell(tab::PORT, &tab::Request::TakeShortcuts(self.takes_shortcuts), &[]);
+        }
+        if self.caret != terminal.caret() && !terminal.caret().is_empty() {
             self.caret = terminal.caret();
             tell(tab::PORT, &tab::Request::Caret(self.caret), &[]);
         }

@@ -136,7 +136,7 @@ impl Terminal {
         self.painter.paint(self.frame(), pixels)
     }
 
-    /// Where on the canvas the cursor was at the last draw.
+    /// Where on the canvas the cursor was at the last draw. It is empty while a whole draw is due.
     pub fn caret(&self) -> Rect {
         self.painter.caret()
     }
@@ -169,7 +169,7 @@ impl Terminal {
     }
 
     /// Whether input goes straight to the program, and not to the line editor.
-    fn passes_keys(&self) -> bool {
+    pub fn passes_keys(&self) -> bool {
         !self.finished && self.emulator.mode() != InputMode::Lines
     }
 

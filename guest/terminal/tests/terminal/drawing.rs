@@ -87,3 +87,24 @@ fn twice_the_scale_on_twice_the_canvas_holds_the_same_text() {
     terminal.write(b"abcdefghij");
     assert_eq!(terminal.text(), "efgh\nij");
 }
+
+#[test]
+fn the_fallback_font_is_asked_for_only_by_a_character_that_needs_it() {
+    let size = size(4, 1);
+    let mut terminal = showing(4, 1, "\x1b[?25lé┌");
+    picture(&mut terminal, size);
+    assert_eq!(terminal.wanted_font_page(), None);
+
+    terminal.write("\r日".as_bytes());
+    picture(&mut terminal, size);
+    assert_eq!(terminal.wanted_font_page(), Some(0x65e5 / 2048));
+    let mut page = vec![0; 1 << 16];
+    // The top left dot, and the two at the bottom right.
+    page[0x65e5 % 2048 * 32] = 0x80;
+    page[0x65e5 % 2048 * 32 + 31] = 0x03;
+    terminal.add_font_page(0x65e5 / 2048, &page);
+    let pixels = picture(&mut terminal, size);
+    let inked: Vec<_> = (0..pixels.len()).filter(|&index| pixels[index] != pixels[0]).collect();
+    let at = |x: usize, y: usize| (4 + y) * size.width as usize + 4 + x;
+    assert_eq!(inked, [at(0, 0), at(14, 15), at(15, 15)]);
+}

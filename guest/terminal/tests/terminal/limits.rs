@@ -56,7 +56,7 @@ fn drawing_the_changes_gives_the_whole_picture_whatever_happens() {
                     canvas = picture(&mut terminal, size);
                     twin.resize(size);
                 }
-                1 => assert_eq!(read(&mut terminal), read(&mut twin)),
+                1 => assert_eq!(read_bytes(&mut terminal), read_bytes(&mut twin)),
                 2 if step > 280 => [&mut terminal, &mut twin].into_iter().for_each(Terminal::finish),
                 2..5 => {
                     let before = canvas.clone();
@@ -80,6 +80,12 @@ fn drawing_the_changes_gives_the_whole_picture_whatever_happens() {
     }
 }
 
+fn read_bytes(terminal: &mut Terminal) -> Vec<u8> {
+    let mut bytes = vec![0; 8192];
+    let count = terminal.read(&mut bytes).unwrap_or(0);
+    bytes[..count].into()
+}
+
 fn pick<T: Copy>(random: &mut Rng, choices: &[T]) -> T {
     choices[random.usize(..choices.len())]
 }
@@ -90,14 +96,21 @@ fn any_size(random: &mut Rng) -> Size {
 }
 
 fn any_event(random: &mut Rng) -> Event {
-    let codes = [BACKSPACE, 9, ENTER, DELETE, 32, 0x301, 0x65e5, 0xd800, u32::MAX];
+    let codes = [0, 0, BACKSPACE, 9, ENTER, DELETE, 32, 0x301, 0x65e5, 0xd800, u32::MAX];
     let codes = [pick(random, &codes), random.u32(97..123), random.u32(key::LEFT..=key::PAGE_DOWN)];
+    let pointer = pick(random, &[0, Event::POINTER_DOWN, Event::POINTER_MOVE, Event::POINTER_UP]);
     Event {
-        kind: pick(random, &[Event::TEXT, Event::TEXT, Event::KEY_DOWN, Event::KEY_DOWN, Event::WHEEL, 0]),
+        kind: pick(
+            random,
+            &[Event::TEXT, Event::TEXT, Event::KEY_DOWN, Event::KEY_DOWN, Event::WHEEL, pointer],
+        ),
         code: pick(random, &codes),
-        x: 0,
+        x: pick(random, &[-9, 0, 30, 90, i32::MAX]),
         y: pick(random, &[-40, 7, 40, i32::MIN, i32::MAX]),
-        modifiers: pick(random, &[0, 0, Event::SHIFT, Event::CONTROL, Event::ALT]),
+        modifiers: pick(
+            random,
+            &[0, 0, Event::SHIFT, Event::CONTROL, Event::CONTROL | Event::SHIFT, Event::ALT],
+        ),
     }
 }
 
@@ -106,10 +119,11 @@ fn any_output(random: &mut Rng) -> Vec<u8> {
     let texts = ["word ", "a longer run of text", "日本語", "\u{301}", "\n", "\r", "\t", "\x08", "\x0b"];
     match random.u8(..10) {
         0 => (0..4).map(|_| random.u8(..)).collect(),
-        1 => [0x1b, pick(random, b"78DEMMMc")].into(),
-        2 => format!("\x1b[?{}{}", pick(random, &[6, 7, 25, 1048, 1049]), pick(random, &['h', 'l'])).into(),
+        1 => [0x1b, pick(random, b"78DEHMMMc")].into(),
+        2 => format!("\x1b[?{}{}", pick(random, &[5, 6, 7, 25, 1002, 1048, 1049]), pick(random, &['h', 'l']))
+            .into(),
         3..6 => {
-            let action = char::from(pick(random, b"@ABCDEFGHHIJKLMPSTXZbdhlmmrrsu"));
+            let action = char::from(pick(random, b"@ABCDEFGHHIJKLMPSTXZbdghlmmnrrsu"));
             format!("\x1b[{};{}{action}", pick(random, &numbers), pick(random, &numbers)).into()
         }
         _ => pick(random, &texts).into(),

@@ -2,12 +2,16 @@
 #![allow(clippy::unwrap_used)]
 
 mod drawing;
+mod keys;
 mod limits;
 mod output;
+mod pointer;
+mod programs;
 mod scrolling;
 mod typing;
 
 use pico_services::display::{Event, Size};
+use pico_services::terminal::InputMode;
 use pico_terminal::{Action, Terminal};
 
 const BACKSPACE: u32 = 8;
@@ -21,6 +25,13 @@ fn size(columns: u32, rows: u32) -> Size {
 
 fn showing(columns: u32, rows: u32, output: &str) -> Terminal {
     let mut terminal = Terminal::new(size(columns, rows));
+    terminal.write(output.as_bytes());
+    terminal
+}
+
+fn raw(output: &str) -> Terminal {
+    let mut terminal = Terminal::new(size(20, 3));
+    terminal.choose_mode(InputMode::Raw);
     terminal.write(output.as_bytes());
     terminal
 }
@@ -47,6 +58,10 @@ fn type_in(terminal: &mut Terminal, text: &str) {
 fn read(terminal: &mut Terminal) -> Option<String> {
     let mut line = [0; 8192];
     terminal.read(&mut line).map(|count| String::from_utf8(line[..count].into()).unwrap())
+}
+
+fn read_all(terminal: &mut Terminal) -> String {
+    std::iter::from_fn(|| read(terminal)).collect()
 }
 
 fn wheel(terminal: &mut Terminal, y: i32) {

@@ -1,6 +1,6 @@
 //! What a program's output does to the text.
 
-use crate::showing;
+use crate::{picture, read_all, showing, size};
 
 #[test]
 fn escapes_move_and_erase_as_under_xterm() {
@@ -25,6 +25,9 @@ fn escapes_move_and_erase_as_under_xterm() {
         ("-\x1b[3b", "----"),
         ("\x1b(0lqk\x1b(Bq", "┌─┐q"),
         ("a\x1b]0;title\x07\x1bPdata\x1b\\b", "ab"),
+        ("\x1b)0\x0eq\x0fq", "─q"),
+        ("\x1b[3g\x1b[4G\x1bH\r\ta\tb\x1b[Zc", "   c     b"),
+        ("0123456789\x1bDx", "0123456789\n         x"),
         ("a\x1b[2;3r\x1bcb", "b"),
     ] {
         assert_eq!(showing(10, 4, output).text(), expected, "{output:?}");
@@ -67,7 +70,37 @@ fn output_may_be_split_anywhere() {
 }
 
 #[test]
-fn queries_are_not_answered() {
-    let terminal = showing(10, 2, "\x1b[6n\x1b[c\x1b[21t\x05\x1b]52;c;?\x07\x1bP$qm\x1b\\");
+fn queries_are_answered_as_by_xterm() {
+    for (query, answer) in [
+        ("ab\n\x1b[6n", "\x1b[2;1R"),
+        ("\x1b[99;99H\x1b[6n", "\x1b[4;10R"),
+        ("\x1b[2;4r\x1b[?6h\x1b[6n", "\x1b[1;1R"),
+        ("\x1b[5n\x1b[c", "\x1b[0n\x1b[?62;22c"),
+        ("\x1b[18t", "\x1b[8;4;10t"),
+        ("\x1b[?2004h\x1b[?2004$p\x1b[?1$p\x1b[?2026$p", "\x1b[?2004;1$y\x1b[?1;2$y\x1b[?2026;0$y"),
+        ("\x1b]11;?\x07", "\x1b]11;rgb:1616/1818/1d1d\x07"),
+        ("\x1b]4;3;rgb:01/02/FF\x1b\\\x1b]4;3;?\x1b\\", "\x1b]4;3;rgb:0101/0202/ffff\x1b\\"),
+    ] {
+        assert_eq!(read_all(&mut showing(10, 4, query)), answer, "{query:?}");
+    }
+}
+
+#[test]
+fn queries_that_would_give_text_are_not_answered() {
+    let terminal = showing(10, 2, "\x1b]2;a; title\x07\x1b[21t\x05\x1b]52;c;?\x07\x1bP$qm\x1b\\");
     assert!(!terminal.can_read() && terminal.text().is_empty());
+    assert_eq!(terminal.title(), "a; title");
+}
+
+#[test]
+fn a_replay_gives_another_terminal_the_same_screen_and_modes() {
+    let output =
+        "\x1b[?1049h\x1b[?1;1002h\x1b[1;31;48;2;1;2;3m日本\x1b[K\x1b[2;3r\x1b[4H\x1b[7m0123456789\x1b[3;4H";
+    let mut original = showing(10, 4, output);
+    let mut copy = showing(10, 4, &format!("a shell's prompt{}", original.emulator().replay()));
+    for terminal in [&mut original, &mut copy] {
+        terminal.write(b"x\ny\x1b[?1$p\x1b[?1002$p");
+        assert_eq!(read_all(terminal), "\x1b[?1;1$y\x1b[?1002;1$y");
+    }
+    assert!(picture(&mut original, size(10, 4)) == picture(&mut copy, size(10, 4)));
 }

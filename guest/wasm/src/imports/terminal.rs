@@ -1,7 +1,7 @@
 //! The terminal's mode and size.
 
 use crate::app::{App, define};
-use pico_os::{Errno, setup};
+use pico_os::{Errno, setup, stdio};
 use pico_services::terminal::InputMode;
 use wasmtime::Linker;
 
@@ -11,6 +11,9 @@ const STANDARD_INPUT: u32 = 0;
 const MODES: [InputMode; 3] = [InputMode::Lines, InputMode::Keys, InputMode::Raw];
 
 pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
+    if wanted.contains(&"terminal_size_get") {
+        stdio::withhold_size();
+    }
     define!(linker, wanted, "pico", |app, memory| {
         terminal_mode_set(mode: u32) => {
             let mode = *MODES.get(mode as usize).ok_or(Errno::INVAL)?;

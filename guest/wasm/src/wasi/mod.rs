@@ -30,7 +30,10 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         args_get(pointers: u32, text: u32) => put_strings(memory, setup::arguments(), pointers, text);
         args_sizes_get(count: u32, size: u32) => count_strings(memory, setup::arguments(), count, size);
         environ_get(pointers: u32, text: u32) => put_strings(memory, environment(), pointers, text);
-        environ_sizes_get(count: u32, size: u32) => count_strings(memory, environment(), count, size);
+        environ_sizes_get(count: u32, size: u32) => {
+            pico_os::stdio::export_size();
+            count_strings(memory, environment(), count, size)
+        };
         clock_res_get(id: u32, out: u32) => {
             clocks::by_id(id)?;
             memory.set(out, &1u64)
