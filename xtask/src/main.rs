@@ -1,5 +1,6 @@
 //! Set-up and chores: `cargo xtask demo`, `dist`, `build`, `test`, `compat`, `lint` and `bench`.
 
+mod cpython;
 mod demo;
 mod dist;
 mod freshness;
@@ -30,6 +31,7 @@ const LONG_TESTS: &[&str] = &[
     "yosys_synthesises_a_design",
     "two_thousand_launches",
     "debians_abiword",
+    "the_whole_of_",
     "debians_gimp",
     "sheets_moves_in_the_middle_of_an_edit",
 ];
@@ -126,6 +128,7 @@ fn test(filter: &[String]) -> Result {
 /// Runs the host's tests under each isolation, with this machine's own KVM.
 fn compat(filter: &[String]) -> Result {
     prepare_tests()?;
+    cpython::fetch()?;
     let process = run(host_tests(filter).env(ISOLATION, "process"));
     if !has_kvm() {
         let cause = "only process isolation was tested, since this machine has no KVM that runs a container";

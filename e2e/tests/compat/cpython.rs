@@ -2,6 +2,7 @@
 
 use crate::Outcomes;
 use crate::sides::{Side, Trial, native_result};
+use pico_e2e::built;
 use pico_e2e::process::Run;
 use std::fs;
 use std::process::Command;
@@ -53,9 +54,28 @@ pub fn compare(part: &str) -> Outcomes {
     wanted.into_iter().map(outcome).collect()
 }
 
+/// Debian's package of the suite lacks these. The driver's folder comes first on Python's path, so they go in a package
+/// there that extends the system's.
+fn add_sqlite_tests(trial: &Trial) {
+    let package = trial.folder.join("test");
+    fs::create_dir(&package).unwrap();
+    fs::write(
+        package.join("__init__.py"),
+        "import pkgutil\n__path__ = pkgutil.extend_path(__path__, __name__)\n",
+    )
+    .unwrap();
+    Command::new("cp").arg("-r").arg(built("programs/cpython/test_sqlite3")).arg(&package).run().succeeded();
+    // The package's own loader works only inside the system's library.
+    let loader = "def load_tests(loader, *_): return loader.discover(__path__[0], top_level_dir='/mnt')\n";
+    fs::write(package.join("test_sqlite3/__init__.py"), loader).unwrap();
+}
+
 /// Starts Python again after each case that hangs, or that ends it.
 fn run(trial: &Trial, module: &str) -> Outcomes {
     fs::write(trial.folder.join("driver.py"), DRIVER).unwrap();
+    if module == "test_sqlite3" {
+        add_sqlite_tests(trial);
+    }
     let results = trial.folder.join("results");
     let length = || fs::metadata(&results).map_or(0, |file| file.len());
     let mut outcomes = Outcomes::new();

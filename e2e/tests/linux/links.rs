@@ -14,7 +14,7 @@ const LIST: &str = r"LC_ALL=C; find keys caf* -printf '%p %m %l\n' | sort | cat 
 
 #[test]
 fn an_export_and_an_import_keep_modes_links_and_names_but_no_set_id_bit() {
-    let machine = Machine::new(Way::Link);
+    let machine = Machine::new(Way::Link("bash"));
     machine.bash(FILL).succeeded();
     let inside = || machine.bash(&format!("cd /data; {LIST}")).text();
     let listed = inside();
@@ -30,7 +30,7 @@ fn an_export_and_an_import_keep_modes_links_and_names_but_no_set_id_bit() {
 
 #[test]
 fn a_capsule_carries_a_shell_with_its_children_and_open_files() {
-    let machine = Machine::new(Way::Link);
+    let machine = Machine::new(Way::Link("bash"));
     machine.write("pass", "open sesame\n");
     let on = |profile: &str, words: &[&str]| {
         let mut command = machine.picodesk([&["--passphrase-file", "pass"], words].concat());
@@ -63,7 +63,7 @@ fn a_capsule_carries_a_shell_with_its_children_and_open_files() {
 
 #[test]
 fn vim_keeps_an_unsaved_edit_of_a_granted_file_into_the_next_window() {
-    let machine = Machine::new(Way::Link);
+    let machine = Machine::new(Way::Link("vim"));
     machine.write("work/note", "first\n");
     machine.write("work/diary", "secret\n");
     let screen = Xvfb::start(&machine);
@@ -94,7 +94,7 @@ fn vim_keeps_an_unsaved_edit_of_a_granted_file_into_the_next_window() {
 
 #[test]
 fn a_listener_is_reached_only_from_its_own_container() {
-    let mut machine = Machine::new(Way::Link);
+    let mut machine = Machine::new(Way::Link("bash"));
     machine.build_native("gcc -static");
     machine.permit("local");
     let port = free_port();

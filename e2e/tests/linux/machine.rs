@@ -4,51 +4,35 @@ use pico_e2e::dns::Table;
 use pico_e2e::nginx::Nginx;
 use pico_e2e::process::{Ran, Run};
 use pico_e2e::sandbox::Sandbox;
-use pico_e2e::top;
+use pico_e2e::{debian, top};
+use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::LazyLock;
+use std::sync::{Mutex, PoisonError};
 
-/// The origin in [`TOOLS`]'s link, which each test replaces with that of its own server.
+/// The origin that apps are packed with, which each test replaces with that of its own server.
 const PLACEHOLDER: &str = "https://origin.test/";
-/// With no arguments, the app is a shell. It edits a granted file, and takes anything else as `env` does.
+/// With no arguments, an app is a shell. It edits a granted file, and takes anything else as `env` does.
 const COMMAND: &str = r#"case $1 in "") exec bash;; /data/*) exec vim "$1";; *) exec env "$@";; esac"#;
 
-/// The link of an app that has all the programs, whose site is packed once.
-static TOOLS: LazyLock<String> = LazyLock::new(|| {
-    let sandbox = Sandbox::default();
-    let link = pack_tools(&sandbox);
-    let _ = fs::remove_dir_all(site());
-    Command::new("mv").arg(sandbox.path("site")).arg(site()).run().succeeded();
-    link
-});
-
-fn site() -> PathBuf {
-    Path::new(env!("CARGO_TARGET_TMPDIR")).join("linux-tools")
+/// The site of an app that has a set of packages from `e2e/debian`.
+fn site(set: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join(format!("linux-{set}"))
 }
 
-fn pack_tools(sandbox: &Sandbox) -> String {
-    let packages = [
-        "bash",
-        "coreutils",
-        "curl",
-        "findutils",
-        "gcc",
-        "git",
-        "grep",
-        "libc6-dev",
-        "make",
-        "sed",
-        "sqlite3",
-        "vim",
-    ];
-    let settings = format!(
-        "[linux]\npackages = {packages:?}\ncommand = ['sh', '-c', {COMMAND:?}, 'sh']\ngraphical = false"
-    );
-    sandbox.write("tools/pico.toml", format!("name = 'tools'\n{settings}\n"));
-    sandbox.pack("tools", PLACEHOLDER, &[])
+/// Returns that app's link, after packing it if no other test has.
+fn publish(set: &'static str) -> String {
+    static LINKS: Mutex<BTreeMap<&str, String>> = Mutex::new(BTreeMap::new());
+    let pack = || {
+        let sandbox = Sandbox::default();
+        let link = debian::publish(&sandbox, set, &["sh", "-c", COMMAND, "sh"], PLACEHOLDER);
+        let _ = fs::remove_dir_all(site(set));
+        Command::new("mv").arg(sandbox.path("site")).arg(site(set)).run().succeeded();
+        link
+    };
+    LINKS.lock().unwrap_or_else(PoisonError::into_inner).entry(set).or_insert_with(pack).clone()
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -56,7 +40,8 @@ pub enum Way {
     /// With no container. It shows that what a test expects is what Linux does.
     Native,
     Run,
-    Link,
+    /// From the link of an app that has this set of packages.
+    Link(&'static str),
 }
 
 pub struct Machine {
@@ -88,9 +73,9 @@ impl Machine {
         fs::create_dir(sandbox.path("www")).unwrap();
         let mut machine =
             Self { way, link: String::new(), network: "off", web_server: None, _names: names, sandbox };
-        if way == Way::Link {
-            symlink(site(), machine.path("www/site")).unwrap();
-            machine.link = TOOLS.replace(PLACEHOLDER, &format!("{}site/", machine.web_server()));
+        if let Way::Link(set) = way {
+            symlink(site(set), machine.path("www/site")).unwrap();
+            machine.link = publish(set).replace(PLACEHOLDER, &format!("{}site/", machine.web_server()));
         }
         machine
     }
@@ -103,7 +88,7 @@ impl Machine {
 
     pub fn permit(&mut self, network: &'static str) {
         self.network = network;
-        if self.way == Way::Link {
+        if matches!(self.way, Way::Link(_)) {
             self.picodesk(["apps", "network", &self.link, network]).run().succeeded();
         }
     }
@@ -121,7 +106,7 @@ impl Machine {
                 let network = format!("--net={}", self.network);
                 self.picodesk(["run", &network, "--dir", "work", "/usr/bin/env", "--", "-C", "work"])
             }
-            Way::Link => {
+            Way::Link(_) => {
                 self.picodesk(["open", &self.link, "--headless", "--dir", "work", "--", "-C", "/data/work"])
             }
         };

@@ -13,29 +13,31 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 /// Makes a module with a function's name, and in it a test for each way that is listed.
 macro_rules! in_ways {
-    ($name:ident, $($test:ident: $way:ident),*) => {
+    ($name:ident, $($test:ident: $way:expr),*) => {
         mod $name {
+            use super::*;
+
             $(#[test]
             fn $test() {
-                super::$name(super::Machine::new(super::Way::$way));
+                super::$name(Machine::new($way));
             })*
         }
     };
 }
 
 macro_rules! in_each_way {
-    ($name:ident) => {
-        in_ways!($name, natively: Native, by_run: Run, from_a_link: Link);
+    ($name:ident, $set:literal) => {
+        in_ways!($name, natively: Way::Native, by_run: Way::Run, from_a_link: Way::Link($set));
     };
 }
 
-in_each_way!(bash_runs_pipelines_and_subshells);
-in_each_way!(bash_stops_a_job_at_control_z);
-in_each_way!(vim_saves_an_edit);
-in_each_way!(git_commits_in_a_clone_made_over_https);
-in_each_way!(make_and_gcc_build_a_program);
-in_each_way!(sqlite_survives_kills);
-in_ways!(curl_obeys_the_network_permission, by_run: Run, from_a_link: Link);
+in_each_way!(bash_runs_pipelines_and_subshells, "bash");
+in_each_way!(bash_stops_a_job_at_control_z, "bash");
+in_each_way!(vim_saves_an_edit, "vim");
+in_each_way!(git_commits_in_a_clone_made_over_https, "git");
+in_each_way!(make_and_gcc_build_a_program, "gcc");
+in_each_way!(sqlite_survives_kills, "sqlite3");
+in_ways!(curl_obeys_the_network_permission, by_run: Way::Run, from_a_link: Way::Link("curl"));
 
 fn bash_runs_pipelines_and_subshells(machine: Machine) {
     let script = r#"
@@ -118,7 +120,7 @@ fn make_and_gcc_build_a_program(machine: Machine) {
 fn sqlite_survives_kills(machine: Machine) {
     const TRANSFER: &str =
         "begin; insert into t values (5, randomblob(9000)); insert into t values (-5, ''); commit;";
-    let database = if machine.way == Way::Link { "/data/ledger" } else { "ledger" };
+    let database = if matches!(machine.way, Way::Link(_)) { "/data/ledger" } else { "ledger" };
     let mut acknowledged = 0;
     for round in 0..4 {
         let mut sqlite = machine.command(&["sqlite3", "-batch", database]).start();

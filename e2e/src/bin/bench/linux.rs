@@ -2,6 +2,7 @@
 
 use crate::Row;
 use crate::timing::{Timing, interleave, interleave_for, sample};
+use pico_e2e::debian;
 use pico_e2e::nginx::Nginx;
 use pico_e2e::process::{Run, Running};
 use pico_e2e::sandbox::Sandbox;
@@ -128,13 +129,6 @@ pub fn growth() -> Vec<Row> {
     cases.map(row).into()
 }
 
-/// Packs a shell with the tree in its `/app`, and returns its link.
-fn pack_shell(sandbox: &Sandbox, origin: &str) -> String {
-    let settings = "[linux]\npackages = ['bash', 'coreutils', 'git', 'grep', 'tar']\ncommand = ['bash']";
-    sandbox.write("shell/pico.toml", format!("name = 'shell'\nfiles = 'files'\n{settings}\n"));
-    sandbox.pack("shell", origin, &[])
-}
-
 pub fn files() -> Vec<Row> {
     let sandbox = Sandbox::default();
     for number in 0..TREE_FILES {
@@ -142,7 +136,8 @@ pub fn files() -> Vec<Row> {
         sandbox.write(&format!("shell/files/tree/{}/{}/{number}.txt", number / 1000, number / 20), text);
     }
     let nginx = Nginx::serve(&sandbox, &sandbox.path("site"));
-    let link = pack_shell(&sandbox, &nginx.url.replace("origin.test", "127.0.0.1"));
+    debian::project(&sandbox, "shell", "git", &["bash"], "files = 'files'");
+    let link = debian::pack(&sandbox, "shell", &nginx.url.replace("origin.test", "127.0.0.1"), &[]);
     let ours = sandbox.picodesk(["open", &link, "--headless", "--dir", "shell/files::/granted"]);
     let [native, walled] = peers(&sandbox, Cpus::One, &["/bin/bash"]);
     let mut shells = [ours, native, walled].map(|mut command| command.start());

@@ -135,10 +135,10 @@ impl Layout {
         let guest_path = self.guest_path(&folder.join(name))?;
         let Ok(target) = fs::read_link(folder.join(name)) else { return Some(guest_path) };
         let next = self.follow_inside(&folder.join(&target))?;
-        // A target such as `/lib/x` goes through a link of its own, so it is not spelt as `next` is.
-        let is_as_on_host =
-            guest_path == folder.join(name) && next.canonicalize().ok() == path.canonicalize().ok();
-        let leads_there = is_as_on_host || next == join_as_text(guest_path.parent()?, &target);
+        let guest_target = join_as_text(guest_path.parent()?, &target);
+        // A target such as `/bin/sh` goes through a link of its own, so it is not spelt as `next` is.
+        let is_as_on_host = guest_target.canonicalize().ok() == next.canonicalize().ok();
+        let leads_there = guest_target == next || is_as_on_host && self.has(&guest_target);
         leads_there.then_some(guest_path)
     }
 
