@@ -32,6 +32,8 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         };
         tcp_listen(port: u32, out: u32) => memory.set(out, &open_port(app, port, Socket::listen)?);
         udp_bind(port: u32, out: u32) => memory.set(out, &open_port(app, port, Socket::bind)?);
+        tcp_listen_private(port: u32, out: u32) => memory.set(out, &open_port(app, port, Socket::listen_private)?);
+        udp_bind_private(port: u32, out: u32) => memory.set(out, &open_port(app, port, Socket::bind_private)?);
         udp_send(fd: u32, to: u32, bytes: u32, length: u32, buffer: u32) => {
             let buffer = buffer_to_send(&mut app.process.descriptors, buffer)?;
             socket(app, fd)?.send_to(memory.get(to)?, memory.bytes(bytes, length)?, buffer)
