@@ -121,7 +121,9 @@ impl Session {
     }
 
     pub fn handle_mouse_motion(&mut self, delta: (f64, f64)) {
-        self.input.mouse_motion(delta);
+        if self.grab.as_mut().is_some_and(|grab| !grab.is_echo(delta)) {
+            self.input.mouse_motion(delta);
+        }
     }
 
     pub fn handle(&mut self, event: &WindowEvent) {
@@ -253,8 +255,10 @@ impl Session {
         }
         let in_terminal =
             self.panes.iter().any(|pane| self.input.has_keyboard(pane) && !pane.view.is_graphical);
-        let is_taken = !keys::is_reserved(event)
-            && self.panes.iter().any(|pane| self.input.has_keyboard(pane) && pane.view.takes_shortcuts);
+        // In a game that has locked the pointer, Ctrl+W is more likely to mean fire and walk than to close the tab.
+        let takes_shortcuts = self.grab.is_some()
+            || self.panes.iter().any(|pane| self.input.has_keyboard(pane) && pane.view.takes_shortcuts);
+        let is_taken = takes_shortcuts && !keys::is_reserved(event);
         if event.state.is_pressed()
             && !is_taken
             && let Some(action) = keys::shortcut(event, self.input.modifiers, in_terminal)
