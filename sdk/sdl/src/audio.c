@@ -53,7 +53,8 @@ static SDL_bool is_silent(const Sint16 *samples, int count) {
 static void play(SDL_AudioDevice *device) {
     struct SDL_PrivateAudioData *self = device->hidden;
     Uint32 frames = device->spec.samples;
-    self->silent_frames = is_silent(self->samples, 2 * frames) ? SDL_min(self->silent_frames + frames, LONGEST_SILENCE) : 0;
+    Uint32 if_silent = SDL_min(self->silent_frames + frames, LONGEST_SILENCE);
+    self->silent_frames = is_silent(self->samples, 2 * frames) ? if_silent : 0;
     uint32_t queued;
     if (self->silent_frames < LONGEST_SILENCE && pico_audio_play(self->samples, frames, &queued) == 0) {
         self->ends_at = now_in_frames() + queued;

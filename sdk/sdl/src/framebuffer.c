@@ -73,7 +73,8 @@ static int show(SDL_Window *window, SDL_Surface *picture, const SDL_Rect *rects,
         SDL_Rect part;
         if (!SDL_IntersectRect(&rects[index], &whole, &part)) continue;
         const Uint8 *first = (Uint8 *)picture->pixels + part.y * picture->pitch + part.x * sizeof(Uint32);
-        int error = pico_canvas_blit(first, picture->pitch, &(pico_rect){place.x + part.x, place.y + part.y, part.w, part.h});
+        pico_rect on_canvas = {place.x + part.x, place.y + part.y, part.w, part.h};
+        int error = pico_canvas_blit(first, picture->pitch, &on_canvas);
         if (error != 0) return SDL_SetError("Can't draw on the canvas: error %d", error);
     }
     if (has_moved) blacken_around(place);

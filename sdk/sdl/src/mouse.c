@@ -105,7 +105,8 @@ void PICODESK_HandlePointer(const pico_event *event) {
     case PICO_POINTER_UP:
         if (event->code >= SDL_arraysize(BUTTONS)) break;
         move_to(window, event);
-        SDL_SendMouseButton(window, 0, event->kind == PICO_POINTER_DOWN ? SDL_PRESSED : SDL_RELEASED, BUTTONS[event->code]);
+        SDL_SendMouseButton(window, 0, event->kind == PICO_POINTER_DOWN ? SDL_PRESSED : SDL_RELEASED,
+                            BUTTONS[event->code]);
         break;
     case PICO_WHEEL:
         SDL_SendMouseWheel(window, 0, -event->x / wheel_click, event->y / wheel_click, SDL_MOUSEWHEEL_NORMAL);

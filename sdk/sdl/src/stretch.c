@@ -152,7 +152,8 @@ static int stretch_linear(Area from, Area to) {
 
 int SDL_SoftStretch(SDL_Surface *source, const SDL_Rect *part, SDL_Surface *target, const SDL_Rect *place) {
     Area from, to;
-    if (source->format->format != target->format->format || !find_area(source, part, &from) || !find_area(target, place, &to)) {
+    SDL_bool have_one_format = source->format->format == target->format->format;
+    if (!have_one_format || !find_area(source, part, &from) || !find_area(target, place, &to)) {
         return SDL_PortableStretch(source, part, target, place);
     }
     stretch_nearest(from, to);
@@ -161,7 +162,8 @@ int SDL_SoftStretch(SDL_Surface *source, const SDL_Rect *part, SDL_Surface *targ
 
 int SDL_SoftStretchLinear(SDL_Surface *source, const SDL_Rect *part, SDL_Surface *target, const SDL_Rect *place) {
     Area from, to;
-    if (source->format->format != target->format->format || !find_area(source, part, &from) || !find_area(target, place, &to)) {
+    SDL_bool have_one_format = source->format->format == target->format->format;
+    if (!have_one_format || !find_area(source, part, &from) || !find_area(target, place, &to)) {
         return SDL_PortableStretchLinear(source, part, target, place);
     }
     return stretch_linear(from, to);

@@ -108,6 +108,8 @@ static bool write_all(int fd, const char *bytes, size_t length) {
 
 // A raw terminal changes no output, though the program may have left ONLCR on.
 static ssize_t write_terminal(int fd, const struct iovec *pieces, int count) {
+    // On Linux a terminal's descriptors all go both ways, and some line editors draw on the one that they read.
+    if (fd == STDIN_FILENO && isatty(fd)) fd = isatty(STDOUT_FILENO) ? STDOUT_FILENO : STDERR_FILENO;
     bool adds_returns = mode == PICO_TERMINAL_RAW && settings.c_oflag & OPOST && settings.c_oflag & ONLCR;
     if (!adds_returns || fd > STDERR_FILENO || !isatty(fd)) return __pico_write_plainly(fd, pieces, count);
     ssize_t total = 0;

@@ -17,13 +17,11 @@ const MUSL_HEADERS: &[&str] = &[
     "netinet/in.h",
     "poll.h",
     "pthread.h",
-    "sched.h",
     "signal.h",
     "sys/ioctl.h",
     "sys/resource.h",
     "sys/select.h",
     "sys/socket.h",
-    "sys/un.h",
 ];
 /// Files under Zig's `libc` that Rust's copy lacks, or has compiled for the headers that are replaced.
 const BORROWED_SOURCES: &[&str] = &[

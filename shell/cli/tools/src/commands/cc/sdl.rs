@@ -63,7 +63,7 @@ pub fn prefix(sysroot: &Sysroot) -> Result<PathBuf> {
 
 /// Returns an archive of SDL's own files. It is a part of its own, since it is slow to build and seldom changes.
 fn build_upstream(sysroot: &Sysroot, source: &Path) -> Result<PathBuf> {
-    let settings = part::sdk_texts(&["c/toolchain/clang.cfg", "c/libc/include/", "sdl/include/"]);
+    let settings = part::sdk_texts(&["c/toolchain/clang.cfg", "sdl/include/"]);
     let inputs = [vec![VERSION, &*sysroot.zig.version], settings].concat();
     let folder = part::ensure("sdl-upstream", &inputs, |folder| {
         console::say("note", "building SDL, which is done once and takes about half a minute");
