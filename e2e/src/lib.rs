@@ -5,8 +5,10 @@
 
 pub mod accessibility;
 pub mod bind;
+pub mod compilers;
 pub mod debian;
 pub mod dns;
+pub mod doom;
 pub mod forge;
 pub mod freshness;
 pub mod many;

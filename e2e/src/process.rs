@@ -139,6 +139,12 @@ impl Running {
     /// Waits for a line of standard error with this text in it.
     #[track_caller]
     pub fn expect_error(&self, text: &str) {
+        self.error_with(text);
+    }
+
+    /// Returns the next line of standard error with this text in it.
+    #[track_caller]
+    pub fn error_with(&self, text: &str) -> String {
         let mut seen = Vec::new();
         while !seen.last().is_some_and(|line: &String| line.contains(text)) {
             seen.push(
@@ -147,6 +153,7 @@ impl Running {
                     .unwrap_or_else(|_| panic!("expected {text:?}, but got {seen:?}")),
             );
         }
+        seen.pop().unwrap()
     }
 
     /// Closes its input, and returns its exit status.

@@ -33,6 +33,8 @@ const LONG_TESTS: &[&str] = &[
     "debians_abiword",
     "the_whole_of_",
     "debians_gimp",
+    "game::doom",
+    "cxx_builds_a_muparser",
     "sheets_moves_in_the_middle_of_an_edit",
 ];
 

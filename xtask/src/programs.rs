@@ -1,6 +1,7 @@
 //! Fetches the third-party programs that the tests run, each pinned, into `target/programs`.
 
 mod compiled;
+mod sources;
 
 use crate::freshness;
 use crate::shell::{Result, has, run, target, top};
@@ -38,6 +39,7 @@ asyncio.run(main())";
 
 pub fn fetch() -> Result {
     PROGRAMS.into_iter().try_for_each(|(name, source)| fetch_one(name, source))?;
+    sources::fetch()?;
     compiled::build()
 }
 

@@ -1,7 +1,7 @@
 //! The sample apps, driven as a user would.
 
 use crate::desk::Desk;
-use crate::services::Speakers;
+use crate::speakers::Speakers;
 use pico_e2e::process::{self, Run, eventually};
 use pico_e2e::screen::Picture;
 use std::fs;

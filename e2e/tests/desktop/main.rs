@@ -17,6 +17,7 @@ mod samples;
 mod services;
 mod session;
 mod sleep;
+mod speakers;
 mod unsaved;
 mod watching;
 mod window;

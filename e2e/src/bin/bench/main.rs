@@ -5,6 +5,7 @@ mod base;
 mod bytes;
 mod children;
 mod compute;
+mod doom;
 mod growth;
 mod idle_memory;
 mod input;
@@ -80,7 +81,7 @@ const INNER: [Group; 6] = [
     ("kvm", kvm_counts::count),
 ];
 
-const GROUPS: [Group; 28] = [
+const GROUPS: [Group; 29] = [
     ("hot", || walled_in("hot")),
     ("visit", || walled_in("visit")),
     ("start", || walled_in("start")),
@@ -109,6 +110,7 @@ const GROUPS: [Group; 28] = [
     ("toolkit", bytes::toolkit),
     ("paint", bytes::paint),
     ("yosys", bytes::yosys),
+    ("doom", doom::rows),
 ];
 
 /// In namespaces of its own, with a network that leads nowhere.
