@@ -112,7 +112,7 @@ fn vim_looks_as_under_tmux() {
     session.step(&["C-e", "C-e", "C-e", "C-y", "C-d", "60G"], "60,1");
     session.step(&["3dd", "Oinserted 語", "Enter", "more", "Escape"], "more");
     session.step(&[":vsplit", "Enter", ":split", "Enter", "/line150", "Enter", "Vjj"], "VISUAL LINE");
-    session.step(&["V", ":qa!", "Enter", "echo $((6*7))", "Enter"], "42");
+    session.step(&["V", ":qa!", "Enter"], "ready$ vim");
 }
 
 #[test]
