@@ -4,5 +4,5 @@
 mod guest;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    guest::build(&["boot", "runtime", "linux-runtime"])
+    guest::build(&["boot", "runtime", "component-runtime", "linux-runtime"])
 }

@@ -20,16 +20,23 @@ macro_rules! program {
 
 static BOOT: Program = program!("boot");
 static WASM: Program = program!("runtime");
+static COMPONENT: Program = program!("component-runtime");
 static LINUX: Program = program!("linux-runtime");
 
 /// What runs an image's program. An image holds one, so that no app downloads what it doesn't use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Runtime {
     Wasm,
+    Component,
     Linux,
 }
 
 impl Runtime {
+    /// The runtime for a Wasm file. It looks only at the first bytes.
+    pub fn for_wasm(wasm: &[u8]) -> Self {
+        if wasmparser::Parser::is_component(wasm) { Self::Component } else { Self::Wasm }
+    }
+
     /// The runtime's part.
     pub fn bytes(self) -> &'static [u8] {
         self.program().memory
@@ -52,6 +59,7 @@ impl Runtime {
     fn program(self) -> &'static Program {
         match self {
             Self::Wasm => &WASM,
+            Self::Component => &COMPONENT,
             Self::Linux => &LINUX,
         }
     }

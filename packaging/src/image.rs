@@ -88,14 +88,14 @@ impl Image {
             ensure!(source.files.root().is_some(), "the app's packages have not been added");
             return Ok(Self { source, is_draft, is_hasty: is_draft, code: Vec::new(), startup: Vec::new() });
         }
-        let code =
-            cpus.iter().map(|&cpu| Ok((cpu, crate::compile(&source.wasm, cpu)?))).collect::<Result<_>>();
+        let compile = if is_draft { crate::compile::compile_with_lines } else { crate::compile };
+        let code = cpus.iter().map(|&cpu| Ok((cpu, compile(&source.wasm, cpu)?))).collect::<Result<_>>();
         let code = code.with_context(|| format!("can't use {}", source.module.display()))?;
         Ok(Self { source, is_draft, is_hasty: is_draft, code, startup: Vec::new() })
     }
 
     pub fn runtime(&self) -> Runtime {
-        if self.source.linux.is_some() { Runtime::Linux } else { Runtime::Wasm }
+        if self.source.linux.is_some() { Runtime::Linux } else { Runtime::for_wasm(&self.source.wasm) }
     }
 
     /// The code for a CPU, which is empty if none was compiled.

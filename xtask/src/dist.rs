@@ -136,7 +136,12 @@ fn describe(stage: &Path, root: &Path) -> Result {
 /// Names every library that is linked in, with its licence.
 fn copyright() -> Result<String> {
     let mut libraries = std::collections::BTreeSet::new();
-    for (workspace, package) in [(".", "picodesk"), ("guest", "pico-runtime"), ("sample-apps", "egui-base")] {
+    for (workspace, package) in [
+        (".", "picodesk"),
+        ("guest", "pico-runtime"),
+        ("guest", "pico-component-runtime"),
+        ("sample-apps", "egui-base"),
+    ] {
         let question = [
             "tree",
             "--locked",

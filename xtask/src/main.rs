@@ -35,6 +35,7 @@ const LONG_TESTS: &[&str] = &[
     "debians_gimp",
     "game::doom",
     "cxx_builds_a_muparser",
+    "the_python_sample",
     "sheets_moves_in_the_middle_of_an_edit",
 ];
 
@@ -169,6 +170,7 @@ fn lint() -> Result {
     let runtime =
         ["pico-runtime", "pico-wasm", "pico-wasm-base", "pico-os", "pico-fs", "pico-terminal", "pico-x11"];
     clippy("guest", &packages(&runtime).collect::<Vec<_>>())?;
+    clippy("guest", &["--package", "pico-component", "--package", "pico-component-runtime"])?;
     clippy("guest", &["--package", "pico-boot", "--package", "pico-sys", "--package", "pico-hostile"])
 }
 

@@ -19,7 +19,8 @@ const ZIG: Source = Source::PyPi("ziglang==0.15.2");
 const CJK_FONT: Source = Source::PyPi("noto-cjk-sans-otc==0.0.1");
 /// Noto Sans for the other scripts, a file for each.
 const SCRIPT_FONTS: Source = Source::PyPi("manimgx-fonts==2026.9.26.post1");
-const PROGRAMS: [(&str, Source); 8] = [
+const PROGRAMS: [(&str, Source); 9] = [
+    ("componentize-py", Source::PyPi("componentize-py==0.25.1")),
     ("esbuild", Source::Npm("@esbuild/wasi-preview1@0.27.2")),
     ("lodash", Source::Npm("lodash@4.17.21")),
     ("lodash-es", Source::Npm("lodash-es@4.17.21")),

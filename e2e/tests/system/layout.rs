@@ -91,6 +91,8 @@ const ARROWS: &[(&str, &[&str])] = &[
     ),
     ("guest/wasm/base", &[PROTOCOL, "guest/os"]),
     ("guest/wasm", &[PROTOCOL, "guest/os", "guest/sys", "guest/wasm/base"]),
+    ("guest/component", &[PROTOCOL, "guest/os", "guest/sys", "guest/wasm/base"]),
+    ("guest/component/runtime", &["guest/component", "guest/os", "guest/sys"]),
     ("guest/linux", &[PROTOCOL, "guest/os", "guest/sys", "guest/x11"]),
     ("guest/linux/runtime", &["guest/linux", "guest/os", "guest/sys"]),
     ("guest/runtime", &[PROTOCOL, "guest/os", "guest/sys", "guest/wasm"]),

@@ -1,6 +1,8 @@
 //! Wasm as toolchains make it, with no change for Picodesk: threads and components.
 #![allow(clippy::unwrap_used)]
 
+mod backtraces;
+mod components;
 mod surroundings;
 mod threads;
 
@@ -33,6 +35,17 @@ impl Site {
 
     fn open(&self, arguments: &[&str]) -> Command {
         self.sandbox.open(&self.link, arguments)
+    }
+
+    /// Returns the red, green and blue of each pixel that the app draws.
+    fn screenshot(&self, arguments: &[&str]) -> Vec<[u8; 3]> {
+        let open = ["open", &self.link, "--headless", "--screenshot", "shot.png", "--"];
+        self.sandbox.picodesk(open).args(arguments).run().succeeded();
+        let file = std::io::Cursor::new(self.sandbox.read("shot.png"));
+        let mut picture = png::Decoder::new(file).read_info().unwrap();
+        let mut bytes = vec![0; picture.output_buffer_size().unwrap()];
+        let samples = picture.next_frame(&mut bytes).unwrap().color_type.samples();
+        bytes.chunks(samples).map(|pixel| [pixel[0], pixel[1], pixel[2]]).collect()
     }
 
     /// Saves the running app in a capsule, and resumes that in another profile.

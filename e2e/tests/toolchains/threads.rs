@@ -84,12 +84,7 @@ fn a_thread_that_waits_to_write_stops_no_other() {
 
 #[test]
 fn a_thread_draws_while_another_waits_for_events() {
-    let site = Site::new(&threaded(), "");
-    let open = ["open", &site.link, "--headless", "--screenshot", "shot.png", "--", "draw"];
-    site.sandbox.picodesk(open).run().succeeded();
-    let file = std::io::Cursor::new(site.sandbox.read("shot.png"));
-    let mut picture = png::Decoder::new(file).read_info().unwrap();
-    assert_eq!(picture.next_row().unwrap().unwrap().data()[..3], [0x12, 0x34, 0x56]);
+    assert_eq!(Site::new(&threaded(), "").screenshot(&["draw"]).first(), Some(&[0x12, 0x34, 0x56]));
 }
 
 #[test]

@@ -3,6 +3,8 @@
 //! Nothing is left to a default that a Cargo feature could change, since the two are built with different ones.
 #![no_std]
 
+pub mod components;
+pub mod lines;
 pub mod threads;
 
 use wasmtime::{Collector, Config, WasmFeatures};

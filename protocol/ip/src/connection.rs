@@ -140,6 +140,11 @@ impl Connection {
         }
     }
 
+    /// How many more bytes may wait to be sent.
+    pub fn free_bytes(&self) -> usize {
+        self.socket().send_capacity() - self.socket().send_queue()
+    }
+
     /// Closes the sending direction, after all that was written.
     pub fn finish(&mut self) {
         self.is_finishing = true;

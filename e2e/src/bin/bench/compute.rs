@@ -23,6 +23,10 @@ fn simd(_: &Sandbox, command: &mut Command) {
     command.arg(app("simd")).args(["--dir", "work::/work", "--"]);
 }
 
+fn component(_: &Sandbox, command: &mut Command) {
+    command.arg(built("wasm32-wasip2/release/plain.wasm")).args(["--", "compute", "40"]);
+}
+
 pub fn rows() -> Vec<Row> {
     let sandbox = Sandbox::default();
     let compare = |case: &str, add_arguments: fn(&Sandbox, &mut Command)| {
@@ -38,5 +42,9 @@ pub fn rows() -> Vec<Row> {
             interleave_for(21, [ours, stock].map(|command| (command, results[0].0.clone())), || {});
         ours.row(case).against("stock Wasmtime", stock.median(), Some(1.053))
     };
-    vec![compare("Yosys, synthesising a multiplier", synthesise), compare("A SIMD kernel", simd)]
+    vec![
+        compare("Yosys, synthesising a multiplier", synthesise),
+        compare("A SIMD kernel", simd),
+        compare("A component, sorting and counting", component),
+    ]
 }

@@ -187,6 +187,15 @@ impl Socket {
         }
     }
 
+    /// How many bytes a write would take at once: none while it connects.
+    pub fn room(self) -> Result<usize> {
+        self.on_stream(|stream| match stream.connection.room() {
+            Ok(()) => Ok(stream.connection.free_bytes()),
+            Err(Halt::Wait) => Ok(0),
+            Err(halt) => Err(halt_errno(halt)),
+        })?
+    }
+
     pub fn close(self) {
         with(|net| match self.kind {
             Kind::Stream(flow) => net.streams.release(flow, &mut net.wire),

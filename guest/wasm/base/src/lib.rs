@@ -5,6 +5,7 @@
 extern crate alloc;
 
 mod backtrace;
+pub mod files;
 mod platform;
 mod preopens;
 

@@ -6,9 +6,10 @@ use crate::app::App;
 use crate::memory::Memory;
 use alloc::borrow::Cow;
 use alloc::vec::Vec;
-use pico_os::files::{Place, VolumeId};
+use pico_os::files::Place;
 use pico_os::{Errno, Result};
-use pico_services::files::{At, Kind, MAX_PATH, Open, Request, escape};
+use pico_services::files::{At, MAX_PATH, Open, Request, escape};
+use pico_wasm_base::files;
 
 /// A path from a folder's descriptor.
 pub struct Path<'a> {
@@ -62,20 +63,8 @@ pub fn open(app: &mut App, path: &Path<'_>, how: Open, flags: u32) -> Result<u32
     if flags & fdflags::ANY_SYNC != 0 {
         return Err(Errno::NOTSUP);
     }
-    if how.folder && (how.create || how.exclusive || how.truncate) {
-        return Err(Errno::INVAL);
-    }
-    let fd = match descriptors.open(place, how) {
-        // Wasmtime objects to a link before it asks for a folder. Linux does it the other way round.
-        Err(Errno::NOTDIR) if how.folder && !how.follow => {
-            let is_link = descriptors.stat_at(place, false).is_ok_and(|stat| stat.kind == Kind::Symlink);
-            return Err(if is_link { Errno::LOOP } else { Errno::NOTDIR });
-        }
-        opened => opened?,
-    };
+    let fd = files::open(descriptors, place, how)?;
     if let Ok(file) = descriptors.file(fd) {
-        // Under Wasmtime, making or emptying a file gives the right to write to it.
-        file.can_write |= how.create || how.truncate;
         fd::set_file_flags(file, flags);
     }
     Ok(fd)
@@ -95,7 +84,7 @@ pub fn read_link(app: &mut App, path: &Path<'_>) -> Result<Vec<u8>> {
 pub fn symlink(app: &mut App, target: &str, path: &Path<'_>) -> Result {
     let Place { volume, at } = path.resolve(app)?;
     volume.check_encoding(target)?;
-    change(app, volume, Request::Symlink { target, at })
+    files::change(&mut app.process.descriptors, volume, Request::Symlink { target, at })
 }
 
 /// Makes a request that changes what is at one path.
@@ -105,7 +94,7 @@ pub fn change_one<'a>(
     request: impl FnOnce(At<'a>) -> Request<'a>,
 ) -> Result {
     let Place { volume, at } = path.resolve(app)?;
-    change(app, volume, request(at))
+    files::change(&mut app.process.descriptors, volume, request(at))
 }
 
 /// Makes a request that involves two paths, which must be on one volume.
@@ -117,20 +106,5 @@ pub fn change_two<'a>(
 ) -> Result {
     let from = from.resolve(app)?;
     let to = to.resolve(app)?;
-    if from.volume != to.volume {
-        return Err(Errno::XDEV);
-    }
-    change(app, from.volume, request(from.at, to.at))
-}
-
-fn change(app: &mut App, volume: VolumeId, request: Request<'_>) -> Result {
-    let outcome = app.process.descriptors.request(volume, request);
-    // When a new link's name ends in a slash, Wasmtime first tries to enter it.
-    if let Request::Symlink { at, .. } | Request::Link { to: at, .. } = request
-        && outcome == Err(Errno::EXIST)
-        && at.path.ends_with('/')
-    {
-        app.process.descriptors.stat_at(Place { volume, at }, false)?;
-    }
-    outcome.map(drop)
+    files::change_two(&mut app.process.descriptors, from, to, request)
 }

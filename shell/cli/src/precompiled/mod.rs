@@ -50,10 +50,18 @@ pub(crate) fn recall(setup: &Setup, module: &Path) -> Option<Compiled> {
     Some(Compiled { image: LocalImage { boot, parts: vec![runtime, code] }, is_go: summary.is_go })
 }
 
-/// Lets [`recall`] find a module, whose code is in the profile under the name `code`.
-pub fn remember(setup: &Setup, memo: &Memo, code: Hash, runtime: &[u8], module: &Compiled) -> Result<()> {
+/// Lets [`recall`] find a module, whose code is in the profile under the name `code`. `other_runtime` is this
+/// release's runtime for the other kind of Wasm file.
+pub fn remember(
+    setup: &Setup,
+    memo: &Memo,
+    code: Hash,
+    runtime: &[u8],
+    other_runtime: &[u8],
+    module: &Compiled,
+) -> Result<()> {
     fs::create_dir_all(setup.profile.memos())?;
-    let runtime = keep_runtime(setup, runtime)?;
+    let runtime = keep_runtime(setup, runtime, other_runtime)?;
     let boot = &module.image.boot;
     fs::write(memo.boot_path(), boot.bytes())?;
     Ok(memo.write(&Summary { code, runtime, boot: boot.digest().into(), is_go: module.is_go })?)
@@ -86,14 +94,15 @@ fn runtime_path(setup: &Setup, hash: Hash) -> PathBuf {
 }
 
 /// Writes the runtime's file, unless it is there and sound, and returns its hash. Those of other releases go.
-fn keep_runtime(setup: &Setup, runtime: &[u8]) -> Result<Hash> {
+fn keep_runtime(setup: &Setup, runtime: &[u8], other_runtime: &[u8]) -> Result<Hash> {
     let hash = blake3::hash(runtime);
     let path = runtime_path(setup, hash);
     if fs::read(&path).is_ok_and(|kept| kept == runtime) {
         return Ok(hash);
     }
+    let other_path = runtime_path(setup, blake3::hash(other_runtime));
     for entry in fs::read_dir(setup.profile.memos())?.flatten() {
-        if entry.file_name().as_bytes().starts_with(RUNTIME_PREFIX.as_bytes()) {
+        if entry.file_name().as_bytes().starts_with(RUNTIME_PREFIX.as_bytes()) && entry.path() != other_path {
             drafts::remove_or_warn(&entry.path());
         }
     }

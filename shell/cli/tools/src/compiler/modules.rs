@@ -6,6 +6,7 @@ use super::process::compile;
 use anyhow::{Context, Result, ensure};
 use pico_cli::precompiled::{self, Compiled, open_code};
 use pico_image::{MAX_PART, Role};
+use pico_packaging::Runtime;
 use pico_profile::config::Setup;
 use std::fs::{self, File};
 use std::io::{Read, Seek, Write};
@@ -22,23 +23,18 @@ pub fn compiled(setup: &Setup, module: &Path, name: &str) -> Result<Compiled> {
     let module = File::open(module)?;
     let memo = precompiled::memo_for(setup, &module.metadata()?, cpu);
     let wasm = read(module)?;
+    let runtime = Runtime::for_wasm(&wasm);
+    let other = if runtime == Runtime::Wasm { Runtime::Component } else { Runtime::Wasm };
     // The runtime's bytes stand for the engine's release and settings.
-    let key = blake3::Hasher::new()
-        .update(pico_packaging::Runtime::Wasm.bytes())
-        .update(&[cpu as u8])
-        .update(&wasm)
-        .finalize();
+    let key = blake3::Hasher::new().update(runtime.bytes()).update(&[cpu as u8]).update(&wasm).finalize();
     let is_go = wasm.windows(GO_PATH_RESOLVER.len()).any(|bytes| bytes == GO_PATH_RESOLVER);
     let path = precompiled::code_path(setup, key);
     let code = compile_once(setup, &path, || compile(&wasm, cpu, name))?;
-    let compiled = Compiled {
-        image: super::local_image(pico_packaging::Runtime::Wasm, vec![(Role::Code(cpu), code)])?,
-        is_go,
-    };
+    let compiled = Compiled { image: super::local_image(runtime, vec![(Role::Code(cpu), code)])?, is_go };
     if let Some(memo) = memo
         && path.exists()
         && let Err(error) =
-            precompiled::remember(setup, &memo, key, pico_packaging::Runtime::Wasm.bytes(), &compiled)
+            precompiled::remember(setup, &memo, key, runtime.bytes(), other.bytes(), &compiled)
     {
         log::info!("{name} will be read again next time, since it can't be remembered: {error:#}");
     }
