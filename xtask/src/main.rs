@@ -1,6 +1,7 @@
 //! Set-up and chores: `cargo xtask demo`, `dist`, `build`, `test`, `compat`, `lint` and `bench`.
 
 mod cpython;
+mod debian;
 mod demo;
 mod dist;
 mod freshness;
@@ -99,6 +100,7 @@ fn prepare_tests() -> Result {
     servers::unpack()?;
     programs::fetch()?;
     build()?;
+    debian::fetch(debian::QUICK)?;
     let packages = target().join("packages");
     dist::make(&packages, Compression::Quick)?;
     freshness::record_sources(
@@ -116,6 +118,9 @@ fn host_tests(filter: &[String]) -> Command {
 
 fn test(filter: &[String]) -> Result {
     prepare_tests()?;
+    if !filter.is_empty() {
+        debian::fetch(debian::LONG)?;
+    }
     let mut host = host_tests(filter);
     if filter.is_empty() {
         host.arg("--").args(LONG_TESTS.iter().flat_map(|&name| ["--skip", name]));
@@ -132,6 +137,7 @@ fn test(filter: &[String]) -> Result {
 fn compat(filter: &[String]) -> Result {
     prepare_tests()?;
     cpython::fetch()?;
+    debian::fetch(debian::LONG)?;
     let process = run(host_tests(filter).env(ISOLATION, "process"));
     if !has_kvm() {
         let cause = "only process isolation was tested, since this machine has no KVM that runs a container";
@@ -186,6 +192,7 @@ fn bench(arguments: &[String]) -> Result {
     servers::unpack()?;
     programs::fetch()?;
     build()?;
+    debian::fetch(debian::QUICK)?;
     // All that it runs has just been built.
     let mut bench = Command::new(target().join("release/bench"));
     bench.args(arguments).env(freshness::ALLOW_STALE, "1");
