@@ -162,7 +162,7 @@ impl Image {
         // The app names the pages, and may be wrong.
         let is_real = |&(is_code, page): &(bool, u32)| u64::from(page) * PAGE < part_length(is_code);
         let real: Vec<_> = pages.iter().copied().filter(is_real).collect();
-        let Some(spans) = spans_of(&real) else { return Ok(()) };
+        let Some(spans) = spans_of(&real, MAX_SPANS) else { return Ok(()) };
         for span in &spans {
             let start = u64::from(span.first_page) * PAGE;
             let from: &mut dyn Read = if span.code {
@@ -185,7 +185,8 @@ impl Image {
         let pages = root.favour(pages, self.source.has_desktop())?;
         self.source.files.set_root(root);
         let pages: Vec<_> = pages.into_iter().map(|page| (false, page)).collect();
-        let spans = spans_of(&pages).unwrap_or_default();
+        // A desktop app reaches the limit, and the boot block must have room for two sets and an icon.
+        let spans = spans_of(&pages, MAX_SPANS / 2).unwrap_or_default();
         // The programs are the same for each CPU, so the two sets share their packs.
         self.startup =
             [Cpu::V3, Cpu::V2].map(|cpu| StartupSet { cpu, spans: spans.clone(), pages: None }).into();
@@ -194,8 +195,8 @@ impl Image {
 }
 
 /// Past the limit on their number, spans swallow ever wider gaps.
-fn spans_of(pages: &[(bool, u32)]) -> Option<Vec<Span>> {
-    (0..32).map(|shift| join(pages, (1 << shift) - 1)).find(|spans| spans.len() <= MAX_SPANS)
+fn spans_of(pages: &[(bool, u32)], limit: usize) -> Option<Vec<Span>> {
+    (0..32).map(|shift| join(pages, (1 << shift) - 1)).find(|spans| spans.len() <= limit)
 }
 
 /// What x86-64-v3 adds is mostly for vectors. A large module with none gets the older code for both, in half the time.

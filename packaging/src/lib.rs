@@ -36,7 +36,7 @@ mod tls;
 mod toolkit;
 
 pub use compile::{check_module, compile};
-pub use debian::{Locking, PackageSource, Project, Settings, Workshop};
+pub use debian::{Job, Locking, PackageSource, Project, Settings, Workshop};
 pub use description::Description;
 pub use destination::check_folder_name;
 pub use drafts::discard_drafts_before;

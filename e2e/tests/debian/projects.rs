@@ -82,3 +82,11 @@ fn a_desktop_entry_brings_an_x_server_without_mesa() {
     let image = machine.pack();
     assert!(image.manifest.launch.environment.is_empty() && !image.has("usr/share/doc/xvfb"));
 }
+
+#[test]
+fn the_landing_page_says_where_the_sources_are() {
+    let machine = Machine::with(&[app(&["Source: suite (2.0-1)"])]);
+    machine.pack();
+    let page = String::from_utf8(machine.sandbox.read("site/app.html")).unwrap();
+    assert!(page.contains("/src/suite/2.0-1/\""), "{page}");
+}

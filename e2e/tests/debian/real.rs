@@ -43,7 +43,7 @@ fn programs_can_use_the_caches() {
 }
 
 /// Packs a set with a cache of its own, which has the packages but nothing that was made from them.
-pub fn pack_afresh(set: &str) -> Image {
+fn pack_afresh(set: &str) -> Image {
     let sandbox = Sandbox::default();
     let cache = sandbox.path("cache");
     fs::create_dir(&cache).unwrap();

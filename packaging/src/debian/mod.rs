@@ -38,4 +38,4 @@ pub use assembly::PackageSource;
 pub(crate) use assembly::assemble;
 pub use project::Project;
 pub use settings::Settings;
-pub use workshop::{Locking, Workshop};
+pub use workshop::{Job, Locking, Workshop};

@@ -7,7 +7,7 @@ use pico_cli::local::{Local, Run};
 use pico_client::ending::Ending;
 use pico_image::{MAX_PART, Role};
 use pico_kernel::Limits;
-use pico_packaging::Runtime;
+use pico_packaging::{Job, Runtime};
 use pico_profile::config::Setup;
 use pico_profile::{memory_file, text};
 use pico_services::session::Stream;
@@ -49,10 +49,9 @@ impl Observer for Streams {
     fn notify(&self, _: Notice) {}
 }
 
-/// `listing` and `files` are the parts of the image that is the container's root.
-pub fn run(setup: &Setup, listing: &[u8], files: File, command: &[&str], output: File) -> Result<()> {
-    let parts = vec![(Role::Listing, memory_file(listing)?), (Role::Files, files)];
-    let arguments = [NAME].iter().chain(command).map(OsString::from).collect();
+pub fn run(setup: &Setup, job: Job<'_>) -> Result<()> {
+    let parts = vec![(Role::Listing, memory_file(&job.listing)?), (Role::Files, job.files)];
+    let arguments = [NAME].iter().chain(job.command).map(OsString::from).collect();
     let run = Run {
         name: NAME.into(),
         image: local_image(Runtime::Linux, parts)?,
@@ -60,7 +59,7 @@ pub fn run(setup: &Setup, listing: &[u8], files: File, command: &[&str], output:
         limits: Limits::default(),
         timeout: Some(TIME_LIMIT),
     };
-    let streams = Arc::new(Streams { output: Mutex::new(output), errors: Mutex::default() });
+    let streams = Arc::new(Streams { output: Mutex::new(job.output), errors: Mutex::default() });
     let local = Local::new(pico_client::isolation::resolve(setup.isolation)?)?;
     let ending = local.run(run, streams.clone())?;
     let errors = String::from_utf8_lossy(&streams.errors.lock()).into_owned();

@@ -63,9 +63,5 @@ fn with_workshop<T>(setup: &Setup, work: impl FnOnce(&Workshop<'_>) -> Result<T>
         *meter = Meter::default();
         *meter = Meter::spin(message);
     };
-    work(&Workshop {
-        cache,
-        progress: &progress,
-        run_in_container: &|job| container::run(setup, &job.listing, job.files, job.command, job.output),
-    })
+    work(&Workshop { cache, progress: &progress, run_in_container: &|job| container::run(setup, job) })
 }
