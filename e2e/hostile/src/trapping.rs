@@ -10,7 +10,6 @@ use zerocopy::FromBytes;
 
 const SYSCALL: [u8; 2] = [0x0f, 0x05];
 const EXIT_GROUP: u64 = 231;
-const GENERAL_PROTECTION: u64 = 13;
 
 fn trap_system_calls(handler: unsafe extern "C" fn()) {
     // SAFETY: nothing is at `SCRATCH`, and the handler expects a frame.
@@ -44,7 +43,7 @@ pub fn trapped_calls() {
     }
     check(was_trapped(), 5);
     trap_system_calls(skip);
-    check(attempt!("int 0x80", 0u64) == [Cause::Instruction as u64, GENERAL_PROTECTION], 6);
+    check(attempt!("int 0x80", 0u64)[0] == Cause::Instruction as u64, 6);
 }
 
 /// Runs a `syscall` of the monitor's own, which is not trapped. The argument is the call's number.

@@ -24,6 +24,7 @@ const BREAKPOINT: u64 = 3;
 const UNDEFINED: u64 = 6;
 const STACK_FAULT: u64 = 12;
 const MISALIGNED: u64 = 17;
+const INT: u8 = 0xcd;
 /// A program may try every number, and the log needn't have them all.
 const MAX_LOGGED: usize = 64;
 
@@ -148,7 +149,8 @@ fn on_bad_instruction(thread: &Thread, vector: u64) {
     let info = match vector {
         DEBUG => Info::fault(SIGTRAP, TRAP_TRACE, address),
         BREAKPOINT => Info::from_kernel(SIGTRAP),
-        UNDEFINED => Info::fault(SIGILL, ILL_ILLOPN, address),
+        // A paravirtual KVM takes `int` for undefined, where a CPU takes it for forbidden.
+        UNDEFINED if user::read(address) != Ok(INT) => Info::fault(SIGILL, ILL_ILLOPN, address),
         STACK_FAULT | MISALIGNED => Info::fault(SIGBUS, BUS_ADRALN, 0),
         _ => Info::from_kernel(SIGSEGV),
     };
