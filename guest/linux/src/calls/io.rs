@@ -17,6 +17,7 @@ use zerocopy::{FromBytes, Immutable, IntoBytes};
 const MAX_TRANSFER: usize = 0x7fff_f000;
 /// The most that one read into several buffers takes from a file that is not regular.
 const MAX_SCATTERED: usize = 1 << 20;
+const HOLE_STEP: usize = 64 << 10;
 
 /// Linux's `iovec`.
 #[derive(Clone, Copy, FromBytes)]
@@ -315,13 +316,25 @@ pub fn ftruncate(fd: i32, size: i64) -> Result {
     resize(&*process::file(fd)?, size)
 }
 
-/// No volume can set room aside, so only the C library's way, of writing, can promise it.
-pub fn fallocate(fd: i32, _mode: u32, offset: i64, length: i64) -> Result {
+/// No volume can set room aside, so only the C library's way, of writing, can promise it. A hole is written as zeroes.
+pub fn fallocate(fd: i32, mode: u32, offset: i64, length: i64) -> Result {
     let open = process::file(fd)?;
     require(offset >= 0 && length > 0, EINVAL)?;
     require(open.can_write(), EBADF)?;
     check_seekable(&open)?;
-    Err(EOPNOTSUPP)
+    let regular = open.kind::<Regular>().ok_or(ENODEV)?;
+    require(mode == FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE && !open.has_flag(O_APPEND), EOPNOTSUPP)?;
+    let end = regular.contents.size()?.min(offset as u64 + length as u64);
+    let mut block = alloc::vec![0; HOLE_STEP];
+    for start in (offset as u64..end).step_by(HOLE_STEP) {
+        let part = &mut block[..HOLE_STEP.min((end - start) as usize)];
+        regular.read_at(&open, start, part)?;
+        if !pico_sys::is_zero(part) {
+            part.fill(0);
+            regular.write_at(&open, start, part)?;
+        }
+    }
+    Ok(())
 }
 
 pub fn fsync(fd: i32) -> Result {

@@ -324,3 +324,14 @@ table! {
     __NR_clock_settime => privileged,
     __NR_reboot => privileged,
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn the_manual_lists_every_call() {
+        let manual = include_str!("../../../../docs/linux-calls.md");
+        let names: Vec<&str> = (0..512).filter_map(super::name).collect();
+        let missing: Vec<_> = names.iter().filter(|name| !manual.contains(&format!("`{name}`"))).collect();
+        assert!(names.contains(&"read") && missing.is_empty(), "{missing:?}");
+    }
+}

@@ -69,7 +69,7 @@ impl Regular {
         inode.mark_changed();
         let end = self.contents.write_at((!open.has_flag(O_APPEND)).then_some(offset), bytes)?;
         if let Some(shared) = shared(inode) {
-            shared.for_each_loaded(end.saturating_sub(bytes.len() as u64)..end, |start, mapped| {
+            shared.follow_file(end.saturating_sub(bytes.len() as u64)..end, |start, mapped| {
                 mapped.copy_from_slice(&bytes[start..][..mapped.len()]);
             });
         }
@@ -90,7 +90,7 @@ impl Regular {
         inode.mark_changed();
         self.contents.resize(size)?;
         if let Some(shared) = shared(inode) {
-            shared.for_each_loaded(size..u64::MAX, |_, mapped| pico_sys::clear(mapped));
+            shared.follow_file(size..u64::MAX, |_, mapped| pico_sys::clear(mapped));
         }
         Ok(())
     }

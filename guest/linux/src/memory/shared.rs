@@ -114,6 +114,14 @@ impl SharedMemory {
         }
     }
 
+    /// Like [`for_each_loaded`](Self::for_each_loaded), to repeat a change that has been made to the file.
+    pub fn follow_file(&self, offsets: Range<u64>, work: impl FnMut(usize, &mut [u8])) {
+        // What the file has in those pages is no longer known.
+        let pages = offsets.start - offsets.start % PAGE..offsets.end;
+        self.clean.borrow_mut().extract_if(pages, |_, _| true).for_each(drop);
+        self.for_each_loaded(offsets, work);
+    }
+
     /// Writes the pages that mappings have changed to the file.
     pub fn write_back(&self) -> Result {
         let Some(file) = self.file.borrow().clone().filter(|_| self.may_be_dirty.get()) else {
