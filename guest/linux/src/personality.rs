@@ -69,6 +69,7 @@ impl Personality for Linux {
 
     fn before_snapshot(&self) {
         SharedMemory::write_all_back();
+        fs::small_files::forget_all();
         random::forget();
         memory::snapshot::copy_to_heap();
     }

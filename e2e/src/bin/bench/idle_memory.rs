@@ -1,5 +1,6 @@
 //! The memory that an idle app takes, with Linux's share. It reads the whole machine's use, so nothing else may run.
 
+use crate::minimal_guest;
 use pico_e2e::app;
 use pico_e2e::origin::Origin;
 use pico_e2e::process::{self, Run, Running};
@@ -35,6 +36,18 @@ pub fn for_each_app(isolation: &str) -> f64 {
     let growth = memory_in_use() - before - commands as f64;
     assert!(growth > 0.0, "something else freed memory meanwhile");
     growth / f64::from(IDLE_APPS)
+}
+
+/// In KiB: the same for a guest that only waits, which is the least that a container takes.
+pub fn for_each_minimal_guest(isolation: &str) -> f64 {
+    let host = minimal_guest::Host::new(isolation);
+    let measure_after = |count: u32| {
+        (0..count).for_each(|_| host.start_waiting());
+        std::thread::sleep(REST);
+        memory_in_use()
+    };
+    let before = measure_after(20);
+    (measure_after(IDLE_APPS) - before) / f64::from(IDLE_APPS)
 }
 
 /// In KiB, leaving out the caches that Linux can drop.

@@ -18,7 +18,7 @@ pub fn rows() -> Vec<Row> {
     let mut rows = vec![hot_launch()];
     rows.extend(small_module());
     rows.push(key_press());
-    rows.push(memory());
+    rows.extend(memory());
     rows
 }
 
@@ -105,10 +105,18 @@ fn go_program() -> Row {
     row("esbuild, a Go program, minifying lodash", interleave_for(11, commands, || {}), 1.15)
 }
 
-fn memory() -> Row {
+/// The floor is the figure under process isolation, plus what the isolation under test adds to a guest that only waits.
+fn memory() -> [Row; 3] {
     let [ours, process] = sides().map(|isolation| idle_memory::for_each_app(&isolation));
-    let row = Row::new("Memory for each further idle app, with Linux's share", "KiB", ours);
-    row.against("process isolation", process, Some(1.5))
+    let [minimal_ours, minimal_process] =
+        sides().map(|isolation| idle_memory::for_each_minimal_guest(&isolation));
+    let row = || Row::new("Memory for each further idle app, with Linux's share", "KiB", ours);
+    let minimal = Row::new("Memory for each further guest that only waits", "KiB", minimal_ours);
+    [
+        row().against("process isolation", process, Some(1.5)),
+        minimal.against("process isolation", minimal_process, None),
+        row().against("the floor", process + minimal_ours - minimal_process, Some(1.25)),
+    ]
 }
 
 fn key_press() -> Row {

@@ -130,6 +130,15 @@ pub fn growth() -> Vec<Row> {
 }
 
 pub fn files() -> Vec<Row> {
+    file_work(&[("on the image", "/app/tree", Some(2.0)), ("on /data", "/data/tree", Some(2.0))], ROUNDS)
+}
+
+pub fn granted_files() -> Vec<Row> {
+    file_work(&[("in a granted folder", "/granted/tree", None)], 3)
+}
+
+/// Each place has a name, a path in the container, and perhaps a target.
+fn file_work(places: &[(&str, &str, Option<f64>)], rounds: usize) -> Vec<Row> {
     let sandbox = Sandbox::default();
     for number in 0..TREE_FILES {
         let text: String = (0..100).map(|line| format!("line {line} of file {number}\n")).collect();
@@ -150,18 +159,13 @@ pub fn files() -> Vec<Row> {
     for peer in &mut shells[1..] {
         enter(peer, "shell/files/tree");
     }
-    assert_eq!(shells[0].ask("cp -r /app/tree /data/tree && echo copied"), "copied");
-    let places = [
-        ("on the image", "/app/tree", Some(2.0)),
-        ("on /data", "/data/tree", Some(2.0)),
-        ("in a granted folder", "/granted/tree", None),
-    ];
     let mut rows = Vec::new();
-    for (place, tree, target) in places {
+    for &(place, tree, target) in places {
+        assert_eq!(shells[0].ask(&format!("[ -e {tree} ] || cp -r /app/tree {tree}; echo $?")), "0");
         enter(&mut shells[0], tree);
         for (name, script) in FILE_WORK {
             let expected = shells[1].ask(script);
-            let [ours, native, walled] = sample(ROUNDS, |side| timed(&mut shells[side], script, &expected));
+            let [ours, native, walled] = sample(rounds, |side| timed(&mut shells[side], script, &expected));
             let case = format!("{name}, on {TREE_FILES} files");
             rows.push(ours.row(&format!("{case} {place}")).against("native", native.median(), target));
             rows.extend(target.is_none().then(|| bubblewrap_row(&case, walled, native)));

@@ -100,6 +100,7 @@ const GROUPS: [Group; 29] = [
     ("growth", growth::rows),
     ("linux-compute", linux::compute),
     ("linux-files", linux::files),
+    ("linux-granted", linux::granted_files),
     ("linux-start", linux::start),
     ("linux-growth", linux::growth),
     ("packing", packing::rows),

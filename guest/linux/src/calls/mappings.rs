@@ -220,6 +220,13 @@ pub fn mlockall(flags: u32) -> Result {
     )
 }
 
+/// There is one node of memory, with the default policy.
+pub fn get_mempolicy(policy: u64, nodes: u64, _count: u64, _address: u64, flags: u32) -> Result {
+    const ASKS_FOR_ALLOWED: u32 = 4;
+    user::write_optional(policy, &0i32)?;
+    user::write_optional(nodes, &u64::from(flags & ASKS_FOR_ALLOWED != 0))
+}
+
 /// With one CPU, every barrier has been passed already.
 pub fn membarrier(command: u32, flags: u32) -> Result<u32> {
     /// The global and the private commands, with their registrations.

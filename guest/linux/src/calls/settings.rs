@@ -32,6 +32,18 @@ struct SystemInfo {
     memory_unit: u64,
 }
 
+/// Linux's first `sched_attr`.
+#[derive(FromZeros, IntoBytes, Immutable)]
+#[repr(C)]
+struct SchedulingAttributes {
+    size: u32,
+    policy: u32,
+    flags: u64,
+    niceness: i32,
+    priority: u32,
+    deadlines: [u64; 3],
+}
+
 pub fn prlimit(pid: Pid, resource: u32, new: u64, old: u64) -> Result {
     let process = table::process_of(pid)?;
     let slot = process.limits.as_array_of_cells().get(resource as usize).ok_or(EINVAL)?;
@@ -144,6 +156,19 @@ pub fn sched_getparam(pid: Pid, out: u64) -> Result {
 pub fn sched_setparam(pid: Pid, parameters: u64) -> Result {
     scheduled(pid)?;
     require(user::read_optional::<i32>(parameters)? == Some(0), EINVAL)
+}
+
+pub fn sched_getattr(pid: Pid, out: u64, size: u32) -> Result {
+    let settings = scheduled(pid)?.settings.get();
+    let own_size = size_of::<SchedulingAttributes>() as u32;
+    require(size >= own_size, EINVAL)?;
+    let attributes = SchedulingAttributes {
+        size: own_size,
+        policy: settings.policy,
+        niceness: settings.niceness,
+        ..SchedulingAttributes::new_zeroed()
+    };
+    user::write(out, &attributes)
 }
 
 /// `real_time` is the bound for the policies that have priorities.

@@ -52,7 +52,33 @@ impl Default for Termios {
     }
 }
 
+/// The older `struct termio`, which has the low half of each set of flags and the first eight characters.
+#[derive(FromBytes, IntoBytes, Immutable)]
+#[repr(C, packed)]
+pub struct Termio {
+    flags: [u16; 4],
+    discipline: u8,
+    characters: [u8; 8],
+}
+
 impl Termios {
+    pub fn narrowed(&self) -> Termio {
+        Termio {
+            flags: [self.input, self.output, self.control, self.local].map(|flags| flags as u16),
+            discipline: self.discipline,
+            characters: core::array::from_fn(|index| self.characters[index]),
+        }
+    }
+
+    pub fn with(mut self, termio: &Termio) -> Self {
+        let fields = [&mut self.input, &mut self.output, &mut self.control, &mut self.local];
+        for (flags, low) in fields.into_iter().zip(termio.flags) {
+            *flags = *flags & !0xffff | u32::from(low);
+        }
+        self.characters[..termio.characters.len()].copy_from_slice(&termio.characters);
+        self
+    }
+
     pub fn has_local(&self, flag: u32) -> bool {
         self.local & flag != 0
     }

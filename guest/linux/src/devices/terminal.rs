@@ -13,6 +13,7 @@ use core::cell::{Cell, RefCell};
 use linux_raw_sys::general::*;
 use linux_raw_sys::ioctl::*;
 use pico_os::time::{MILLISECOND, NEVER};
+use zerocopy::FromZeros;
 
 /// The most output that waits to be shown.
 const MAX_OUTPUT: usize = 16 << 10;
@@ -133,15 +134,15 @@ impl Terminal {
     pub(super) fn control(&self, request: u32, argument: u64) -> Result {
         match request {
             TCGETS => user::write(argument, &self.discipline.borrow().termios())?,
-            TCSETS | TCSETSW | TCSETSF => {
-                let termios: Termios = user::read(argument)?;
-                if request == TCSETSF {
-                    self.discipline.borrow_mut().discard_input();
-                }
-                self.discipline.borrow_mut().set_termios(termios);
-                self.is_passing_through.set(false);
-                self.notifier.notify();
+            TCGETA => user::write(argument, &self.discipline.borrow().termios().narrowed())?,
+            TCSETS | TCSETSW | TCSETSF => self.set_termios(user::read(argument)?, request == TCSETSF),
+            TCSETA | TCSETAW | TCSETAF => {
+                let termios = self.discipline.borrow().termios().with(&user::read(argument)?);
+                self.set_termios(termios, request == TCSETAF);
             }
+            // No setting is locked.
+            TIOCGLCKTRMIOS => user::write(argument, &Termios::new_zeroed())?,
+            TIOCSLCKTRMIOS => return Err(EPERM),
             TIOCGWINSZ => user::write(argument, &self.size.get())?,
             TIOCSWINSZ => self.resize(user::read(argument)?),
             TIOCGPGRP => {
@@ -168,6 +169,15 @@ impl Terminal {
             _ => return Err(ENOTTY),
         }
         Ok(())
+    }
+
+    fn set_termios(&self, termios: Termios, discards_input: bool) {
+        if discards_input {
+            self.discipline.borrow_mut().discard_input();
+        }
+        self.discipline.borrow_mut().set_termios(termios);
+        self.is_passing_through.set(false);
+        self.notifier.notify();
     }
 
     fn can_write(&self) -> bool {
@@ -248,10 +258,11 @@ impl File for TerminalFile {
     fn control(&self, request: u32, argument: u64) -> Result<u64> {
         let terminal = &self.0;
         require(!terminal.is_hung_up.get(), EIO)?;
-        if matches!(request, TCSETS | TCSETSW | TCSETSF | TIOCSPGRP | TCFLSH | TCXONC) {
+        let sets_mode = matches!(request, TCSETS | TCSETSW | TCSETSF | TCSETA | TCSETAW | TCSETAF);
+        if sets_mode || matches!(request, TIOCSPGRP | TCFLSH | TCXONC) {
             terminal.check_foreground(SIGTTOU)?;
         }
-        if matches!(request, TCSETS | TCSETSW | TCSETSF) && terminal.is_passing_through.get() {
+        if sets_mode && terminal.is_passing_through.get() {
             // What was written for the user's terminal to finish must reach it before that stops doing so.
             terminal
                 .notifier

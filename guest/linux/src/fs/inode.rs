@@ -46,6 +46,8 @@ pub struct Inode {
     pub attachment: RefCell<Option<Weak<dyn Any>>>,
     /// The contents that every open shares: those of a file that can't change, or of a memfd.
     pub constant: RefCell<Option<Rc<dyn Contents>>>,
+    /// All of a [small file](super::small_files), until it changes.
+    pub kept_bytes: RefCell<Option<Rc<[u8]>>>,
     /// The target of a link, once it has been read.
     pub target: RefCell<Option<Rc<[u8]>>>,
     pub locks: Locks,
@@ -101,6 +103,7 @@ impl Inode {
             shared: RefCell::default(),
             attachment: RefCell::default(),
             constant: RefCell::default(),
+            kept_bytes: RefCell::default(),
             target: RefCell::default(),
             locks: Locks::default(),
             seals: Cell::new(None),
@@ -147,9 +150,10 @@ impl Inode {
         self.attributes.set(attributes);
     }
 
-    /// Has the attributes read again when they are next wanted.
+    /// Has the attributes and the bytes read again when they are next wanted.
     pub fn mark_changed(&self) {
         self.read_in.set(None);
+        self.kept_bytes.take();
     }
 
     /// `wanted` has bits of `R_OK`, `W_OK` and `X_OK`. There is one user, so the owner's bits decide.

@@ -8,6 +8,7 @@ pub mod lookup;
 pub mod names;
 pub mod node;
 mod regular;
+pub mod small_files;
 mod system_root;
 mod volume;
 

@@ -3,7 +3,8 @@
 use super::file::{File, OpenFile};
 use super::inode::{Attributes, Inode};
 use super::node::{Caching, Node};
-use crate::contents::Contents;
+use super::small_files;
+use crate::contents::{Contents, read_from};
 use crate::errno::*;
 use crate::memory::SharedMemory;
 use alloc::rc::Rc;
@@ -50,6 +51,9 @@ impl Regular {
     }
 
     pub fn read_at(&self, open: &OpenFile, offset: u64, out: &mut [u8]) -> Result<usize> {
+        if let Some(bytes) = small_files::bytes_of(&open.node, &*self.contents)? {
+            return Ok(read_from(&bytes, offset, out));
+        }
         let count = self.contents.read_at(offset, out)?;
         if let Some(shared) = shared(&open.node.inode) {
             shared.for_each_loaded(offset..offset + count as u64, |start, mapped| {
@@ -103,6 +107,7 @@ impl Regular {
     /// Returns the memory that all of the file's shared mappings have.
     pub fn shared_memory(&self, inode: &Inode) -> Rc<SharedMemory> {
         let memory = shared(inode).unwrap_or_else(|| SharedMemory::of_file(self.contents.clone()));
+        inode.mark_changed();
         inode.shared.replace(Rc::downgrade(&memory));
         memory
     }
