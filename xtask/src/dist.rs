@@ -140,6 +140,7 @@ fn copyright() -> Result<String> {
         (".", "picodesk"),
         ("guest", "pico-runtime"),
         ("guest", "pico-component-runtime"),
+        ("guest", "pico-linux-runtime"),
         ("sample-apps", "egui-base"),
     ] {
         let question = [

@@ -24,7 +24,7 @@ const USAGE: &str = "usage: cargo xtask demo [FOLDER] | dist [FOLDER] | build | 
 const ISOLATION: &str = "PICODESK_TEST_ISOLATION";
 const WASM: &str = "wasm32-wasip1";
 /// The crates of `guest/` and of `sample-apps/` whose tests run on the host.
-const TESTED_GUEST_CRATES: &[&str] = &["pico-os", "pico-terminal", "pico-x11"];
+const TESTED_GUEST_CRATES: &[&str] = &["pico-os", "pico-terminal", "pico-x11", "pico-linux"];
 const TESTED_SAMPLE_CRATES: &[&str] = &["sheets-workbook", "paint"];
 /// Tests that each take minutes of CPU. `compat` runs them, and so does `test` if it is given a filter.
 const LONG_TESTS: &[&str] = &[
@@ -177,6 +177,7 @@ fn lint() -> Result {
         ["pico-runtime", "pico-wasm", "pico-wasm-base", "pico-os", "pico-fs", "pico-terminal", "pico-x11"];
     clippy("guest", &packages(&runtime).collect::<Vec<_>>())?;
     clippy("guest", &["--package", "pico-component", "--package", "pico-component-runtime"])?;
+    clippy("guest", &["--package", "pico-linux", "--package", "pico-linux-runtime"])?;
     clippy("guest", &["--package", "pico-boot", "--package", "pico-sys", "--package", "pico-hostile"])
 }
 

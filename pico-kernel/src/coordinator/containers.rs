@@ -5,7 +5,7 @@ use super::switch::{Link, Peer, Role};
 use super::watchdog::Meter;
 use super::{Coordinator, Source, random};
 use crate::{AppKeys, Container, Exit, Isolation, Launch, Limits, PortId, Verified};
-use pico_abi::{Address, AppId, Call, Child, MAX_BUFFERS, boot};
+use pico_abi::{Address, AppId, MAX_BUFFERS, boot};
 use pico_jail::wire::Boot;
 use rustix::event::epoll;
 use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, WaitIdStatus};
