@@ -25,6 +25,7 @@ fn selected(all: &[&str], is_ours: impl Fn(&str) -> bool) -> Vec<String> {
 }
 
 /// Writes past the test harness, which would hide the differences of a run that passes.
+#[expect(clippy::explicit_write)]
 fn report(line: &str) {
     writeln!(std::io::stderr(), "{line}").unwrap();
 }

@@ -24,6 +24,9 @@ const FILE_WORK: [(&str, &str); 3] = [
     ("grep -r", "grep -r 'line 77 of' . | wc -l"),
 ];
 
+/// Makes a script that does something so many times.
+type Script = fn(usize) -> String;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Cpus {
     One,
@@ -114,12 +117,12 @@ pub fn growth() -> Vec<Row> {
     let files = |count| {
         format!("cd $(mktemp -d); seq {count} | xargs touch; n=$(ls -l | grep -c ^-); rm -r $PWD; echo $n")
     };
-    let cases: [(&str, usize, fn(usize) -> String); 3] = [
+    let cases: [(&str, usize, Script); 3] = [
         ("Programs started in turn", 200, starting),
         ("Processes alive at once", 30, living),
         ("Files made, listed and removed in /tmp", 5_000, files),
     ];
-    let row = |(case, few, script): (&str, usize, fn(usize) -> String)| {
+    let row = |(case, few, script): (&str, usize, Script)| {
         let counts = [10 * few, few];
         let [more, fewer] =
             sample(3, |side| timed(&mut shell, &script(counts[side]), &counts[side].to_string()));
