@@ -69,7 +69,10 @@ pub(crate) fn ranges_of(root: &Root, spans: Option<&[Span]>) -> Vec<Range<u64>> 
 }
 
 impl Image {
-    pub fn compile(source: Source) -> Result<Self> {
+    pub fn compile(mut source: Source) -> Result<Self> {
+        if let Some(stripped) = crate::compile::dwarf::strip(&source.wasm) {
+            source.wasm = stripped;
+        }
         if !is_worth_compiling_twice(&source.wasm) {
             let mut image = Self::compile_for(source, &[Cpu::V2], false)?;
             image.code.push((Cpu::V3, image.code(Cpu::V2).to_vec()));

@@ -1,7 +1,8 @@
-//! Files and lines in the backtraces that `dev` prints.
+//! Files and lines in the backtraces that `dev` prints, and not in a release.
 
 use pico_e2e::process::Run;
 use pico_e2e::sandbox::Sandbox;
+use std::collections::BTreeSet;
 use std::process::Command;
 
 const PROGRAM: &str = "#[inline(always)]
@@ -40,4 +41,18 @@ fn dev_names_the_lines_of_a_module_with_shared_memory() {
 #[test]
 fn dev_names_the_lines_of_a_component() {
     names_lines_for("wasm32-wasip2");
+}
+
+#[test]
+fn a_release_is_the_same_whatever_folder_its_dwarf_names() {
+    let packs = |folder: &str| {
+        let sandbox = Sandbox::default();
+        let module = format!(r#"(module (func (export "_start")) (@custom ".debug_str" "{folder}"))"#);
+        sandbox.write("app/pico.toml", "name = 'app'");
+        sandbox.write("app/app.wasm", wat::parse_str(module).unwrap());
+        sandbox.pack("app", "https://origin.test/", &[]);
+        let entries = std::fs::read_dir(sandbox.path("site/packs")).unwrap();
+        entries.map(|entry| entry.unwrap().file_name()).collect::<BTreeSet<_>>()
+    };
+    assert_eq!(packs("/home/one"), packs("/home/two"));
 }

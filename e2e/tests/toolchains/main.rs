@@ -76,3 +76,8 @@ fn accept(listener: &TcpListener) -> TcpStream {
     connection.set_read_timeout(Some(PATIENCE)).unwrap();
     connection
 }
+
+#[test]
+fn threads_and_components_work_under_kvm() {
+    pico_e2e::sandbox::repeat_under_kvm(&["threads::a_spinning", "components::a_program_has"], &[]);
+}

@@ -1,6 +1,7 @@
 //! Turns a Wasm module or component into machine code, with Cranelift.
 
 mod component;
+pub(crate) mod dwarf;
 mod lines;
 
 use crate::threads;
