@@ -81,7 +81,7 @@ const INNER: [Group; 6] = [
     ("kvm", kvm_counts::count),
 ];
 
-const GROUPS: [Group; 29] = [
+const GROUPS: [Group; 30] = [
     ("hot", || walled_in("hot")),
     ("visit", || walled_in("visit")),
     ("start", || walled_in("start")),
