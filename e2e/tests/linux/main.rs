@@ -6,10 +6,11 @@ mod formats;
 mod links;
 mod local;
 mod machine;
+mod memory;
 mod terminal;
 mod tools;
 
 #[test]
 fn linux_programs_work_under_kvm() {
-    pico_e2e::sandbox::repeat_under_kvm(&["formats::", "faults::"], &[]);
+    pico_e2e::sandbox::repeat_under_kvm(&["formats::", "faults::", "memory::"], &[]);
 }

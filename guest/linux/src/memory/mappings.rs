@@ -98,6 +98,7 @@ impl Memory {
                 _ => removed.push(part),
             }
         }
+        self.layout().saved.remove(range.clone());
         self.layout().areas.remove(range);
         for part in &removed {
             self.unclaim(part.clone());
@@ -114,6 +115,7 @@ impl Memory {
                 require(may_write || !access.writes(), EACCES)?;
             }
             area.access = access;
+            self.bring_back(part.clone())?;
             self.detach(part.clone(), 1)?;
             self.frames.set_access(part.clone(), access)?;
             let absent: Vec<Range<u64>> = self.frames.map.gaps(part.clone()).collect();
@@ -132,6 +134,7 @@ impl Memory {
                 area.backing = Backing::Zeroes(Usage::Sparse);
             }
             if !area.is_shared() {
+                self.layout().saved.remove(part.clone());
                 self.detach(part.clone(), 1)?;
                 self.reload(part, &area)?;
             }
@@ -175,6 +178,7 @@ impl Memory {
         let distance = new.start.wrapping_sub(old.start);
         let access = area.access;
         let is_anonymous = matches!(area.backing, Backing::Zeroes(_));
+        self.bring_back(old.clone())?;
         self.map(new.clone(), area.moved(distance))?;
         for (loaded, frame) in self.frames.map.copies(old.start..old.start + length(&old).min(length(&new))) {
             if frame.kind != Kind::Private {

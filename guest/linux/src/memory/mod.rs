@@ -189,12 +189,21 @@ impl Memory {
     pub fn repair(&mut self, address: u64) -> core::result::Result<(), Fault> {
         let (mapped, area) = self.layout().areas.get(address).ok_or(Fault::Unmapped)?;
         let area = area.clone();
-        let frame = self.frames.map.get(address).map(|(range, frame)| (range, frame.access));
-        let repaired = match frame {
-            _ if area.access == Access::None => return Err(Fault::Forbidden),
-            Some((_, access)) if access == area.access => return Err(Fault::Forbidden),
-            Some((loaded, _)) => self.copy_on_write(address, overlap(&loaded, &mapped), area.access),
-            None => self.page_in(address, mapped, &area),
+        if area.access == Access::None {
+            return Err(Fault::Forbidden);
+        }
+        let unsaved = self.layout().saved.gaps(mapped).find(|gap| gap.contains(&address));
+        let frame = self.frames.map.get(address).map(|(range, frame)| (range, *frame));
+        let repaired = match (unsaved, frame) {
+            (None, _) => self.bring_back(aligned_around(address, CHUNK)),
+            (_, Some((_, frame))) if frame.access == area.access => return Err(Fault::Forbidden),
+            (Some(unsaved), Some((loaded, frame))) if frame.owner == Some(self.active) => {
+                self.frames.set_access(overlap(&loaded, &unsaved), area.access)
+            }
+            (Some(unsaved), Some((loaded, _))) => {
+                self.copy_on_write(address, overlap(&loaded, &unsaved), area.access)
+            }
+            (Some(unsaved), None) => self.page_in(address, unsaved, &area),
         };
         if repaired.is_ok() && self.frames.map.get(address).is_some() {
             Ok(())

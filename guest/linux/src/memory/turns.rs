@@ -1,7 +1,8 @@
 //! How processes that need the same addresses take turns in them.
 //!
 //! A space's contents at an address are those that it has *saved*, if any. Otherwise they are the frame's that is
-//! loaded there; and with none, its area's backing's. The active space has nothing saved. Before it changes a frame, it
+//! loaded there; and with none, its area's backing's. Where the active space has something saved, the frame has no
+//! access, so that a touch faults and *brings back* those contents. Before the active space changes a frame, it
 //! *detaches* that: every other space that still relies on the frame saves a copy.
 
 use super::area::{Backing, OnFork, Usage};
@@ -16,6 +17,8 @@ use pico_abi::Access;
 
 /// `fork` copies up to this much at once, which is cheaper than a fault for each chunk. The rest is write-protected.
 const EAGER_COPY: u64 = 2 << 20;
+/// A switch brings back saved bytes at once if there are no more than these. Otherwise each chunk waits for a fault.
+const EAGER_SWITCH: u64 = 4 << 20;
 
 #[derive(Clone)]
 pub enum Saved {
@@ -35,20 +38,47 @@ impl PartialEq for Saved {
 }
 
 impl Memory {
-    /// Puts a space's contents in place.
+    /// Makes a space the active one, and keeps it from seeing any other's contents.
     pub(super) fn activate(&mut self, space: SpaceId) -> Result {
         self.active = space;
-        let saved = core::mem::take(&mut self.layout().saved);
-        for (range, contents) in saved.iter() {
-            self.detach(range.clone(), 1)?;
-            for (part, area) in self.layout().areas.copies(range) {
-                if matches!(contents, Saved::Backing) {
-                    self.reload(part, &area)?;
-                } else {
-                    self.restore(part.clone(), contents)?;
-                    self.frames.set_access(part, area.access)?;
+        let mut copied = RangeMap::new();
+        let mut reloaded = Vec::new();
+        for (range, contents) in self.layout().saved.iter() {
+            match contents {
+                Saved::Backing => reloaded.push(range),
+                Saved::Zeroes | Saved::Bytes { .. } => copied.insert(range, ()),
+            }
+        }
+        let size: u64 = copied.iter().map(|(range, ())| length(&range)).sum();
+        if size <= EAGER_SWITCH {
+            return self.bring_back(0..u64::MAX);
+        }
+        for (range, ()) in copied.iter() {
+            self.frames.set_access(range, Access::None)?;
+        }
+        reloaded.into_iter().try_for_each(|range| self.bring_back(range))
+    }
+
+    /// Puts in place what the active space has saved within a range.
+    pub(super) fn bring_back(&mut self, range: Range<u64>) -> Result {
+        for (saved, contents) in self.layout().saved.copies(range) {
+            let is_copied = !matches!(contents, Saved::Backing);
+            for (part, frame) in self.frames.map.copies(saved.clone()) {
+                // One change of access then serves for saving the frame and for overwriting it.
+                if is_copied && frame.kind == Kind::Private && frame.access == Access::None {
+                    self.frames.set_access(part, Access::ReadWrite)?;
                 }
             }
+            self.detach(saved.clone(), 1)?;
+            for (part, area) in self.layout().areas.copies(saved.clone()) {
+                if is_copied {
+                    self.restore(part.clone(), &contents)?;
+                    self.frames.set_access(part, area.access)?;
+                } else {
+                    self.reload(part, &area)?;
+                }
+            }
+            self.layout().saved.remove(saved);
         }
         Ok(())
     }
@@ -130,6 +160,7 @@ impl Memory {
 
     /// Makes a copy of the active space. The copy becomes the active one, since it is likely to `exec` at once.
     pub(super) fn fork(&mut self) -> Result<SpaceId> {
+        self.bring_back(0..u64::MAX)?;
         let parent = self.active;
         let layout = self.layout();
         let mut copy = Layout {
