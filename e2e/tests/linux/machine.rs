@@ -99,7 +99,9 @@ impl Machine {
             Way::Native => {
                 let mut command = Command::new("/usr/bin/env");
                 command.current_dir(self.path("")).env_clear();
-                command.env("PATH", "/usr/bin:/bin").env("HOME", self.path("")).args(["-C", "work"]);
+                command.env("PATH", "/usr/bin:/bin").env("HOME", self.path(""));
+                // Tests that run in the background inherit an ignored SIGINT.
+                command.args(["--default-signal", "-C", "work"]);
                 command
             }
             Way::Run => {

@@ -1,6 +1,7 @@
 //! Linux programs, beside the same programs run natively on one CPU, and under bubblewrap.
 
 use crate::Row;
+use crate::times::REST;
 use crate::timing::{Timing, interleave, interleave_for, sample};
 use pico_e2e::debian;
 use pico_e2e::nginx::Nginx;
@@ -93,12 +94,30 @@ pub fn start() -> Vec<Row> {
         &["/bin/bash", "-c", &starting(500)],
         2.0,
     ));
-    let case = "A hot launch of `python3 -c pass`";
-    let [ours, native, walled] = interleave(sides(&sandbox, Cpus::Any, &[PYTHON, "-c", "pass"]), || {});
-    let peer = format!("native, plus {LAUNCH_ALLOWANCE} ms");
-    rows.push(ours.row(case).against(&peer, native.median() + LAUNCH_ALLOWANCE, Some(1.0)));
-    rows.push(bubblewrap_row(case, walled, native));
+    rows.extend(python_launches(&sandbox));
     rows
+}
+
+fn python_launches(sandbox: &Sandbox) -> [Row; 3] {
+    let nginx = Nginx::serve(sandbox, &sandbox.path("site"));
+    let origin = nginx.url.replace("origin.test", "127.0.0.1");
+    let link = debian::publish(sandbox, "python", &["python3"], &origin);
+    sandbox.picodesk(["cache", "fetch", &link]).run().succeeded();
+    // Another app keeps the core running, so that the launches are hot.
+    let mut keeper = sandbox.open(&sandbox.pack(pico_e2e::app("probe"), &origin, &[]), &["script"]).start();
+    keeper.ask("list /");
+    let [by_run, native, walled] = sides(sandbox, Cpus::Any, &[PYTHON, "-c", "pass"]);
+    let from_link = (sandbox.open(&link, &["-c", "pass"]), String::new());
+    let [from_link, by_run, native, walled] =
+        interleave([from_link, by_run, native, walled], || std::thread::sleep(REST));
+    let case = "`python3 -c pass`";
+    let peer = format!("native, plus {LAUNCH_ALLOWANCE} ms");
+    let allowed = native.median() + LAUNCH_ALLOWANCE;
+    [
+        from_link.row(&format!("A hot launch of {case}, from a link")).against(&peer, allowed, Some(1.0)),
+        by_run.row(&format!("{case}, by `run`")).against(&peer, allowed, Some(1.0)),
+        bubblewrap_row(case, walled, native),
+    ]
 }
 
 /// Times a script in a shell that is running already.

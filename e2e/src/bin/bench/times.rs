@@ -10,7 +10,7 @@ use std::process::Command;
 use std::time::Duration;
 
 /// Lets each launch's background refresh end before the next is timed.
-const REST: Duration = Duration::from_millis(200);
+pub const REST: Duration = Duration::from_millis(200);
 
 pub fn launch() -> Vec<Row> {
     let sandbox = Sandbox::default();
