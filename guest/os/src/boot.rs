@@ -37,9 +37,9 @@ pub unsafe fn start(start: &Start, personality: &'static dyn Personality) -> ! {
 
 extern "C" fn run(start: &Start) -> ! {
     let Some(personality) = personality::get() else { calls::exit(REFUSED) };
-    let (pager_line, mut lines) = open_lines(start.address());
-    event_loop::init(&dispatch::Subsystems);
     let is_child = start.boot_length == 0;
+    let (pager_line, mut lines) = open_lines(start.address(), is_child);
+    event_loop::init(&dispatch::Subsystems);
     // SAFETY: the manifest is copied out while the boot area is still mapped.
     let manifest = unsafe { start.boot_block() }.map(|block| Manifest::parse(block.manifest));
     // SAFETY: this runs on the new stack, and doesn't use `start` again.
@@ -56,7 +56,7 @@ extern "C" fn run(start: &Start) -> ! {
 }
 
 /// Gives each subsystem its lines. Returns the pager's, and the program's.
-fn open_lines(address: Address) -> (Line, Lines) {
+fn open_lines(address: Address, is_child: bool) -> (Line, Lines) {
     let Ok(post) = memory::map(post_size(LINES)) else { calls::exit(REFUSED) };
     // SAFETY: the memory is fresh, and this is the runtime's only call.
     let all: [Line; LINES] = unsafe { pico_sys::open_lines(post, address) };
@@ -88,7 +88,10 @@ fn open_lines(address: Address) -> (Line, Lines) {
     display::init(canvas, backlog);
     snapshot::init(snapshot_wanted, snapshot_work, snapshot_pages);
     data::init(storage);
-    terminal::init([terminal_requests, terminal_watch, terminal_font]);
+    // A child has no shell to ask about a terminal.
+    if !is_child {
+        terminal::init([terminal_requests, terminal_watch, terminal_font]);
+    }
     let waits = [first_wait, second_wait, third_wait];
     (pager, Lines { services, waits, input, output, frames, events })
 }
