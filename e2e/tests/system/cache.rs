@@ -151,7 +151,11 @@ fn a_download_that_was_interrupted_resumes() {
     origin.behave();
     let first = origin.take_image_bytes();
     sandbox.picodesk(["cache", "fetch", &link]).run().succeeded();
-    assert!(first > 8 << 20 && first + origin.take_image_bytes() < 17 << 20);
+    let rest = origin.take_image_bytes();
+    sandbox.forget();
+    sandbox.picodesk(["cache", "fetch", &link]).run().succeeded();
+    let whole = origin.take_image_bytes();
+    assert!(first > 8 << 20 && first + rest < whole + (1 << 20), "{first} and {rest}, for {whole}");
 }
 
 #[test]

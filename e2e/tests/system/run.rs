@@ -44,7 +44,7 @@ fn streams_arguments_environment_and_status_pass_through() {
     );
     probe(&sandbox, &[], &["nonsense"]).run().failed(1, "no such command");
     assert_eq!(std::fs::read_dir(sandbox.path("home/compiled")).unwrap().count(), 1);
-    sandbox.picodesk(["run"]).run().failed(2, "FILE.wasm");
+    sandbox.picodesk(["run"]).run().failed(2, "PROGRAM");
 }
 
 #[test]
