@@ -8,7 +8,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
 }
 
 pub fn run(input: &[u8]) -> bool {
-    let Ok(manifest) = Manifest::parse(input) else { return false };
+    let Ok(mut manifest) = Manifest::parse(input) else { return false };
     assert_eq!(manifest.part(Role::Runtime).unwrap().id, manifest.head.runtime);
     for part in &manifest.parts {
         assert!(std::ptr::eq(manifest.part(part.role).unwrap(), part), "a role comes twice");
@@ -26,6 +26,8 @@ pub fn run(input: &[u8]) -> bool {
             );
         }
     }
+    // The order of the parts means nothing, and the font is written last.
+    manifest.parts.sort_by_key(|part| part.role == Role::Font);
     assert_eq!(Manifest::parse(&manifest.encode()), Ok(manifest));
     true
 }
