@@ -108,7 +108,8 @@ fn an_app_gets_the_users_locale_in_its_environment() {
     let origin = Origin::serve(&sandbox);
     let link = sandbox.pack(pico_e2e::app("probe"), &origin.url, &[]);
     let environment = sandbox.open(&link, &["env"]).envs(TOKYO).run().text();
-    assert!(environment.contains(r#"("TZ", "Asia/Tokyo"), ("LANG", "ja_JP.UTF-8")"#), "{environment}");
+    let expected = r#"("TZ", "Asia/Tokyo"), ("LANG", "ja_JP.UTF-8"), ("HOME", "/data")]"#;
+    assert!(environment.ends_with(expected), "{environment}");
 }
 
 #[test]
