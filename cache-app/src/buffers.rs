@@ -94,12 +94,14 @@ impl Cache {
 
     /// Puts the first `length` bytes of a part in memory, unless they are there. They must be whole leaves.
     pub(crate) fn load_first(&self, release: &Release, part: &Part, length: u64) -> Result {
-        let (key, all) = (PartKey::from(part), 0..length);
+        let key = PartKey::from(part);
+        let all = 0..length;
         if self.buffers.lock().has(key, length) {
             return Ok(());
         }
         if length > self.settings.max_memory {
-            let (needed, limit) = (ByteSize(length), ByteSize(self.settings.max_memory));
+            let needed = ByteSize(length);
+            let limit = ByteSize(self.settings.max_memory);
             return Err(Fault::Wrong(format!(
                 "the app needs {needed} at once, past the limit of \
                  {limit}, which is `max_memory` under [cache] in the config"

@@ -56,7 +56,8 @@ pub fn signing_key(sandbox: &Sandbox) -> SigningKey {
 
 /// Changes the manifest of an app in the sandbox's site, and signs it again.
 pub fn edit(sandbox: &Sandbox, app: &str, change: impl FnOnce(&mut Manifest)) {
-    let (path, mut manifest) = (format!("site/{app}.boot"), manifest(&sandbox.path("site"), app));
+    let path = format!("site/{app}.boot");
+    let mut manifest = manifest(&sandbox.path("site"), app);
     change(&mut manifest);
     let old = sandbox.read(&path);
     let block = BootBlock { manifest: &manifest.encode(), ..BootBlock::parse(&old).unwrap().0 };

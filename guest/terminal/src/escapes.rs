@@ -203,7 +203,9 @@ impl Screen {
 
     /// Obeys a control sequence that takes at most two numbers. A number left out is 0.
     fn obey(&mut self, action: char, first: usize, second: usize) {
-        let (grid, style, count) = (&mut self.grid, self.pen.style, first.max(1));
+        let grid = &mut self.grid;
+        let style = self.pen.style;
+        let count = first.max(1);
         let (x, y, width, region) = (grid.column(), grid.y, grid.width, grid.region.clone());
         let above = y.saturating_sub(count).max(if y >= region.start { region.start } else { 0 });
         let below = (y + count).min(if y < region.end { region.end } else { grid.height } - 1);

@@ -70,7 +70,8 @@ pub fn check_module(wasm: &[u8]) -> Result<()> {
     if Parser::is_component(wasm) {
         return component::check(wasm);
     }
-    let (mut missing, mut starts) = (Vec::new(), false);
+    let mut missing = Vec::new();
+    let mut starts = false;
     for payload in Parser::new(0).parse_all(wasm) {
         match payload.map_err(damaged)? {
             Payload::ImportSection(imports) => {

@@ -103,7 +103,8 @@ fn connected(network: &Network) {
     listener.subscribe().block();
     let accepted = listener.accept().unwrap();
     let server = accepted.0;
-    let (server_input, server_output) = (accepted.1, accepted.2);
+    let server_input = accepted.1;
+    let server_output = accepted.2;
     show!(
         same(client.remote_address().unwrap(), address),
         same(server.local_address().unwrap(), address),
