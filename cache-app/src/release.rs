@@ -58,9 +58,12 @@ impl Release {
         })
     }
 
+    pub fn is_from_toolkit(&self, delta: &Delta) -> bool {
+        self.manifest.toolkit.as_ref().is_some_and(|toolkit| toolkit.part.id == delta.base)
+    }
+
     pub fn is_from_toolkit_to_code(&self, part: &Part, delta: &Delta) -> bool {
-        let toolkit = self.manifest.toolkit.as_ref();
-        matches!(part.role, Role::Code(_)) && toolkit.is_some_and(|toolkit| toolkit.part.id == delta.base)
+        matches!(part.role, Role::Code(_)) && self.is_from_toolkit(delta)
     }
 
     pub fn part(&self, hash: &Hash) -> Option<&Part> {

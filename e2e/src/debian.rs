@@ -7,19 +7,25 @@ use crate::process::Run;
 use crate::sandbox::{HOST, PACKS_THOROUGHLY, Sandbox};
 use crate::top;
 use std::ffi::OsStr;
-use std::fs;
-use std::path::PathBuf;
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::atomic::Ordering;
+
+/// What the packages' install scripts would add, as far as Python and its tests need it.
+const FINISH_ROOT: &str = r#"
+mkdir -p dev mnt proc tmp
+printf 'root:x:0:0::/root:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n' > etc/passwd
+printf 'root:x:0:\nnogroup:x:65534:\n' > etc/group
+printf '127.0.0.1 localhost %s\n::1 localhost\n' "$(uname -n)" > etc/hosts
+bwrap --unshare-all --bind . / --chdir / /usr/bin/python3 -m compileall -q -x '/tests?/(?!support)' /usr/lib
+"#;
 
 /// Makes the project `app` in the sandbox, from a set such as `vim` or `long/gimp`.
 ///
 /// `settings` go at the top of its `pico.toml`, as `files = 'files'` must. An empty `command` keeps the set's own.
 pub fn project(sandbox: &Sandbox, app: &str, set: &str, command: &[&str], settings: &str) {
-    // xtask has made this copy if the mirror no longer has what the repository pins.
-    let repinned = fetched().join(set);
-    let folder =
-        if repinned.join("pico.lock").exists() { repinned } else { top().join("e2e/debian").join(set) };
+    let folder = folder_of(set);
     let original = fs::read_to_string(folder.join("pico.toml")).unwrap();
     let (_, table) = original.split_once("[linux]\n").unwrap();
     let is_kept = |line: &&str| command.is_empty() || !line.starts_with("command");
@@ -63,6 +69,43 @@ pub fn picodesk(sandbox: &Sandbox, arguments: impl IntoIterator<Item = impl AsRe
 /// The folder that holds those packages.
 pub fn cache() -> PathBuf {
     fetched().join("cache")
+}
+
+/// Returns a folder that has the files of a set with Python in it, so that it can run natively too.
+pub fn unpacked(set: &str) -> PathBuf {
+    let root = fetched().join("roots").join(set);
+    fs::create_dir_all(&root).unwrap();
+    let turn = File::create(root.with_extension("turn")).unwrap();
+    turn.lock().unwrap();
+    let lock = fs::read_to_string(folder_of(set).join("pico.lock")).unwrap();
+    let stamp = format!("{lock}{FINISH_ROOT}");
+    if !fs::read_to_string(root.with_extension("stamp")).is_ok_and(|old| old == stamp) {
+        fs::remove_dir_all(&root).unwrap();
+        unpack(&lock, &root);
+        fs::write(root.with_extension("stamp"), stamp).unwrap();
+    }
+    root
+}
+
+fn unpack(lock: &str, root: &Path) {
+    for merged in ["bin", "lib", "lib64", "sbin"] {
+        fs::create_dir_all(root.join("usr").join(merged)).unwrap();
+        std::os::unix::fs::symlink(format!("usr/{merged}"), root.join(merged)).unwrap();
+    }
+    for hash in lock.lines().filter_map(|line| line.strip_prefix("sha256 = ")) {
+        let archive = cache().join(format!("{}.pico-data", hash.trim_matches('"')));
+        let mut tar = Command::new("tar");
+        tar.args(["--no-same-owner", "--keep-directory-symlink", "-xf"]).arg(archive);
+        tar.current_dir(root).run().succeeded();
+    }
+    Command::new("sh").args(["-ec", FINISH_ROOT]).current_dir(root).run().succeeded();
+}
+
+/// The folder that has a set's `pico.toml` and `pico.lock`.
+fn folder_of(set: &str) -> PathBuf {
+    // xtask has made this copy if the mirror no longer has what the repository pins.
+    let repinned = fetched().join(set);
+    if repinned.join("pico.lock").exists() { repinned } else { top().join("e2e/debian").join(set) }
 }
 
 fn fetched() -> PathBuf {

@@ -3,7 +3,7 @@
 //! A package that would start a service, or change the desktop's session, belongs in `servers.rs` instead.
 
 use crate::shell::{Result, has, output, run};
-use Sign::{File, Library, Program, PythonModule};
+use Sign::{File, Library, Program};
 use std::path::Path;
 use std::process::Command;
 
@@ -17,8 +17,6 @@ pub enum Sign {
     Program(&'static str),
     Library(&'static str),
     File(&'static str),
-    /// One that the system's own Python has.
-    PythonModule(&'static str),
 }
 
 impl Sign {
@@ -27,9 +25,6 @@ impl Sign {
             Program(name) => has(name),
             Library(name) => LIBRARY_FOLDERS.iter().any(|folder| Path::new(folder).join(name).is_file()),
             File(path) => Path::new(path).is_file(),
-            PythonModule(name) => {
-                output(Command::new("/usr/bin/python3").args(["-c", &format!("import {name}")])).is_some()
-            }
         }
     }
 }
@@ -72,10 +67,8 @@ pub const TESTS: Needs = &[
     ("git", File("/usr/bin/git")),
     ("musl-tools", Program("musl-gcc")),
     ("sqlite3", File("/usr/bin/sqlite3")),
-    ("stress-ng", File("/usr/bin/stress-ng")),
     ("vim", File("/usr/bin/vim.basic")),
     ("python3", File("/usr/bin/python3")),
-    (r"^libpython3\.[0-9]+-testsuite$", PythonModule("test.test_select")),
 ];
 /// The rest of a desktop.
 pub const WINDOW_TESTS: Needs = &[

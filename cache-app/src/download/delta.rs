@@ -8,7 +8,7 @@ use crate::release::Release;
 use crate::store::PartKey;
 use fastcdc::v2020::FastCDC;
 use pico_image::recipe::{AVERAGE_CHUNK, MAX_CHUNK, MIN_CHUNK, Recipe};
-use pico_image::{Delta, MAX_DELTA_PART, Part, PartId};
+use pico_image::{Delta, MAX_DELTA_PART, Part, PartId, call_targets};
 use std::sync::Arc;
 use zstd::zstd_safe::DCtx;
 
@@ -44,15 +44,17 @@ impl Cache {
     ) -> Result<Plan> {
         let unusable = || Fault::Wrong("a delta does not give the part that it should".into());
         let base = Plan::new(self.store.lock().recipe(base, &delta.base)?.ok_or_else(unusable)?);
-        let old = self.read(&base, 0..delta.base.length)?;
+        let mut old = self.read(&base, 0..delta.base.length)?;
         let patch = self.fetch_object(release, &delta.patch, transfer)?;
-        // The output's capacity is all the memory that a patch can make zstd use.
-        let mut new = Vec::with_capacity(part.id.length as usize);
-        let mut context = DCtx::create();
-        context
-            .ref_prefix(&old)
-            .and_then(|_| context.decompress(&mut new, &patch))
-            .map_err(|_| unusable())?;
+        let length = part.id.length as usize;
+        let new = if release.is_from_toolkit(delta) {
+            call_targets::blank(&mut old);
+            let separated = decompress(&old, &patch, call_targets::max_length(length));
+            separated.map(|bytes| call_targets::rejoin(bytes, length))
+        } else {
+            decompress(&old, &patch, length)
+        };
+        let new = new.ok_or_else(unusable)?;
         if PartId::of(&new) != part.id {
             return Err(unusable());
         }
@@ -68,4 +70,13 @@ impl Cache {
         }
         Ok(Plan::new(recipe))
     }
+}
+
+/// `capacity` is all the memory that a patch can make zstd use.
+fn decompress(old: &[u8], patch: &[u8], capacity: usize) -> Option<Vec<u8>> {
+    let mut new = Vec::with_capacity(capacity);
+    let mut context = DCtx::create();
+    context.ref_prefix(old).ok()?;
+    context.decompress(&mut new, patch).ok()?;
+    Some(new)
 }

@@ -96,9 +96,9 @@ impl Cache {
             return self.fetch_plan(release, part, transfer);
         };
         // Only the recipe tells what the chunks would cost, so it is fetched when it is cheap beside the patch.
-        let by_chunks = (part.recipe.size <= delta.patch.size / 16)
-            .then(|| self.fetch_plan(release, part, transfer))
-            .transpose()?;
+        // A toolkit's patch is the best only when no earlier release is here to have left chunks.
+        let may_be_cheaper = part.recipe.size <= delta.patch.size / 16 && !release.is_from_toolkit(&delta);
+        let by_chunks = may_be_cheaper.then(|| self.fetch_plan(release, part, transfer)).transpose()?;
         let cost = |plan: &Plan| {
             Ok::<u64, Fault>(
                 self.missing_runs(plan, 0..part.id.length)?.iter().map(|run| u64::from(run.run.size)).sum(),

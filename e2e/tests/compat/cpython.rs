@@ -37,8 +37,7 @@ pub const MODULES: &[&str] = &[
 /// `part` is `MODULE`, or `MODULE:TEXT` for the cases that have that text in their ids.
 pub fn compare(part: &str) -> Outcomes {
     let (module, text) = part.split_once(':').unwrap_or((part, ""));
-    let version = Command::new(PYTHON).arg("-VV").run().text();
-    let passing = native_result(module, &format!("{version}{DRIVER}"), || {
+    let passing = native_result(module, DRIVER, || {
         let trial = Trial::new(Side::Native, module);
         let mut outcomes = run(&trial, module);
         outcomes.retain(|_, outcome| outcome.is_ok());

@@ -1,6 +1,7 @@
-//! The two places in which a program is run. In each it has this machine's programs, an empty `/tmp` to start in, a
+//! The two places in which a program is run. In each it has the same pinned packages, an empty `/tmp` to start in, a
 //! network that leads nowhere, and one folder of the host at `/mnt`.
 
+use pico_e2e::debian;
 use pico_e2e::process::PATIENCE;
 use pico_e2e::sandbox::Sandbox;
 use rustix::process::{Pid, Signal, geteuid, kill_process_group};
@@ -9,12 +10,19 @@ use std::os::unix::fs::PermissionsExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 /// A program that shows no progress for this long has hung.
 const STALL: Duration = PATIENCE.checked_div(3).unwrap();
 const ENVIRONMENT: [(&str, &str); 4] =
     [("PATH", "/usr/bin:/bin"), ("HOME", "/tmp"), ("PWD", "/tmp"), ("LANG", "C.UTF-8")];
+
+/// Shows the root at `$2`, since an ordinary user may not reach the target folder, and becomes such a user.
+const AS_NOBODY: &str =
+    r#"mount --bind "$1" "$2"; shift 2; exec setpriv --reuid=65534 --regid=65534 --clear-groups "$@""#;
+
+static ROOT: LazyLock<PathBuf> = LazyLock::new(|| debian::unpacked("compat"));
 
 #[derive(Clone, Copy, Debug)]
 pub enum Side {
@@ -29,10 +37,11 @@ pub fn kept(name: &str) -> PathBuf {
     folder.join(name)
 }
 
-/// What `measure` gave when the programs, their arguments and Linux were as they are now. `recipe` stands for the first two.
+/// What `measure` gave when the programs, their arguments and Linux were as they are now. `recipe` stands for the arguments.
 pub fn native_result(name: &str, recipe: &str, measure: impl FnOnce() -> String) -> String {
     let linux = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap();
-    let heading = format!("{}\n", blake3::hash(format!("{linux}{recipe}").as_bytes()));
+    let programs = fs::read_to_string(ROOT.with_extension("stamp")).unwrap();
+    let heading = format!("{}\n", blake3::hash(format!("{linux}{programs}{recipe}").as_bytes()));
     let path = kept(&format!("{name}.native"));
     if let Some(result) = fs::read_to_string(&path).unwrap_or_default().strip_prefix(&heading) {
         return result.into();
@@ -96,18 +105,22 @@ impl Trial {
     fn command(&self, program: &str) -> Command {
         match self.side {
             Side::Container => {
-                let mut command = self.sandbox.picodesk(["run", "--dir", "mnt::/mnt"]);
+                let mut command = self.sandbox.picodesk(["run", "--dir", "mnt::/mnt", "--root"]);
+                command.arg(&*ROOT);
                 command.args(ENVIRONMENT.map(|(name, value)| format!("--env={name}={value}")));
                 command.args([program, "--"]).env("PICODESK_LOG", "warn");
                 command
             }
             Side::Native => {
-                let mut command = Command::new("setpriv");
+                let mut command = Command::new("unshare");
+                let mut root = ROOT.clone();
                 if geteuid().is_root() {
-                    command.args(["--reuid=65534", "--regid=65534", "--clear-groups"]);
+                    root = self.sandbox.path("root");
+                    fs::create_dir_all(&root).unwrap();
+                    command.args(["--mount", "sh", "-ec", AS_NOBODY, "sh"]).arg(&*ROOT).arg(&root);
                 }
-                let walls = "bwrap --unshare-all --die-with-parent --ro-bind / / --dev /dev --proc /proc --tmpfs /tmp";
-                command.args(walls.split(' ')).arg("--bind").arg(&self.folder);
+                command.args(["bwrap", "--unshare-all", "--die-with-parent", "--ro-bind"]).arg(root);
+                command.args("/ --dev /dev --proc /proc --tmpfs /tmp --bind".split(' ')).arg(&self.folder);
                 command
                     .args(["/mnt", "--chdir", "/tmp", program])
                     .env_clear()

@@ -2,8 +2,6 @@
 
 use crate::Outcomes;
 use crate::sides::{Side, Trial, native_result};
-use pico_e2e::process::Run;
-use std::process::Command;
 
 const STRESS_NG: &str = "/usr/bin/stress-ng";
 
@@ -33,7 +31,6 @@ const SIZES: &str = "--vm-bytes 16M --mmap-bytes 16M --mremap-bytes 16M --msync-
                      --copy-file-bytes 128M --seek-size 16M --pthread-max 64 --pty-max 16 --exec-max 16 --open-max 512";
 
 pub fn compare(stressor: &str) -> Outcomes {
-    let version = Command::new(STRESS_NG).arg("--version").run().text();
     let options = format!("--{stressor} 1 --timeout 1 --verify --temp-path /tmp {SIZES}");
     let run = |side| {
         let trial = Trial::new(side, stressor);
@@ -45,9 +42,7 @@ pub fn compare(stressor: &str) -> Outcomes {
         }
         Err(format!("status {status}: {said}"))
     };
-    let native = native_result(stressor, &format!("{version}{options}"), || {
-        run(Side::Native).err().unwrap_or_default()
-    });
+    let native = native_result(stressor, &options, || run(Side::Native).err().unwrap_or_default());
     if !native.is_empty() {
         crate::report(&format!("{stressor} doesn't pass natively: {native}"));
         return Outcomes::new();

@@ -3,6 +3,7 @@
 
 mod faults;
 mod formats;
+mod host_files;
 mod links;
 mod local;
 mod machine;

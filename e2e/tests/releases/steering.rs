@@ -125,14 +125,14 @@ fn origin_can_not_undo_a_withdrawal() {
 }
 
 #[test]
-fn suspended_app_of_a_withdrawn_release_starts_afresh() {
+fn withdrawal_loses_no_suspended_work() {
     let mut world = World::with(&[]);
     world.edit("one");
     fs::copy(pico_e2e::app("sleeper"), world.path("app/app.wasm")).unwrap();
     world.pack_as_it_is(&[]);
     world.write("pass", "open sesame");
     let mut running = world.open(&world.link, &[]).start();
-    running.ask("token");
+    let token = running.ask("token");
     world.run("--passphrase-file pass capsule save LINK capsule").succeeded();
     world.run("--yes --passphrase-file pass capsule load capsule").succeeded();
     drop(running);
@@ -140,9 +140,10 @@ fn suspended_app_of_a_withdrawn_release_starts_afresh() {
     world.release("two", &[]);
     world.run("withdraw site app 1 --key key").succeeded();
     world.run("apps update LINK").succeeded();
-    let opened = world.open(&world.link, &[]).run();
-    assert!(opened.stderr.contains("has withdrawn the release"), "{}", opened.stderr);
-    assert_eq!(opened.text(), "two");
+    let mut resumed = world.open(&world.link, &[]).start();
+    assert_eq!(resumed.ask("token"), token);
+    assert_eq!(resumed.finish(), Some(0));
+    assert_eq!(world.open(&world.link, &[]).run().text(), "two");
 }
 
 #[test]

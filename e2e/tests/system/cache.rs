@@ -211,7 +211,14 @@ fn the_cache_heals_after_any_damage_to_its_files() {
             assert_eq!(sandbox.open(&link, &["sum", "/app/big"]).run().text(), sum(&big), "{name}");
         }
     }
-    damage("chunks", &|file, length| file.write_all_at(b"wrong", length / 2).unwrap());
+    // The heap may have gaps with old copies of a chunk, so each copy is spoilt.
+    damage("chunks", &|file, _| {
+        let heap = sandbox.read("home/cache/chunks");
+        let sample = &big[big.len() / 2..][..16];
+        for (place, _) in heap.windows(sample.len()).enumerate().filter(|(_, bytes)| *bytes == sample) {
+            file.write_all_at(b"wrong", place as u64).unwrap();
+        }
+    });
     assert_eq!(sandbox.picodesk(["cache", "verify", "--json"]).run().json()["damaged"], 1);
     assert!(offline_apps(&sandbox).is_empty());
     origin.take_log();

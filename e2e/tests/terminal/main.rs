@@ -1,6 +1,7 @@
 //! Full-screen programs, on the user's own terminal and on the canvas.
 #![allow(clippy::unwrap_used)]
 
+mod editor;
 mod font;
 mod headless;
 mod tmux;

@@ -3,7 +3,7 @@
 use crate::{Site, accept, run};
 use pico_e2e::process::{Ran, Run, free_port};
 use pico_e2e::sandbox::Sandbox;
-use pico_e2e::{built, noise, top};
+use pico_e2e::{app, built, noise, top};
 use std::io::Write;
 use std::net::TcpListener;
 use std::path::PathBuf;
@@ -85,6 +85,19 @@ fn a_listener_in_the_container_comes_before_the_hosts() {
     let mut app = run(&sandbox, &component("plain"), &["--net"]).start();
     assert_eq!(app.ask(&format!("listen {address}")), address.to_string());
     assert_eq!(app.ask(&format!("greet localhost:{}", address.port())), "inside");
+}
+
+#[test]
+fn no_other_app_reaches_a_components_listener() {
+    let site = Site::new(&component("plain"), "");
+    let mut server = site.open(&[]).start();
+    assert_eq!(server.ask("listen [::]:7"), "[::]:7");
+    let caller = site.sandbox.pack(app("caller"), &site.origin.url, &[]);
+    let mut caller = site.sandbox.open(&caller, &[]).start();
+    let found = caller.ask(&format!("find {}", site.link));
+    let (address, _) = found.split_once(' ').filter(|_| found.starts_with("fd70:")).expect(&found);
+    assert_eq!(caller.ask(&format!("ask [{address}]:7 hello")), "error: Connection refused (os error 14)");
+    assert_eq!(server.ask("greet [::1]:7"), "inside");
 }
 
 #[test]

@@ -17,7 +17,7 @@ use std::process::Command;
 struct Site {
     sandbox: Sandbox,
     link: String,
-    _origin: Origin,
+    origin: Origin,
 }
 
 impl Site {
@@ -30,7 +30,7 @@ impl Site {
         std::fs::copy(module, sandbox.path("app/app.wasm")).unwrap();
         let origin = Origin::serve(&sandbox);
         let link = sandbox.pack("app", &origin.url, &[]);
-        Self { sandbox, link, _origin: origin }
+        Self { sandbox, link, origin }
     }
 
     fn open(&self, arguments: &[&str]) -> Command {

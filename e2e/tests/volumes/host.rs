@@ -300,3 +300,19 @@ fn a_grant_that_has_become_a_link_is_refused() {
     assert!(shared.share_file(&host.path("inner/diary"), Path::new("/data/a/a"), true).is_err());
     assert!(shared.share(&host.path(""), "/work", true).is_ok());
 }
+
+#[test]
+fn a_batch_shows_nothing_beside_a_shared_file() {
+    let host = Host::new();
+    let mut shared = host.photo();
+    let mut out = [0; 1000];
+    let load = |path| Request::Load { at: at(path), most: 1000, done_with: None };
+    assert_eq!(shared.call(load("diary"), &[], &mut out), Err(Errno::NOENT));
+    assert!(matches!(
+        shared.call(load("photo.png"), &[], &mut out),
+        Ok(Outcome::Loaded { has_bytes: true, .. })
+    ));
+    assert!(out.starts_with(b"picture"));
+    let Ok(Outcome::Count(length)) = shared.call(Request::ListAll(at(".")), &[], &mut out) else { panic!() };
+    assert!(StatusEntry::decode(&out[..length as usize]).map(|entry| entry.name).eq(["photo.png"]));
+}

@@ -2,7 +2,7 @@
 #![no_std]
 #![no_main]
 
-use pico_abi::{ARENA_START, Access, BOOT_AREA, BufferId, Error, Gate, Source, boot};
+use pico_abi::{ARENA_START, Access, BOOT_AREA, BufferId, Error, Gate, PAGE, Source, boot};
 use pico_image::Head;
 use pico_services::session::REFUSED;
 use pico_sys::{Fetcher, Start, calls, post_size};
@@ -19,7 +19,7 @@ extern "C" fn guest_main(start: &Start) -> ! {
     let Some(Ok((head, _))) = block.map(|block| Head::parse(block.manifest)) else {
         line.refuse(b"the app's manifest is damaged")
     };
-    let mut fetcher = Fetcher::new(line, &head);
+    let mut fetcher = Fetcher::for_buffers(line, &head);
     let Ok(base) = pico_sys::random_runtime_base() else {
         fetcher.line.refuse(b"the kernel gives no random bytes")
     };
@@ -37,14 +37,21 @@ extern "C" fn guest_main(start: &Start) -> ! {
     entry(start.gate, start.boot_length, start.address[0], start.address[1])
 }
 
+/// No two of the mappings overlap, since under KVM replacing one costs a flush.
 fn map_runtime(head: &Head, buffer: BufferId, base: u64) -> Result<(), Error> {
-    let (data, size) = (u64::from(head.layout.data_offset), u64::from(head.layout.memory_size));
+    let data_start = u64::from(head.layout.data_offset);
+    let data_end = head.runtime.length.next_multiple_of(PAGE);
+    let zeroes = u64::from(head.layout.memory_size).saturating_sub(data_end);
     // SAFETY: all of it is past the boot area, where only the runtime's own bytes are mapped.
     unsafe {
-        calls::protect(base, data, Access::ReadExecute)?;
-        calls::map_zeroes(base + data, size - data, Access::ReadWrite)?;
-        calls::map(base + data, head.runtime.length - data, Access::ReadWrite, (Source::Buffer, buffer, data))
+        calls::map(base, data_start, Access::ReadExecute, (Source::Buffer, buffer, 0))?;
+        let data = (Source::Buffer, buffer, data_start);
+        calls::map(base + data_start, data_end - data_start, Access::ReadWrite, data)?;
+        if zeroes > 0 {
+            calls::map_zeroes(base + data_end, zeroes, Access::ReadWrite)?;
+        }
     }
+    Ok(())
 }
 
 #[panic_handler]

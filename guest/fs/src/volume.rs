@@ -87,7 +87,7 @@ impl<M: Medium> Volume for FileSystem<M> {
                 path::find(self, at, false).and_then(|node| self.set_mode(node, mode))
             }
             Request::Lock { .. } => Ok(()),
-            Request::Map(_) => Err(Errno::NOTSUP),
+            Request::Map(_) | Request::Load { .. } | Request::ListAll(_) => Err(Errno::NOTSUP),
             Request::MakeFolder(at) => self.make_folder(at, usual_mode(Kind::Folder)),
             Request::CreateFolder { at, mode } => self.make_folder(at, mode),
             Request::Symlink { target, .. } if target.starts_with('/') => Err(Errno::PERM),

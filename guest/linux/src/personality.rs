@@ -58,7 +58,6 @@ impl Personality for Linux {
     }
 
     fn poll(&self) -> u64 {
-        fs::node::start_epoch_if_due();
         net::poll();
         timers::poll()
     }

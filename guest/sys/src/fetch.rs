@@ -2,7 +2,7 @@
 
 use crate::{Line, Lost, calls};
 use core::ops::Range;
-use pico_abi::{Access, BufferId, Clock, KeyScope, Service, Source};
+use pico_abi::{Access, BufferId, Clock, KeyScope, Ready, Service, Source};
 use pico_image::{Head, PartId, proof};
 use pico_services::Refusal;
 use pico_services::cache::{self, Request};
@@ -29,6 +29,8 @@ pub struct Fetcher {
     /// `None` for a local image, which needs no check.
     mac_key: Option<[u8; 32]>,
     waiting: bool,
+    /// Whether the bytes are left at their window even if they need no check.
+    fills_window: bool,
 }
 
 /// What one request came to, if not checked bytes. Its explanation is copied out of the line.
@@ -62,12 +64,17 @@ impl Fetcher {
                 calls::app_key(KeyScope::App).unwrap_or_else(|_| line.refuse(b"the app has no key"));
             blake3::derive_key("picodesk buffer MAC 1", &app_key)
         });
-        Self { line, started: false, mac_key, waiting: false }
+        Self { line, started: false, mac_key, waiting: false, fills_window: true }
+    }
+
+    /// For a caller that maps the buffers itself. A window is then used only to check them.
+    pub fn for_buffers(line: Line, head: &Head) -> Self {
+        Self { fills_window: false, ..Self::new(line, head) }
     }
 
     /// For a child, which has no key and no cache.
     pub fn idle(line: Line) -> Self {
-        Self { line, started: false, mac_key: Some([0; 32]), waiting: false }
+        Self { line, started: false, mac_key: Some([0; 32]), waiting: false, fills_window: true }
     }
 
     /// Maps checked bytes that cover `range` at `window`. `None` if the cache advises doing without.
@@ -77,7 +84,9 @@ impl Fetcher {
     /// `window` must have room for the whole part, and whatever was there is lost.
     pub unsafe fn fetch(&mut self, part: &PartId, range: Range<u64>, window: u64) -> Option<Extent> {
         let mut rejected = false;
-        let mut deadline = calls::clock(Clock::Monotonic) + SILENCE;
+        // Under KVM even the clock costs an exit, and this machine's own files always come.
+        let is_local = self.mac_key.is_none();
+        let mut deadline = if is_local { Ready::FOREVER } else { calls::clock(Clock::Monotonic) + SILENCE };
         let extent = loop {
             // SAFETY: the caller's promise.
             let miss = match unsafe { self.attempt(part, &range, window, deadline) } {
@@ -98,7 +107,7 @@ impl Fetcher {
                     self.line.request(Service::CACHE, cache::PORT, &Request::Reject { part: part.hash }, &[]);
                 }
                 // It may be restarting.
-                Miss::Absent if now < deadline => {
+                Miss::Absent if now < deadline && !is_local => {
                     calls::wait(0, now + SECOND / 50);
                     continue;
                 }
@@ -150,14 +159,18 @@ impl Fetcher {
                     && range.end <= end
                     && end <= part.length
                     && answer.tail.len() <= MAX_PROOF;
-                // SAFETY: the extent is no longer than the part. The kernel maps only a sealed buffer this way.
-                let mapped = fits
-                    && unsafe { calls::map(window, length, Access::Read, (Source::Buffer, buffer, 0)) }
-                        .is_ok();
                 let expected = self.mac_key.map(|key| mac_of(&key, part, &extent));
-                match expected {
-                    _ if !mapped => Err(Miss::WrongBytes),
-                    Some(expected) if mac.is_none_or(|mac| expected != mac) => {
+                let to_check = expected.filter(|expected| mac.is_none_or(|mac| *expected != mac));
+                let mut is_usable = fits && answer.envelope.sealed().is_some();
+                if is_usable && (self.fills_window || to_check.is_some()) {
+                    // SAFETY: the extent is no longer than the part.
+                    let mapped =
+                        unsafe { calls::map(window, length, Access::Read, (Source::Buffer, buffer, 0)) };
+                    is_usable = mapped.is_ok();
+                }
+                match to_check {
+                    _ if !is_usable => Err(Miss::WrongBytes),
+                    Some(expected) => {
                         // SAFETY: just mapped, and sealed.
                         let bytes =
                             unsafe { core::slice::from_raw_parts(window as *const u8, length as usize) };
@@ -169,7 +182,7 @@ impl Fetcher {
                         }
                         if sound { Ok(extent) } else { Err(Miss::WrongBytes) }
                     }
-                    _ => Ok(extent),
+                    None => Ok(extent),
                 }
             }
         };

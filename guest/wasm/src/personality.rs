@@ -106,6 +106,7 @@ fn load(code: &'static [u8], files: Listing<'static>, lines: Lines) -> Result<(L
     let wanted: Vec<&str> = module.imports().map(|import| import.name()).collect();
     let mut process = Process::new(lines, files, wanted.contains(&"canvas_open"));
     pico_wasm_base::preopen(&mut process.descriptors);
+    wasi::tty::preopen(&mut process.descriptors);
     let mut linker = Linker::new(module.engine());
     wasi::link(&mut linker, &wanted)?;
     imports::link(&mut linker, &wanted)?;

@@ -59,6 +59,13 @@ impl Process {
         let _ = process::pidfd_send_signal(&self.handle, signal);
     }
 
+    /// Lets every other process have a CPU first. If Linux refuses, that costs only speed.
+    fn give_way(&self) {
+        let parameters = libc::sched_param { sched_priority: 0 };
+        // SAFETY: the call only reads its parameters. The process is an unreaped child, so the number is still its own.
+        unsafe { libc::sched_setscheduler(self.pid.as_raw_pid(), libc::SCHED_IDLE, &raw const parameters) };
+    }
+
     fn wait(&self) -> Option<WaitIdStatus> {
         let wait = || process::waitid(WaitId::PidFd(self.handle.as_fd()), WaitIdOptions::EXITED);
         rustix::io::retry_on_intr(wait).ok()?
@@ -137,11 +144,15 @@ impl Coordinator {
     /// Ends a container at its own request. Linux takes milliseconds to take a virtual machine apart, and nobody need
     /// wait for that. A child stays until its process has gone, so that it counts against its parent's limits.
     pub(super) fn exit(&mut self, id: PortId, status: u8) {
+        let Some(running) = self.peers.get_mut(&id).and_then(|peer| peer.running()) else {
+            return self.hang_up(id);
+        };
+        let is_child = running.identity.parent.is_some();
+        if !is_child && running.identity.isolation.is_kvm() {
+            running.process.give_way();
+        }
         self.end(id, Exit::Status(status));
-        let running = self.peers.get_mut(&id).and_then(|peer| peer.running());
-        if running.is_some_and(|running| running.identity.parent.is_none())
-            && let Some(running) = self.take_off_switch(id)
-        {
+        if !is_child && let Some(running) = self.take_off_switch(id) {
             (running.on_exit)(running.verdict.unwrap_or(Exit::Status(status)));
             self.exited.insert(id, running.process);
         }

@@ -14,7 +14,7 @@ const PIECE: u64 = ARENA_SIZE / u128::BITS as u64;
 
 /// The most of a canvas that is brought in at once: a screen of 3840 by 2160. The watchdog can't interrupt that.
 const MAX_POPULATED: u64 = 32 << 20;
-const SMALL_VIEW: u64 = 64 << 10;
+const SMALL_MAPPING: u64 = 64 << 10;
 
 /// A file to map. A sealed buffer is private and copy-on-write, and the others are shared.
 pub struct View<'a> {
@@ -65,9 +65,9 @@ impl Arena {
     ) -> Result<(), Error> {
         check_pages(address, length)?;
         self.reserve_pieces(address, length)?;
-        // A canvas is there to be drawn on, and a small writable view is a program's variables.
-        let will_be_written = access.writes()
-            && view.as_ref().is_some_and(|view| view.source == Source::Canvas || length <= SMALL_VIEW);
+        // A canvas is there to be drawn on, and a small writable mapping holds a program's variables or its first heap.
+        let is_canvas = view.as_ref().is_some_and(|view| view.source == Source::Canvas);
+        let will_be_written = access.writes() && (is_canvas || length <= SMALL_MAPPING);
         let (flags, file, offset) = match view {
             None => (filter::ZEROES, -1, 0),
             Some(View { file, offset, source }) => {
@@ -92,9 +92,9 @@ impl Arena {
 
     pub fn map_dense(&mut self, address: u64, length: u64, access: Access) -> Result<(), Error> {
         self.map(address, length, access, None)?;
-        if length < LARGE_PAGE {
+        if (SMALL_MAPPING + 1..LARGE_PAGE).contains(&length) {
             self.populate(address..address + length);
-        } else if self.is_virtual() {
+        } else if length >= LARGE_PAGE && self.is_virtual() {
             advise(address..address + length, libc::MADV_HUGEPAGE);
         }
         Ok(())

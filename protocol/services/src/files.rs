@@ -152,6 +152,17 @@ pub enum Request<'a> {
     },
     /// For a file of a read-only root, the reply's packet carries the file as a sealed buffer. Else `NOTSUP`.
     Map(Handle),
+
+    // The rest each save a shared folder several round trips. Other volumes answer `NOTSUP`.
+    /// Closes `done_with`, opens a file for reading, and answers [`Outcome::Loaded`].
+    Load {
+        at: At<'a>,
+        /// A longer file's bytes are not sent.
+        most: u32,
+        done_with: Option<Handle>,
+    },
+    /// Gives a [`StatusEntry`] for each name in a folder, or `NOBUFS` if they don't all fit.
+    ListAll(At<'a>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -168,6 +179,12 @@ pub enum Outcome {
     Stat(Stat),
     Count(u64),
     Status(Status),
+    Loaded {
+        file: Handle,
+        status: Status,
+        /// Whether all of the file's bytes have come too. The status counts them.
+        has_bytes: bool,
+    },
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -73,6 +73,7 @@ fn the_last_variant_of_each_message_keeps_its_number() {
     let lock = files::Request::Lock { file: 1, kind: files::LockKind::Unlock, range: Some((4, 5)) };
     assert_eq!(message(&lock), [28, 1, 2, 1, 4, 5]);
     assert_eq!(message(&files::Request::Map(1)), [29, 1]);
+    assert_eq!(message(&files::Request::ListAll(At { folder: 1, path: "a" })), [31, 1, 1, b'a']);
     let status = files::Status { mode: 7, ..files::Status::default() };
     assert_eq!(message(&files::Outcome::Status(status)), [4, 0, 0, 0, 0, 0, 0, 0, 7]);
 }

@@ -10,6 +10,7 @@ struct Form {
     is_checked: bool,
     choice: usize,
     amount: f32,
+    colour: egui::Color32,
 }
 
 fn main() -> std::io::Result<()> {
@@ -51,6 +52,11 @@ impl Form {
         egui::widgets::global_theme_preference_switch(ui);
         ui.add(egui::Slider::new(&mut self.amount, 0.0..=1.0));
         ui.add(egui::ProgressBar::new(self.amount));
+        ui.add(egui::DragValue::new(&mut self.amount));
+        ui.color_edit_button_srgba(&mut self.colour);
+        ui.image(self.text.to_lowercase());
+        ui.spinner();
+        ui.toggle_value(&mut self.is_checked, "On").context_menu(|ui| self.show_choices(ui));
         ui.radio_value(&mut self.choice, 0, "First");
         ui.collapsing("More", |ui| {
             egui::ComboBox::from_label("Choice").show_ui(ui, |ui| self.show_choices(ui));

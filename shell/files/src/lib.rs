@@ -1,5 +1,6 @@
 //! The file service: the folders that the user has named, and no way out of them.
 
+mod batches;
 mod handles;
 mod inode;
 mod listing;
@@ -187,6 +188,11 @@ impl Volume for SharedFolders {
             Request::Create { at, mode } => return self.create(at, mode),
             Request::List { folder, skip } => return self.list(folder, skip, Detail::Names, out),
             Request::ListStatus { folder, skip } => return self.list(folder, skip, Detail::Status, out),
+            Request::ListAll(at) => return self.list_all(at, out),
+            Request::Load { at, most, done_with } => {
+                let most = out.len().min(most as usize);
+                return self.load(at, done_with, &mut out[..most]);
+            }
             Request::Close(handle) => return handles.close(handle).map(done),
             Request::Read { file, offset, most } => {
                 let most = out.len().min(most as usize);

@@ -29,6 +29,11 @@ impl Listing {
         self.handle == handle && self.position == skip && skip > 0
     }
 
+    /// Whether the last [`read`](Self::read) ran out of room.
+    pub fn was_cut_short(&self) -> bool {
+        self.held.is_some()
+    }
+
     /// Encodes as many entries as fit, after the first `skip`. Names are escaped, and hidden ones left out.
     pub fn read(
         &mut self,

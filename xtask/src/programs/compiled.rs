@@ -1,8 +1,8 @@
-//! Builds the C and Go programs of `e2e/programs` for WASI, each as `target/programs/NAME/NAME.wasm`.
+//! Builds the C and Go programs of `e2e/programs` for WASI, each as `target/programs/NAME/NAME.wasm`; and an editor.
 
 use super::{Source, fetch_one};
 use crate::freshness;
-use crate::shell::{Result, output, run, target, top};
+use crate::shell::{Result, cargo_unoptimised, output, run, target, top};
 use std::fs;
 use std::path::PathBuf;
 use std::process::Command;
@@ -11,7 +11,11 @@ const GO: Source = Source::CondaForge("go-nocgo==1.26.3");
 /// The first Go that builds for WASI is 1.21.
 const OLDEST_GO: u32 = 21;
 
+/// A full-screen editor, in Rust.
+const KIBI: &str = "kibi@0.3.3";
+
 pub fn build() -> Result {
+    install_kibi()?;
     let sqlite = sqlite_source()?;
     let mut with_sqlite = zig();
     // WASI has no threads, shared memory or libraries to load, and a program may have no folder for scratch.
@@ -31,6 +35,17 @@ pub fn build() -> Result {
         });
         builds.into_iter().try_for_each(|build| Ok(build.join().map_err(|_| "a build panicked")??))
     })
+}
+
+/// Puts it in `target/programs/kibi/TARGET/bin`, for WASI and for the host.
+fn install_kibi() -> Result {
+    crate::system::rust_part("target", crate::WASM)?;
+    for triple in [crate::WASM, "host-tuple"] {
+        let root = super::folder("kibi").join(triple);
+        let mut install = cargo_unoptimised(".", "install");
+        run(install.args([KIBI, "--quiet", "--debug", "--target", triple, "--root"]).arg(root))?;
+    }
+    Ok(())
 }
 
 /// Does nothing if the source and the command are as they were last time.

@@ -64,7 +64,7 @@ pub fn run(mut input: &[u8]) -> bool {
             handles.remove(place);
         }
         let outcome = call(request, b"tail");
-        if let Ok(Outcome::Opened(handle, _)) = outcome {
+        if let Ok(Outcome::Opened(handle, _) | Outcome::Loaded { file: handle, .. }) = outcome {
             assert!(handle != secret && handle != 0, "{request:?} got out");
             handles.push(handle);
         }
@@ -93,6 +93,12 @@ fn handles_in<'a>(request: &'a mut Request<'_>) -> Vec<&'a mut Handle> {
         ListStatus { folder: handle, .. } | Lock { file: handle, .. } => vec![handle],
         StatusAt(at) | ReadTarget(at) | SetModeAt { at, .. } => vec![&mut at.folder],
         Create { at, .. } | CreateFolder { at, .. } | CreateSymlink { at, .. } => vec![&mut at.folder],
+        ListAll(at) => vec![&mut at.folder],
+        Load { at, done_with, .. } => {
+            // The first handle must stay open, for the last check.
+            *done_with = None;
+            vec![&mut at.folder]
+        }
         Rename { from, to } | Link { from, to } => vec![&mut from.folder, &mut to.folder],
     }
 }

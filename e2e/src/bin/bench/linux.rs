@@ -13,16 +13,17 @@ use std::time::{Duration, Instant};
 const ROUNDS: usize = 11;
 const PYTHON: &str = "/usr/bin/python3";
 const TREE_FILES: usize = 10_000;
+const TREE_FOLDERS: usize = 1 + TREE_FILES / 1000 + TREE_FILES / 20;
 /// How much longer than natively a hot launch may take, in milliseconds.
 const LAUNCH_ALLOWANCE: f64 = 15.0;
 /// The most that ten times the work may cost, as in the group `growth`.
 const GROWTH_TARGET: f64 = 15.0;
 
-/// Each is a script for a shell that stands in the tree.
-const FILE_WORK: [(&str, &str); 3] = [
-    ("git status", "git status --short | wc -l"),
-    ("tar", "tar -cf - . | wc -c"),
-    ("grep -r", "grep -r 'line 77 of' . | wc -l"),
+/// Each is a script for a shell that stands in the tree, with the number of folders and files that it must read.
+const FILE_WORK: [(&str, &str, usize); 3] = [
+    ("git status", "git status --short | wc -l", TREE_FOLDERS),
+    ("tar", "tar -cf - . | wc -c", TREE_FOLDERS + TREE_FILES),
+    ("grep -r", "grep -r 'line 77 of' . | wc -l", TREE_FOLDERS + TREE_FILES),
 ];
 
 /// Makes a script that does something so many times.
@@ -74,10 +75,10 @@ fn whole_command(sandbox: &Sandbox, case: &str, words: &[&str], target: f64) -> 
 
 pub fn compute() -> Vec<Row> {
     let sandbox = Sandbox::default();
-    sandbox.write("work/input", std::fs::read(PYTHON).unwrap());
+    sandbox.write("work/input", &std::fs::read(PYTHON).unwrap()[..3 << 20]);
     let xz = ["/bin/sh", "-c", "xz -6 -T1 < work/input | cksum"];
     let python = [PYTHON, "-c", "print(sum(len(str(n * n)) for n in range(10_000_000)))"];
-    let cases = [("xz, compressing Python's program", xz), ("Python, computing", python)];
+    let cases = [("xz, compressing 3 MiB of Python's program", xz), ("Python, computing", python)];
     cases.into_iter().flat_map(|(case, words)| whole_command(&sandbox, case, &words, 1.05)).collect()
 }
 
@@ -108,14 +109,21 @@ fn python_launches(sandbox: &Sandbox) -> [Row; 3] {
     keeper.ask("list /");
     let [by_run, native, walled] = sides(sandbox, Cpus::Any, &[PYTHON, "-c", "pass"]);
     let from_link = (sandbox.open(&link, &["-c", "pass"]), String::new());
-    let [from_link, by_run, native, walled] =
-        interleave([from_link, by_run, native, walled], || std::thread::sleep(REST));
+    // This machine's Python may load more at its start than the app's packages do.
+    let same_packages = debian::unpacked("python").join(&PYTHON[1..]);
+    let [same_packages, _] = peers(sandbox, Cpus::Any, &[same_packages.to_str().unwrap(), "-c", "pass"]);
+    let sides = [from_link, (same_packages, String::new()), by_run, native, walled];
+    let [from_link, same_packages, by_run, native, walled] = interleave(sides, || std::thread::sleep(REST));
     let case = "`python3 -c pass`";
-    let peer = format!("native, plus {LAUNCH_ALLOWANCE} ms");
-    let allowed = native.median() + LAUNCH_ALLOWANCE;
+    let peer = format!("the same packages natively, plus {LAUNCH_ALLOWANCE} ms");
+    let allowed = same_packages.median() + LAUNCH_ALLOWANCE;
     [
         from_link.row(&format!("A hot launch of {case}, from a link")).against(&peer, allowed, Some(1.0)),
-        by_run.row(&format!("{case}, by `run`")).against(&peer, allowed, Some(1.0)),
+        by_run.row(&format!("{case}, by `run`, which starts a kernel")).against(
+            "native",
+            native.median(),
+            None,
+        ),
         bubblewrap_row(case, walled, native),
     ]
 }
@@ -159,6 +167,15 @@ pub fn granted_files() -> Vec<Row> {
     file_work(&[("in a granted folder", "/granted/tree", None)], 3)
 }
 
+/// In milliseconds: how much longer it takes to open a file of a granted tree than one of the image's.
+fn round_trip(shell: &mut Running, tree: &str) -> f64 {
+    const COUNT: u32 = 2000;
+    let scripts = [tree, "/app/tree"]
+        .map(|tree| format!("for ((n = 0; n < {COUNT}; n++)); do : < {tree}/0/0/0.txt; done; echo done"));
+    let [granted, on_image] = sample(5, |side| timed(shell, &scripts[side], "done"));
+    (granted.median() - on_image.median()) / f64::from(COUNT)
+}
+
 /// Each place has a name, a path in the container, and perhaps a target.
 fn file_work(places: &[(&str, &str, Option<f64>)], rounds: usize) -> Vec<Row> {
     let sandbox = Sandbox::default();
@@ -185,12 +202,18 @@ fn file_work(places: &[(&str, &str, Option<f64>)], rounds: usize) -> Vec<Row> {
     for &(place, tree, target) in places {
         assert_eq!(shells[0].ask(&format!("[ -e {tree} ] || cp -r /app/tree {tree}; echo $?")), "0");
         enter(&mut shells[0], tree);
-        for (name, script) in FILE_WORK {
+        let round_trip = target.is_none().then(|| round_trip(&mut shells[0], tree));
+        rows.extend(round_trip.map(|time| Row::new("A round trip to the host", "ms", time)));
+        for (name, script, reads) in FILE_WORK {
             let expected = shells[1].ask(script);
             let [ours, native, walled] = sample(rounds, |side| timed(&mut shells[side], script, &expected));
             let case = format!("{name}, on {TREE_FILES} files");
             rows.push(ours.row(&format!("{case} {place}")).against("native", native.median(), target));
-            rows.extend(target.is_none().then(|| bubblewrap_row(&case, walled, native)));
+            if let Some(round_trip) = round_trip {
+                let floor = native.median() + reads as f64 * round_trip;
+                rows.push(ours.row(&format!("{case} {place}")).against("the floor", floor, None));
+                rows.push(bubblewrap_row(&case, walled, native));
+            }
         }
     }
     rows

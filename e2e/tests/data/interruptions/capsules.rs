@@ -32,6 +32,7 @@ fn a_load_that_is_killed_halfway_leaves_the_profile_as_it_was() {
     let site = with_a_large_capsule();
     let sum = site.probe("fill /data/old 2").text();
     let files = || site.shell("cd home; find . -type f ! -path './cache/*' ! -name 'log*' | sort");
+    site.settle();
     let files_before = files();
     let size_before = site.disk_use();
     // Each of these calls passes 1 MiB to the store.

@@ -116,9 +116,16 @@ fn backing_of_file(open: &OpenFile, offset: u64, access: Access, is_shared: bool
     regular.write_back(inode)?;
     let attributes = open.attributes()?;
     let contents = regular.contents.clone();
-    let file =
-        MappedFile { contents, size: attributes.size, path: open.node.path(), inode: attributes.number };
-    Ok(Backing::File { file: Rc::new(file), shift: offset })
+    let path = open.node.path();
+    let file = Rc::new(MappedFile { contents, size: attributes.size, path, inode: attributes.number });
+    if !is_constant {
+        let mut copies = inode.copies.borrow_mut();
+        if copies.len() == copies.capacity() {
+            copies.retain(|copy| copy.strong_count() > 0);
+        }
+        copies.push(Rc::downgrade(&file));
+    }
+    Ok(Backing::File { file, shift: offset })
 }
 
 pub fn munmap(address: u64, length: u64) -> Result {

@@ -5,7 +5,7 @@ use super::{table, timers};
 use crate::clock;
 use crate::cpu::Trap;
 use crate::errno::*;
-use crate::fs::OpenFile;
+use crate::fs::{self, OpenFile};
 use crate::memory::{self, Fault, user};
 use crate::process::delivery::{self, Interrupted};
 use crate::process::signal::{self, Info};
@@ -91,6 +91,7 @@ fn make_call(thread: &Thread) {
     let number = registers.rax;
     let arguments = [registers.rdi, registers.rsi, registers.rdx, registers.r10, registers.r8, registers.r9];
     drop(context);
+    fs::node::start_epoch_if_due();
     let outcome = table::dispatch(number, &arguments).unwrap_or_else(|| unsupported(number));
     if let Some(stream) = TRACE.with(|stream| stream.clone()) {
         trace(&stream, thread, number, &arguments, outcome);

@@ -12,7 +12,7 @@ use elf::endian::LittleEndian;
 use elf::file::{Class, FileHeader};
 use elf::segment::{ProgramHeader, SegmentTable};
 use linux_raw_sys::general::{PATH_MAX, PROT_EXEC, PROT_READ, PROT_WRITE};
-use pico_abi::{Access, LOW_RANGE, PAGE};
+use pico_abi::{LOW_RANGE, PAGE};
 
 pub const SEGMENT_HEADER_SIZE: u64 = 56;
 const MAX_SEGMENTS: u16 = 1024;
@@ -97,10 +97,14 @@ impl Elf {
     }
 
     pub fn load(&self) -> Result<Loaded> {
-        let bias =
-            if self.header.e_type == ET_DYN { self.reserve()?.wrapping_sub(self.span.start) } else { 0 };
+        let is_movable = self.header.e_type == ET_DYN;
+        let bias = if is_movable { self.find_room()?.wrapping_sub(self.span.start) } else { 0 };
         for segment in &self.segments {
             self.load_segment(segment, segment.p_vaddr.wrapping_add(bias))?;
+        }
+        if is_movable {
+            let span = self.span.start.wrapping_add(bias)..self.span.end.wrapping_add(bias);
+            memory::with(|memory| memory.reserve_gaps(span))?;
         }
         let offset = self.header.e_phoff;
         let has_headers = |segment: &&ProgramHeader| {
@@ -120,12 +124,12 @@ impl Elf {
         })
     }
 
-    fn reserve(&self) -> Result<u64> {
+    fn find_room(&self) -> Result<u64> {
         let wanted =
             self.segments.iter().map(|segment| segment.p_align).filter(|align| align.is_power_of_two());
         let alignment = wanted.max().unwrap_or(PAGE).clamp(PAGE, MAX_ALIGNMENT);
         let size = self.span.end - self.span.start;
-        memory::with(|memory| memory.map_zeroes(size, Access::None, Placement::Aligned(alignment)))
+        memory::with(|memory| memory.find_room(size, Placement::Aligned(alignment)))
     }
 
     fn load_segment(&self, segment: &ProgramHeader, address: u64) -> Result {

@@ -5,7 +5,7 @@ use super::locks::Locks;
 use crate::clock;
 use crate::contents::Contents;
 use crate::errno::*;
-use crate::memory::SharedMemory;
+use crate::memory::{MappedFile, SharedMemory};
 use alloc::rc::{Rc, Weak};
 use alloc::vec::Vec;
 use core::any::Any;
@@ -42,6 +42,8 @@ pub struct Inode {
     pub body: Body,
     /// What is mapped of it as shared.
     pub shared: RefCell<Weak<SharedMemory>>,
+    /// Its private mappings, if it may change.
+    pub copies: RefCell<Vec<Weak<MappedFile>>>,
     /// The pipe of a FIFO, or the socket that is bound here.
     pub attachment: RefCell<Option<Weak<dyn Any>>>,
     /// The contents that every open shares: those of a file that can't change, or of a memfd.
@@ -101,6 +103,7 @@ impl Inode {
             read_in: Cell::new(None),
             body,
             shared: RefCell::default(),
+            copies: RefCell::default(),
             attachment: RefCell::default(),
             constant: RefCell::default(),
             kept_bytes: RefCell::default(),

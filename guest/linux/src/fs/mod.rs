@@ -3,6 +3,7 @@
 mod file;
 mod image;
 mod inode;
+mod loaded;
 pub mod locks;
 pub mod lookup;
 pub mod names;

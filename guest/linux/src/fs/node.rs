@@ -15,12 +15,15 @@ use pico_os::time::MILLISECOND;
 use pico_services::files::Times;
 
 /// What has been learnt of a folder that the host shares is believed for this long, unless input comes first.
-const BELIEF: u64 = 100 * MILLISECOND;
+const BELIEF: u64 = 90 * MILLISECOND;
+/// The clock may cost an exit, so it is read for that only after this many ticks: at most 10 ms.
+const TICKS_BETWEEN_READINGS: u64 = 10_000_000;
 /// After this many names of one such folder have been looked up singly, all of it is listed at once.
 const LOOKUPS_BEFORE_LISTING: usize = 8;
 
 static EPOCH: AtomicU32 = AtomicU32::new(0);
 static EPOCH_START: AtomicU64 = AtomicU64::new(0);
+static LAST_READING: AtomicU64 = AtomicU64::new(0);
 static LAST_DEVICE: AtomicU64 = AtomicU64::new(0);
 
 /// Something that holds files. The defaults are those of one that can't be changed.
@@ -124,7 +127,13 @@ pub fn start_epoch() {
     EPOCH.fetch_add(1, Relaxed);
 }
 
+/// Call it before each system call, and never during one.
 pub fn start_epoch_if_due() {
+    let ticks = clock::ticks();
+    if ticks.abs_diff(LAST_READING.load(Relaxed)) < TICKS_BETWEEN_READINGS {
+        return;
+    }
+    LAST_READING.store(ticks, Relaxed);
     let now = clock::monotonic();
     if now - EPOCH_START.load(Relaxed) >= BELIEF {
         EPOCH_START.store(now, Relaxed);

@@ -6,8 +6,8 @@ use super::node::{Caching, Node};
 use super::small_files;
 use crate::contents::{Contents, read_from};
 use crate::errno::*;
-use crate::memory::SharedMemory;
-use alloc::rc::Rc;
+use crate::memory::{self, SharedMemory};
+use alloc::rc::{Rc, Weak};
 use alloc::vec::Vec;
 use core::cell::RefCell;
 use linux_raw_sys::general::*;
@@ -95,6 +95,9 @@ impl Regular {
         self.contents.resize(size)?;
         if let Some(shared) = shared(inode) {
             shared.follow_file(size..u64::MAX, |_, mapped| pico_sys::clear(mapped));
+        }
+        for copy in inode.copies.borrow().iter().filter_map(Weak::upgrade) {
+            memory::with(|memory| memory.discard_past(&copy, size))?;
         }
         Ok(())
     }

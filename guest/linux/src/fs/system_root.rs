@@ -2,6 +2,7 @@
 //! file is asked for once.
 
 use super::inode::Attributes;
+use super::loaded::LoadedFile;
 use super::node::{Backend, Node};
 use super::volume::VolumeBackend;
 use crate::contents::{Contents, InBuffer, read_from};
@@ -12,7 +13,6 @@ use core::cell::Cell;
 use pico_abi::{BufferId, MAX_BUFFERS};
 use pico_os::files::SharedFolders;
 use pico_services::MAX_TAIL;
-use pico_services::files::{Handle, Open, Outcome, Request};
 
 /// The most files that are held as buffers, and the most bytes that are kept of the others.
 const MAX_MAPPED: usize = MAX_BUFFERS * 3 / 4;
@@ -39,11 +39,12 @@ impl SystemRoot {
     }
 
     /// Returns the file's contents in a form that needs no handle, if there is room for that.
-    fn take_over(&self, handle: Handle, size: u64, is_library: bool) -> Result<Option<Rc<dyn Contents>>> {
-        let is_small = size <= MAX_TAIL as u64 && !is_library;
-        if !is_small
+    fn take_over(&self, loaded: &LoadedFile) -> Result<Option<Rc<dyn Contents>>> {
+        let size = loaded.size()?;
+        let bytes = loaded.take_bytes();
+        if bytes.is_none()
             && self.mapped.get() < MAX_MAPPED
-            && let Some(buffer) = self.folders.map(handle)
+            && let Some(buffer) = self.folders.map(loaded.file.handle)
         {
             self.mapped.set(self.mapped.get() + 1);
             return Ok(Some(Rc::new(Lent { buffer, size, address: Cell::new(None) })));
@@ -51,10 +52,13 @@ impl SystemRoot {
         if self.kept.get() + size > MAX_KEPT {
             return Ok(None);
         }
-        let mut bytes = alloc::vec![0; size as usize];
-        let request = Request::Read { file: handle, offset: 0, most: size as u32 };
-        let Outcome::Count(count) = self.volume.call(request, &[], &mut bytes)? else { return Err(EIO) };
-        bytes.truncate(count as usize);
+        let read_all = || -> Result<Vec<u8>> {
+            let mut bytes = alloc::vec![0; size as usize];
+            let count = loaded.read_at(0, &mut bytes)?;
+            bytes.truncate(count);
+            Ok(bytes)
+        };
+        let bytes = bytes.map_or_else(read_all, Ok)?;
         self.kept.set(self.kept.get() + size);
         Ok(Some(Rc::new(bytes)))
     }
@@ -79,17 +83,15 @@ impl Backend for SystemRoot {
 
     fn open(&self, node: &Node, _: bool, _: bool) -> Result<Rc<dyn Contents>> {
         let attributes = node.inode.attributes.get();
-        let how = Open { read: true, ..Open::default() };
-        let handle = self.volume.open_handle(Request::Open(self.volume.path_of(node).at(), how))?;
         let is_library = attributes.mode & 0o111 != 0 || node.name().windows(3).any(|part| part == b".so");
-        let taken = self.take_over(handle, attributes.size, is_library);
-        self.folders.abandon(handle);
-        match taken? {
+        // A library is better mapped, however small it is.
+        let loaded = self.volume.load(node, if is_library { 0 } else { MAX_TAIL })?;
+        match self.take_over(&loaded)? {
             Some(contents) => {
                 node.inode.constant.replace(Some(contents.clone()));
                 Ok(contents)
             }
-            None => self.volume.open(node, true, false),
+            None => Ok(Rc::new(loaded)),
         }
     }
 }

@@ -1,6 +1,7 @@
 //! One of the OS's volumes as a mount: `/data`, memory, or a folder of the host.
 
 use super::inode::Attributes;
+use super::loaded::{self, LoadedFile};
 use super::node::{Backend, Change, Node};
 use crate::contents::Contents;
 use crate::errno::*;
@@ -8,11 +9,14 @@ use alloc::boxed::Box;
 use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::vec::Vec;
-use core::cell::RefCell;
+use core::cell::{Cell, RefCell};
 use pico_services::MAX_TAIL;
 use pico_services::files::{
     self, At, Handle, LockKind, MAX_PATH, Open, Outcome, Request, Status, StatusEntry, Times, Volume,
 };
+
+/// A folder that is larger than this on the host is unlikely to be listed in one packet.
+const SMALL_FOLDER: u64 = 32 << 10;
 
 #[derive(Clone)]
 pub struct VolumeBackend {
@@ -20,11 +24,17 @@ pub struct VolumeBackend {
     /// For a folder of the host, the handle from which all paths start. On any other volume, each folder's handle is its
     /// inode's number less one.
     top: Option<Handle>,
+    /// A file of the host that has only been read. It is closed by the request that loads the next.
+    done_with: Rc<Cell<Option<Handle>>>,
+    /// Where each listing and each loaded file arrives.
+    arrival: Rc<RefCell<Vec<u8>>>,
 }
 
 pub struct VolumeFile {
     backend: VolumeBackend,
-    handle: Handle,
+    pub handle: Handle,
+    /// Whether nobody can tell if it is closed late.
+    may_stay_open: Cell<bool>,
 }
 
 /// A path on a volume.
@@ -41,10 +51,13 @@ impl Path {
 
 impl VolumeBackend {
     pub fn new(volume: Box<dyn Volume>, top: Option<Handle>) -> Self {
-        Self { volume: Rc::new(RefCell::new(volume)), top }
+        Self { volume: Rc::new(RefCell::new(volume)), top, done_with: Rc::default(), arrival: Rc::default() }
     }
 
     pub fn call(&self, request: Request<'_>, input: &[u8], out: &mut [u8]) -> Result<Outcome> {
+        if self.top.is_some() {
+            loaded::note(&request);
+        }
         Ok(self.volume.borrow_mut().call(request, input, out)?)
     }
 
@@ -67,13 +80,46 @@ impl VolumeBackend {
         Ok(count)
     }
 
-    pub fn open_handle(&self, request: Request<'_>) -> Result<Handle> {
+    fn open_handle(&self, request: Request<'_>) -> Result<Handle> {
         let Outcome::Opened(handle, _) = self.request(request)? else { return Err(EIO) };
         Ok(handle)
     }
 
     fn open_file(&self, request: Request<'_>) -> Result<VolumeFile> {
-        Ok(VolumeFile { backend: self.clone(), handle: self.open_handle(request)? })
+        let handle = self.open_handle(request)?;
+        Ok(VolumeFile { backend: self.clone(), handle, may_stay_open: Cell::new(false) })
+    }
+
+    /// Opens a file of the host for reading. Its bytes come too, if it has fewer than `most`.
+    pub fn load(&self, node: &Node, most: usize) -> Result<LoadedFile> {
+        let mut arrival = self.arrival.borrow_mut();
+        Vec::resize(&mut arrival, MAX_TAIL, 0);
+        let path = self.path_of(node);
+        let request = Request::Load { at: path.at(), most: most as u32, done_with: self.done_with.take() };
+        let Outcome::Loaded { file, status, has_bytes } = self.call(request, &[], &mut arrival)? else {
+            return Err(EIO);
+        };
+        let file = VolumeFile { backend: self.clone(), handle: file, may_stay_open: Cell::new(true) };
+        let bytes = has_bytes.then(|| arrival[..status.stat.size as usize].to_vec());
+        Ok(LoadedFile::new(file, status, bytes))
+    }
+
+    fn close(&self, handle: Option<Handle>) {
+        if let Some(Err(errno)) = handle.map(|handle| self.request(Request::Close(handle))) {
+            log::warn!("a file could not be closed: error {}", errno.0);
+        }
+    }
+
+    /// Adds the entries that a request lists, and returns how many there were.
+    fn list_some(&self, request: Request<'_>, entries: &mut Vec<(Vec<u8>, Attributes)>) -> Result<usize> {
+        let mut packed = self.arrival.borrow_mut();
+        Vec::resize(&mut packed, MAX_TAIL, 0);
+        let length = self.count(request, &[], &mut packed)? as usize;
+        let before = entries.len();
+        for entry in StatusEntry::decode(packed.get(..length).ok_or(EIO)?) {
+            entries.push((files::unescape(entry.name).collect(), entry.status.into()));
+        }
+        Ok(entries.len() - before)
     }
 
     fn open_folder(&self, folder: &Node) -> Result<VolumeFile> {
@@ -114,17 +160,17 @@ impl Backend for VolumeBackend {
     }
 
     fn list(&self, folder: &Node) -> Result<Vec<(Vec<u8>, Attributes)>> {
-        let opened = self.open_folder(folder)?;
         let mut entries = Vec::new();
-        let mut packed = alloc::vec![0; MAX_TAIL];
+        if self.top.is_some() && folder.inode.attributes.get().size <= SMALL_FOLDER {
+            match self.list_some(Request::ListAll(self.path_of(folder).at()), &mut entries) {
+                Err(ENOBUFS) => {}
+                listed => return listed.map(|_| entries),
+            }
+        }
+        let opened = self.open_folder(folder)?;
         loop {
             let request = Request::ListStatus { folder: opened.handle, skip: entries.len() as u64 };
-            let length = self.count(request, &[], &mut packed)? as usize;
-            let before = entries.len();
-            for entry in StatusEntry::decode(packed.get(..length).ok_or(EIO)?) {
-                entries.push((files::unescape(entry.name).collect(), entry.status.into()));
-            }
-            if entries.len() == before {
+            if self.list_some(request, &mut entries)? == 0 {
                 return Ok(entries);
             }
         }
@@ -139,6 +185,9 @@ impl Backend for VolumeBackend {
 
     fn open(&self, node: &Node, reads: bool, writes: bool) -> Result<Rc<dyn Contents>> {
         require(!node.is_removed(), ENOENT)?;
+        if self.top.is_some() && !writes {
+            return Ok(Rc::new(self.load(node, MAX_TAIL)?));
+        }
         let how = Open { read: reads, write: writes, ..Open::default() };
         Ok(Rc::new(self.open_file(Request::Open(self.path_of(node).at(), how))?))
     }
@@ -148,6 +197,8 @@ impl Backend for VolumeBackend {
     }
 
     fn change(&self, change: Change<'_>) -> Result {
+        // Some file systems can't remove a folder while a file that was in it is open.
+        self.close(self.done_with.take());
         let path = |slot: super::node::Slot<'_>| self.path_in(slot.folder, slot.name);
         match change {
             Change::CreateFolder { at, mode } => {
@@ -215,14 +266,15 @@ impl Contents for VolumeFile {
     }
 
     fn lock(&self, kind: LockKind, range: Option<(u64, u64)>) -> Result {
+        self.may_stay_open.set(false);
         self.backend.request(Request::Lock { file: self.handle, kind, range }).map(drop)
     }
 }
 
 impl Drop for VolumeFile {
     fn drop(&mut self) {
-        if let Err(errno) = self.backend.request(Request::Close(self.handle)) {
-            log::warn!("a file could not be closed: error {}", errno.0);
-        }
+        let handle = Some(self.handle);
+        let due = if self.may_stay_open.get() { self.backend.done_with.replace(handle) } else { handle };
+        self.backend.close(due);
     }
 }

@@ -92,16 +92,25 @@ impl Frames {
             return self.set_access(range, private.access);
         };
         let pristine = Kind::Pristine { buffer: place.buffer, shift: shift.wrapping_add(place.offset) };
-        let is_there = self.map.get(range.start).is_some_and(|(found, frame)| {
-            frame.kind == pristine && frame.access == private.access && found.end >= range.end
-        });
         let frame = if private.access.writes() { private } else { Frame { kind: pristine, ..private } };
-        if is_there {
-            // Mapping it again would only make each page fault again.
-            self.map.insert(range, frame);
-            return Ok(());
+        // A dynamic linker first maps all of a library for reading, and then its code again.
+        let will_do = |there: &Frame| {
+            let is_code_to_be = frame.access == Access::Read && there.access == Access::ReadExecute;
+            there.kind == pristine && (there.access == frame.access || is_code_to_be)
+        };
+        let mut missing = RangeMap::new();
+        for (part, there) in self.map.parts(range) {
+            match there.filter(will_do) {
+                // Mapping it again would only make each page fault again.
+                Some(there) => self.map.insert(part, Frame { owner: frame.owner, ..there }),
+                None => missing.insert(part, ()),
+            }
         }
-        self.replace(range, frame, (Source::Buffer, place.buffer, place.offset + offset))
+        for (part, ()) in missing.iter() {
+            let offset = place.offset + part.start.wrapping_add(shift);
+            self.replace(part, frame, (Source::Buffer, place.buffer, offset))?;
+        }
+        Ok(())
     }
 
     pub fn replace_with_zeroes(&mut self, range: Range<u64>, frame: Frame) -> Result {
@@ -124,6 +133,18 @@ impl Frames {
             log::warn!("memory that a program has given up stays mapped: {error}");
         }
         self.map.remove(range);
+    }
+
+    pub fn unload_all_but_pristine(&mut self, range: Range<u64>) {
+        let mut unwanted = RangeMap::new();
+        for (part, frame) in self.map.parts(range) {
+            if !matches!(frame, Some(Frame { kind: Kind::Pristine { .. }, .. })) {
+                unwanted.insert(part, ());
+            }
+        }
+        for (part, ()) in unwanted.iter() {
+            self.unload(part);
+        }
     }
 
     /// Sets the access to those parts of a range that are loaded.

@@ -1,6 +1,6 @@
 //! Changes to the active space's mappings. Ranges are whole pages.
 
-use super::area::{Area, Backing, OnFork, Usage};
+use super::area::{Area, Backing, MappedFile, OnFork, Usage};
 use super::frames::{Kind, length};
 use super::turns::Saved;
 use super::{CHUNK, Heap, Memory, SharedMemory, SpaceId};
@@ -82,6 +82,13 @@ impl Memory {
         Ok(start)
     }
 
+    /// Keeps other mappings out of the parts of a range that have none.
+    pub fn reserve_gaps(&mut self, range: Range<u64>) -> Result {
+        let gaps: Vec<Range<u64>> = self.layout().areas.gaps(range).collect();
+        gaps.into_iter()
+            .try_for_each(|gap| self.map(gap, Area::new(Access::None, Backing::Zeroes(Usage::Sparse))))
+    }
+
     /// What another space relies on stays loaded, and so can still be read.
     pub fn unmap(&mut self, range: Range<u64>) {
         for part in self.remove_areas(range) {
@@ -140,6 +147,21 @@ impl Memory {
             }
         }
         Ok(())
+    }
+
+    /// Makes every space forget its copy of the pages that a file has lost, now that it has this size.
+    pub fn discard_past(&mut self, truncated: &Rc<MappedFile>, size: u64) -> Result {
+        for layout in self.spaces.values_mut() {
+            for (range, area) in layout.areas.iter() {
+                if let Backing::File { file, shift } = &area.backing
+                    && Rc::ptr_eq(file, truncated)
+                {
+                    let kept = size.next_multiple_of(PAGE).saturating_sub(range.start.wrapping_add(*shift));
+                    layout.saved.insert(range.start + kept.min(length(&range))..range.end, Saved::Backing);
+                }
+            }
+        }
+        self.activate(self.active)
     }
 
     pub fn set_on_fork(&mut self, range: Range<u64>, on_fork: OnFork) -> Result {

@@ -158,7 +158,10 @@ impl Memory {
         let Some(layout) = self.spaces.remove(&space) else { return };
         for (range, ()) in extent_of(&layout.areas).iter() {
             self.unclaim(range.clone());
-            self.unload_unclaimed(range);
+            // The next program is likely to map the same libraries at the same addresses, and then has no fault.
+            for gap in self.claims.gaps(range) {
+                self.frames.unload_all_but_pristine(gap);
+            }
         }
     }
 

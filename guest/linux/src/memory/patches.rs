@@ -15,7 +15,7 @@ use core::ops::Range;
 use pico_abi::{Access, LOW_RANGE, PAGE};
 
 /// A patch costs about as much as this many traps.
-const TRAPS_BEFORE_PATCHING: u8 = 4;
+const TRAPS_BEFORE_PATCHING: u8 = 16;
 /// How far a trampoline may lie from its site: well within a 32-bit jump.
 const REACH: u64 = 1 << 30;
 const TRAMPOLINE_SIZE: u64 = 48;

@@ -16,6 +16,8 @@ use pico_services::session::{Setup, Stream};
 pub enum Descriptor {
     Input,
     Output(Stream),
+    /// Reads the standard input, and writes to this stream. Both are the terminal.
+    Terminal(Stream),
     File(File),
     Folder(Folder),
     Socket(Socket),
@@ -262,7 +264,7 @@ impl Descriptor {
         match self {
             Self::File(file) => Some(file.opened),
             Self::Folder(folder) => Some(folder.opened),
-            Self::Input | Self::Output(_) | Self::Socket(_) | Self::Events => None,
+            Self::Input | Self::Output(_) | Self::Terminal(_) | Self::Socket(_) | Self::Events => None,
         }
     }
 }

@@ -23,11 +23,6 @@ impl SharedFolders {
         envelope.sealed()
     }
 
-    /// Closes a file that was only read, without waiting for the reply.
-    pub fn abandon(&self, file: Handle) {
-        self.client.line().request(Service::SHELL, files::PORT, &Request::Close(file), &[]);
-    }
-
     fn ask(&self, request: &Request<'_>, input: &[u8], out: &mut [u8]) -> Result<Outcome, Errno> {
         let mut line = self.client.line();
         line.request(Service::SHELL, files::PORT, request, input);
@@ -35,11 +30,18 @@ impl SharedFolders {
         // An error must not read as success, or as the app's own fault.
         let outcome = outcome
             .map_err(|errno| if matches!(errno, Errno(0) | Errno::FAULT) { Errno::IO } else { errno })?;
-        if matches!(request, Request::Write { .. }) || !matches!(outcome, Outcome::Count(_)) {
-            return Ok(outcome);
-        }
+        let outcome = match outcome {
+            Outcome::Count(_) if !matches!(request, Request::Write { .. }) => {
+                Outcome::Count(tail.len() as u64)
+            }
+            Outcome::Loaded { status, has_bytes: true, .. } if status.stat.size != tail.len() as u64 => {
+                return Err(Errno::IO);
+            }
+            Outcome::Loaded { .. } => outcome,
+            _ => return Ok(outcome),
+        };
         out.get_mut(..tail.len()).ok_or(Errno::IO)?.copy_from_slice(tail);
-        Ok(Outcome::Count(tail.len() as u64))
+        Ok(outcome)
     }
 }
 

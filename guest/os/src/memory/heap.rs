@@ -4,20 +4,26 @@ use crate::local::Local;
 use alloc::vec::Vec;
 use core::alloc::{GlobalAlloc, Layout};
 use core::ptr::null_mut;
-use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use core::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use dlmalloc::Dlmalloc;
 use pico_abi::PAGE;
 
 /// The least that the heap grows by, since each growth is a call.
 const STEP: usize = 1 << 20;
+/// The first steps are small, since under KVM a small mapping comes with its pages, and each would else be an exit.
+const FIRST_STEPS: [usize; 2] = [64 << 10; 2];
 
-static HEAP: State =
-    State { allocator: Local::new(Dlmalloc::new_with_allocator(Arena)), is_capped: AtomicBool::new(false) };
+static HEAP: State = State {
+    allocator: Local::new(Dlmalloc::new_with_allocator(Arena)),
+    is_capped: AtomicBool::new(false),
+    steps_taken: AtomicUsize::new(0),
+};
 
 struct State {
     allocator: Local<Dlmalloc<Arena>>,
     /// While this is set, the heap may not grow.
     is_capped: AtomicBool,
+    steps_taken: AtomicUsize,
 }
 
 /// A runtime's global allocator.
@@ -61,7 +67,8 @@ unsafe impl GlobalAlloc for Heap {
 // SAFETY: `alloc` gives fresh, zeroed pages, and only ranges that dlmalloc hands back are unmapped.
 unsafe impl dlmalloc::Allocator for Arena {
     fn alloc(&self, size: usize) -> (*mut u8, usize, u32) {
-        let size = size.max(STEP);
+        let step = FIRST_STEPS.get(HEAP.steps_taken.fetch_add(1, Relaxed)).unwrap_or(&STEP);
+        let size = size.max(*step);
         if !HEAP.is_capped.load(Relaxed)
             && let Ok(address) = super::map(size as u64)
         {

@@ -89,7 +89,8 @@ pub fn resume(mut line: Line, head: &Head) -> Line {
 fn fetch_runtime(line: Line, head: &Head) -> Option<BufferId> {
     let window = memory::reserve(head.runtime.length).ok()?;
     // SAFETY: the window was just reserved, for the whole part.
-    let extent = unsafe { Fetcher::new(line, head).fetch(&head.runtime, 0..head.runtime.length, window) }?;
+    let extent =
+        unsafe { Fetcher::for_buffers(line, head).fetch(&head.runtime, 0..head.runtime.length, window) }?;
     Some(extent.buffer)
 }
 

@@ -71,6 +71,9 @@ pub fn choose_mode(mode: InputMode, is_in_use: bool) {
 }
 
 pub fn size() -> Option<TerminalSize> {
+    if !has_keyboard() && !is_terminal(Stream::Output) && !is_terminal(Stream::Error) {
+        return None;
+    }
     REMOTE.try_with(Remote::size).flatten()
 }
 

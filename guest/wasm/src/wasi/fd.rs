@@ -35,6 +35,7 @@ pub fn status(app: &mut App, fd: u32) -> Result<FdStat> {
     Ok(match app.process.descriptors.get(fd)? {
         Descriptor::Input => stream(0, rights::READ),
         Descriptor::Output(output) => stream(1 + *output as u32, rights::WRITE),
+        Descriptor::Terminal(_) => stream(0, rights::READ | rights::WRITE),
         Descriptor::Events => FdStat::new(Kind::Unknown, 0, rights::READ, 0),
         Descriptor::Socket(socket) => {
             let kind = if socket.is_for_datagrams() { Kind::DatagramSocket } else { Kind::StreamSocket };

@@ -26,8 +26,10 @@ pub fn read(
 ) -> Result<u32> {
     let descriptors = &mut app.process.descriptors;
     match *descriptors.get(fd)? {
-        Descriptor::Input | Descriptor::Socket(_) if offset.is_some() => Err(Errno::SPIPE),
-        Descriptor::Input => read_input(&mut app.process, memory, buffers),
+        Descriptor::Input | Descriptor::Terminal(_) | Descriptor::Socket(_) if offset.is_some() => {
+            Err(Errno::SPIPE)
+        }
+        Descriptor::Input | Descriptor::Terminal(_) => read_input(&mut app.process, memory, buffers),
         Descriptor::Socket(_) => receive(socket(app, fd)?, memory, buffers, 0),
         Descriptor::File(file) if file.can_read => {
             let done = read_file(descriptors, file.opened, offset.unwrap_or(file.position), memory, buffers)?;
@@ -50,10 +52,14 @@ pub fn write(
 ) -> Result<u32> {
     let bytes = gather(memory, buffers)?;
     match *app.process.descriptors.get(fd)? {
-        Descriptor::Output(_) | Descriptor::Socket(_) if offset.is_some() => return Err(Errno::SPIPE),
+        Descriptor::Output(_) | Descriptor::Terminal(_) | Descriptor::Socket(_) if offset.is_some() => {
+            return Err(Errno::SPIPE);
+        }
         Descriptor::Socket(_) => return Ok(socket(app, fd)?.write(&bytes)? as u32),
         Descriptor::Output(_) if child::is_child() => child::print(&bytes),
-        Descriptor::Output(stream) => app.process.write_output(stream, &bytes)?,
+        Descriptor::Output(stream) | Descriptor::Terminal(stream) => {
+            app.process.write_output(stream, &bytes)?
+        }
         _ => app.process.descriptors.write(fd, offset, &bytes)?,
     }
     Ok(bytes.len() as u32)

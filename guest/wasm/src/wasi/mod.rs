@@ -6,6 +6,7 @@ mod io;
 mod paths;
 mod poll;
 mod sockets;
+pub mod tty;
 mod types;
 
 pub use sockets::{add_socket, socket};

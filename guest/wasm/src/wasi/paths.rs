@@ -1,6 +1,7 @@
 //! The calls that work on a path.
 
 use super::fd::{self, not_a_folder};
+use super::tty;
 use super::types::{FileStat, fdflags, oflags, rights};
 use crate::app::App;
 use crate::memory::Memory;
@@ -60,6 +61,9 @@ pub fn open_options(lookup: u32, open_flags: u32, wanted_rights: u64) -> Open {
 pub fn open(app: &mut App, path: &Path<'_>, how: Open, flags: u32) -> Result<u32> {
     let descriptors = &mut app.process.descriptors;
     let place = descriptors.resolve(path.fd, &path.text)?;
+    if tty::holds(&place) {
+        return tty::open(descriptors, place, how);
+    }
     if flags & fdflags::ANY_SYNC != 0 {
         return Err(Errno::NOTSUP);
     }

@@ -79,12 +79,14 @@ impl Condition {
         match subscription.kind {
             CLOCK => deadline_of(subscription, now).map(Self::Deadline),
             kind @ (READ | WRITE) => match (kind, process.descriptors.get(subscription.subject)?) {
-                (READ, Descriptor::Input) => Ok(Self::Input),
+                (READ, Descriptor::Input | Descriptor::Terminal(_)) => Ok(Self::Input),
                 (READ, Descriptor::Events) => Ok(Self::Events),
                 (READ, Descriptor::Socket(socket)) => Ok(Self::Readable(*socket)),
                 (WRITE, Descriptor::Socket(socket)) => Ok(Self::Writable(*socket)),
                 // Files and output streams never make the app wait here.
-                (WRITE, Descriptor::Output(_)) | (_, Descriptor::File(_)) => Ok(Self::Deadline(0)),
+                (WRITE, Descriptor::Output(_) | Descriptor::Terminal(_)) | (_, Descriptor::File(_)) => {
+                    Ok(Self::Deadline(0))
+                }
                 _ => Err(Errno::BADF),
             },
             _ => Err(Errno::INVAL),

@@ -42,11 +42,7 @@ impl Snapshots {
         for slot in slots.into_iter().flatten() {
             let Some(file) = snapshots::open(self.profile, app.id(), slot)? else { continue };
             return match Reader::open(&self.helpers, file, app, app_key, false) {
-                Ok(reader) if app.withdraws(reader.release().release()) && !app.withdraws(app.release()) => {
-                    self.discard(app.id(), slot);
-                    let reason = "its publisher has withdrawn the release that was suspended";
-                    Ok(Selection { beginning: Beginning::Lost(reason.into()), resumed: None })
-                }
+                // Even a withdrawn release is resumed, since the snapshot may hold unsaved work.
                 Ok(reader) => Ok(Selection { beginning: Beginning::Resumed, resumed: Some((slot, reader)) }),
                 Err(error) if error.is::<Damaged>() => {
                     log::warn!("{} starts afresh: {error}", app.name());

@@ -33,8 +33,10 @@ pub(crate) fn serve(
         return;
     }
     let most = match request {
-        Request::Read { most, .. } => MAX_TAIL.min(most as usize),
-        Request::List { .. } | Request::ListStatus { .. } | Request::Shared(_) => MAX_TAIL,
+        Request::Read { most, .. } | Request::Load { most, .. } => MAX_TAIL.min(most as usize),
+        Request::List { .. } | Request::ListStatus { .. } | Request::ListAll(_) | Request::Shared(_) => {
+            MAX_TAIL
+        }
         Request::ReadLink(_) | Request::ReadTarget(_) => MAX_PATH,
         _ => 0,
     };
@@ -42,6 +44,7 @@ pub(crate) fn serve(
     let outcome = folders.call(request, tail, &mut bytes);
     let length = match outcome {
         Ok(Outcome::Count(count)) => count as usize,
+        Ok(Outcome::Loaded { status, has_bytes: true, .. }) => status.stat.size as usize,
         _ => 0,
     };
     bytes.truncate(length);
