@@ -24,8 +24,15 @@ pub struct Image {
 struct StartupSet {
     cpu: Cpu,
     spans: Vec<Span>,
-    /// Holds the spans' pages, end to end. A Linux app's are read from its root.
-    pages: Option<File>,
+    pages: Pages,
+}
+
+/// Where a startup set's pages are read from.
+enum Pages {
+    /// This file holds them, end to end.
+    Copied(File),
+    /// A Linux app's root.
+    InRoot,
 }
 
 /// Where a part's bytes are.
@@ -119,9 +126,11 @@ impl Image {
         parts.extend(self.code.iter().map(|(cpu, code)| (Role::Code(*cpu), Contents::Memory(code))));
         for set in &self.startup {
             let length = set.spans.iter().map(|span| u64::from(span.pages) * PAGE).sum();
-            let copied = set.pages.as_ref().map(|file| Contents::Scratch { file, length });
-            let in_root = root.map(|root| Contents::Root { root, spans: Some(&set.spans) });
-            parts.extend(copied.or(in_root).map(|contents| (Role::Startup(set.cpu), contents)));
+            let contents = match &set.pages {
+                Pages::Copied(file) => Some(Contents::Scratch { file, length }),
+                Pages::InRoot => root.map(|root| Contents::Root { root, spans: Some(&set.spans) }),
+            };
+            parts.extend(contents.map(|contents| (Role::Startup(set.cpu), contents)));
         }
         if self.may_show_terminal() {
             parts.push((Role::Font, Contents::Memory(pico_font::BYTES)));
@@ -176,7 +185,7 @@ impl Image {
             // Zeroes fill up the last page of a part.
             io::copy(&mut from.chain(io::repeat(0)).take(u64::from(span.pages) * PAGE), &mut scratch)?;
         }
-        self.startup.push(StartupSet { cpu, spans, pages: Some(scratch) });
+        self.startup.push(StartupSet { cpu, spans, pages: Pages::Copied(scratch) });
         Ok(())
     }
 
@@ -190,8 +199,9 @@ impl Image {
         // A desktop app reaches the limit, and the boot block must have room for two sets and an icon.
         let spans = spans_of(&pages, MAX_SPANS / 2).unwrap_or_default();
         // The programs are the same for each CPU, so the two sets share their packs.
-        self.startup =
-            [Cpu::V3, Cpu::V2].map(|cpu| StartupSet { cpu, spans: spans.clone(), pages: None }).into();
+        self.startup = [Cpu::V3, Cpu::V2]
+            .map(|cpu| StartupSet { cpu, spans: spans.clone(), pages: Pages::InRoot })
+            .into();
         Ok(())
     }
 }

@@ -25,8 +25,10 @@ int main(void) {
     quiet.c_lflag &= ~ECHO;
     tcsetattr(STDIN_FILENO, TCSANOW, &quiet);
     char password[32] = "";
-    puts("password?");
-    if (scanf("%31s", password) != 1) return 1;
+    FILE *terminal = fopen("/dev/tty", "r+");
+    fputs("password?\n", terminal);
+    fflush(terminal);
+    if (fscanf(terminal, "%31s", password) != 1) return 1;
     printf("password: [%s]\n", password);
 
     quiet.c_lflag &= ~ICANON;

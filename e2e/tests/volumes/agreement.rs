@@ -103,8 +103,9 @@ fn they_agree_on_the_requests_of_linux_programs_too() {
 fn agree(linux_choices: u8, last_name: &str) {
     let mut successes = 0;
     for seed in 0..60 {
-        let (folder, mut shared, mut random) =
-            (tempfile::tempdir().unwrap(), SharedFolders::default(), Rng::with_seed(seed));
+        let folder = tempfile::tempdir().unwrap();
+        let mut shared = SharedFolders::default();
+        let mut random = Rng::with_seed(seed);
         shared.share(folder.path(), "/", true).unwrap();
         let store = Model::default();
         let volumes: [Box<dyn Volume>; 3] =
@@ -117,18 +118,15 @@ fn agree(linux_choices: u8, last_name: &str) {
                 sides[0].0 = Box::new(store.mount().unwrap());
                 sides.iter_mut().for_each(|(_, open)| open.clear());
             }
-            let (one, other, input) = (
-                path(&mut random, last_name),
-                path(&mut random, last_name),
-                vec![random.u8(1..); random.usize(1..40_000)],
-            );
-            let (at, to) = (At { folder: 0, path: &one }, At { folder: 0, path: &other });
-            let (choice, offset, pick, flags) = (
-                random.u8(..20 + linux_choices),
-                random.u64(..20_000),
-                random.usize(..),
-                [(); 4].map(|()| random.bool()),
-            );
+            let one = path(&mut random, last_name);
+            let other = path(&mut random, last_name);
+            let input = vec![random.u8(1..); random.usize(1..40_000)];
+            let at = At { folder: 0, path: &one };
+            let to = At { folder: 0, path: &other };
+            let choice = random.u8(..20 + linux_choices);
+            let offset = random.u64(..20_000);
+            let pick = random.usize(..);
+            let flags = [(); 4].map(|()| random.bool());
             let absolute = format!("/{other}");
             let [data, memory, theirs] = sides.each_mut().map(|(volume, open)| {
                 let [create, exclusive, truncate, follow] = flags;

@@ -3,7 +3,7 @@
 use crate::{Line, Lost, calls};
 use core::ops::Range;
 use pico_abi::{Access, BufferId, Clock, KeyScope, Ready, Service, Source};
-use pico_image::{Head, PartId, proof};
+use pico_image::{Hash, Head, PartId, proof};
 use pico_services::Refusal;
 use pico_services::cache::{self, Request};
 use pico_services::session::Report;
@@ -31,7 +31,11 @@ pub struct Fetcher {
     waiting: bool,
     /// Whether the bytes are left at their window even if they need no check.
     fills_window: bool,
+    verify: Verify,
 }
+
+/// Whether these are a part's bytes from this offset on, given a proof.
+type Verify = fn(&PartId, u64, &[u8], &[u8]) -> bool;
 
 /// What one request came to, if not checked bytes. Its explanation is copied out of the line.
 enum Miss {
@@ -59,22 +63,21 @@ impl Text {
 
 impl Fetcher {
     pub fn new(mut line: Line, head: &Head) -> Self {
-        let mac_key = (!head.local).then(|| {
-            let app_key =
-                calls::app_key(KeyScope::App).unwrap_or_else(|_| line.refuse(b"the app has no key"));
-            blake3::derive_key("picodesk buffer MAC 1", &app_key)
-        });
-        Self { line, started: false, mac_key, waiting: false, fills_window: true }
+        let mac_key = mac_key(&mut line, head);
+        Self { line, started: false, mac_key, waiting: false, fills_window: true, verify: proof::verify }
     }
 
-    /// For a caller that maps the buffers itself. A window is then used only to check them.
-    pub fn for_buffers(line: Line, head: &Head) -> Self {
-        Self { fills_window: false, ..Self::new(line, head) }
+    /// For a caller that fetches only whole parts, and maps their buffers itself. A window is used only to check them.
+    pub fn for_buffers(mut line: Line, head: &Head) -> Self {
+        let mac_key = mac_key(&mut line, head);
+        let verify: Verify = |part, _, bytes, _| blake3::hash(bytes) == part.hash;
+        Self { line, started: false, mac_key, waiting: false, fills_window: false, verify }
     }
 
     /// For a child, which has no key and no cache.
     pub fn idle(line: Line) -> Self {
-        Self { line, started: false, mac_key: Some([0; 32]), waiting: false, fills_window: true }
+        let mac_key = Some([0; 32]);
+        Self { line, started: false, mac_key, waiting: false, fills_window: true, verify: proof::verify }
     }
 
     /// Maps checked bytes that cover `range` at `window`. `None` if the cache advises doing without.
@@ -174,7 +177,7 @@ impl Fetcher {
                         // SAFETY: just mapped, and sealed.
                         let bytes =
                             unsafe { core::slice::from_raw_parts(window as *const u8, length as usize) };
-                        let sound = proof::verify(part, offset, bytes, answer.tail);
+                        let sound = (self.verify)(part, offset, bytes, answer.tail);
                         // Only a buffer from a part's start stays in the cache's memory. The reply doesn't matter.
                         if sound && offset == 0 {
                             let remember = Request::Remember { buffer: buffer.0, mac: expected.into() };
@@ -190,12 +193,19 @@ impl Fetcher {
     }
 }
 
+fn mac_key(line: &mut Line, head: &Head) -> Option<[u8; 32]> {
+    (!head.local).then(|| {
+        let app_key = calls::app_key(KeyScope::App).unwrap_or_else(|_| line.refuse(b"the app has no key"));
+        blake3::derive_key("picodesk buffer MAC 1", &app_key)
+    })
+}
+
 /// Says "this app has checked that this buffer holds these bytes of this part". Comparing it takes constant time.
 fn mac_of(key: &[u8; 32], part: &PartId, extent: &Extent) -> blake3::Hash {
+    let mut message = [0; size_of::<BufferId>() + 3 * size_of::<u64>() + size_of::<Hash>()];
     let numbers = [extent.offset, extent.length, part.length].map(u64::to_le_bytes);
-    blake3::Hasher::new_keyed(key)
-        .update(&extent.buffer.0)
-        .update(numbers.as_flattened())
-        .update(&part.hash)
-        .finalize()
+    let fields = extent.buffer.0.iter().chain(numbers.as_flattened()).chain(&part.hash);
+    message.iter_mut().zip(fields).for_each(|(place, byte)| *place = *byte);
+    // A `Hasher` chooses its code as it runs, and so would bring all of that into the boot block.
+    blake3::keyed_hash(key, &message)
 }

@@ -56,6 +56,10 @@ impl Form {
         ui.color_edit_button_srgba(&mut self.colour);
         ui.image(self.text.to_lowercase());
         ui.spinner();
+        ui.code_editor(&mut self.text);
+        let shortcut = egui::KeyboardShortcut::new(egui::Modifiers::COMMAND, egui::Key::S);
+        ui.add(egui::Button::new("Save").shortcut_text(ui.ctx().format_shortcut(&shortcut)));
+        ui.hyperlink_to("Help", self.text.to_uppercase());
         ui.toggle_value(&mut self.is_checked, "On").context_menu(|ui| self.show_choices(ui));
         ui.radio_value(&mut self.choice, 0, "First");
         ui.collapsing("More", |ui| {

@@ -192,6 +192,17 @@ impl Frames {
         Ok(result)
     }
 
+    /// Returns the parts of these ranges that can be touched with no fault.
+    pub fn accessible_within(&self, ranges: &RangeMap<()>) -> RangeMap<()> {
+        let mut accessible = RangeMap::new();
+        for (part, frame) in ranges.iter().flat_map(|(range, ())| self.map.within(range)) {
+            if frame.access != Access::None {
+                accessible.insert(part, ());
+            }
+        }
+        accessible
+    }
+
     pub fn private(&self) -> Vec<(Range<u64>, Frame)> {
         let private = self.map.iter().filter(|(_, frame)| frame.kind == Kind::Private);
         private.map(|(range, frame)| (range, *frame)).collect()

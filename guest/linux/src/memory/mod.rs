@@ -45,6 +45,7 @@ static MEMORY: Local<Memory> = Local::new(Memory {
     active: SpaceId(0),
     claims: RangeMap::new(),
     frames: Frames { map: RangeMap::new() },
+    large_switches: 0,
 });
 
 /// Its public methods work on the active space.
@@ -57,6 +58,8 @@ pub struct Memory {
     /// How many spaces have an area at each address.
     claims: RangeMap<u32>,
     frames: Frames,
+    /// Counts the switches to a space that has much saved.
+    large_switches: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

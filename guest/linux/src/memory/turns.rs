@@ -17,8 +17,13 @@ use pico_abi::Access;
 
 /// `fork` copies up to this much at once, which is cheaper than a fault for each chunk. The rest is write-protected.
 const EAGER_COPY: u64 = 2 << 20;
-/// A switch brings back saved bytes at once if there are no more than these. Otherwise each chunk waits for a fault.
+/// A switch brings back all saved bytes at once if there are no more than these.
 const EAGER_SWITCH: u64 = 4 << 20;
+/// Otherwise it brings back those at addresses that any space has lately used, if there are no more than these. Forks of
+/// one program use much the same, and copying a chunk is cheaper than a fault for it. The rest wait for one.
+const WORKING_SET: u64 = 12 << 20;
+/// After this many such switches all wait for a fault, so that addresses which have fallen out of use are dropped.
+const SWITCHES_PER_WORKING_SET: u32 = 64;
 
 #[derive(Clone)]
 pub enum Saved {
@@ -49,12 +54,15 @@ impl Memory {
                 Saved::Zeroes | Saved::Bytes { .. } => copied.insert(range, ()),
             }
         }
-        let size: u64 = copied.iter().map(|(range, ())| length(&range)).sum();
-        if size <= EAGER_SWITCH {
+        if total_length(&copied) <= EAGER_SWITCH {
             return self.bring_back(0..u64::MAX);
         }
-        for (range, ()) in copied.iter() {
-            self.frames.set_access(range, Access::None)?;
+        let in_use = self.frames.accessible_within(&copied);
+        self.large_switches = self.large_switches.wrapping_add(1);
+        let starts_afresh = self.large_switches.is_multiple_of(SWITCHES_PER_WORKING_SET);
+        let is_eager = !starts_afresh && total_length(&in_use) <= WORKING_SET;
+        for (range, ()) in in_use.iter() {
+            if is_eager { self.bring_back(range) } else { self.frames.set_access(range, Access::None) }?;
         }
         reloaded.into_iter().try_for_each(|range| self.bring_back(range))
     }
@@ -233,4 +241,8 @@ impl Memory {
         self.frames.unload(eager.end..range.end);
         if eager.is_empty() { Ok(()) } else { self.frames.load(eager, area, self.active) }
     }
+}
+
+fn total_length(ranges: &RangeMap<()>) -> u64 {
+    ranges.iter().map(|(range, ())| length(&range)).sum()
 }

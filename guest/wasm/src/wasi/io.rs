@@ -1,7 +1,7 @@
 //! Reading and writing, with lists of buffers.
 
-use super::socket;
 use super::types::{IoVec, IoVecs};
+use super::{socket, tty};
 use crate::app::App;
 use crate::children::child;
 use crate::memory::Memory;
@@ -29,7 +29,8 @@ pub fn read(
         Descriptor::Input | Descriptor::Terminal(_) | Descriptor::Socket(_) if offset.is_some() => {
             Err(Errno::SPIPE)
         }
-        Descriptor::Input | Descriptor::Terminal(_) => read_input(&mut app.process, memory, buffers),
+        Descriptor::Input => read_input(&mut app.process, memory, buffers, usize::MAX),
+        Descriptor::Terminal(_) => read_input(&mut app.process, memory, buffers, tty::READ_SIZE),
         Descriptor::Socket(_) => receive(socket(app, fd)?, memory, buffers, 0),
         Descriptor::File(file) if file.can_read => {
             let done = read_file(descriptors, file.opened, offset.unwrap_or(file.position), memory, buffers)?;
@@ -88,11 +89,21 @@ pub fn receive(socket: Socket, memory: &mut Memory<'_>, buffers: IoVecs, flags: 
 }
 
 /// Fills only the first buffer that has room, since a second read could wait. A child has no input.
-fn read_input(process: &mut SharedProcess, memory: &mut Memory<'_>, buffers: IoVecs) -> Result<u32> {
+fn read_input(
+    process: &mut SharedProcess,
+    memory: &mut Memory<'_>,
+    buffers: IoVecs,
+    most: usize,
+) -> Result<u32> {
     for index in 0..buffers.count {
         let out = buffer_to_fill(memory, buffers, index, 0)?;
+        let length = out.len().min(most);
         if !out.is_empty() {
-            return if child::is_child() { Ok(0) } else { Ok(process.read_input(out)? as u32) };
+            return if child::is_child() {
+                Ok(0)
+            } else {
+                Ok(process.read_input(&mut out[..length])? as u32)
+            };
         }
     }
     Ok(0)

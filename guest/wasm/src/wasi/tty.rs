@@ -8,6 +8,9 @@ use pico_os::{Errno, Result, setup};
 use pico_services::files::Open;
 use pico_services::session::Stream;
 
+/// A read gives one byte, as a serial line would. Programs for WASI count on that: they open the path for each field of
+/// the terminal's answer, with a buffer that they then drop.
+pub const READ_SIZE: usize = 1;
 const PATH: &[u8] = b"/dev/tty";
 /// No other folder is on this volume, which has no names.
 const VOLUME: VolumeId = VolumeId::Buffers;

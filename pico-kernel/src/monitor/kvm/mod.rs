@@ -19,7 +19,7 @@ use std::io;
 use system::System;
 
 /// How many pages of the boot area `warm_up` touches: as many as a usual boot block fills.
-const WARM_PAGES: u64 = 8;
+const WARM_PAGES: u64 = 9;
 const SYSCALL: [u8; 2] = [0x0f, 0x05];
 
 pub(super) struct Cpu {

@@ -35,6 +35,8 @@ ssize_t __pico_write_plainly(int fd, const struct iovec *pieces, int count) {
 ssize_t readv(int fd, const struct iovec *pieces, int count) {
     if (count < 0) return fail(EINVAL);
     if (is_socket(fd)) return __pico_hooks.read_socket(fd, pieces, count);
+    // Any other terminal is `/dev/tty`, whose keys are those of the standard input.
+    if (fd > STDERR_FILENO && __pico_hooks.read_terminal != NULL && isatty(fd)) fd = STDIN_FILENO;
     if (fd != STDIN_FILENO) return __pico_read_plainly(fd, pieces, count);
     if (__pico_stdin_is_nonblocking && __pico_await(fd, POLLIN, 0) == 0) return fail(EAGAIN);
     if (__pico_hooks.read_terminal == NULL) return __pico_read_plainly(fd, pieces, count);

@@ -111,7 +111,7 @@ static ssize_t write_terminal(int fd, const struct iovec *pieces, int count) {
     // On Linux a terminal's descriptors all go both ways, and some line editors draw on the one that they read.
     if (fd == STDIN_FILENO && isatty(fd)) fd = isatty(STDOUT_FILENO) ? STDOUT_FILENO : STDERR_FILENO;
     bool adds_returns = mode == PICO_TERMINAL_RAW && settings.c_oflag & OPOST && settings.c_oflag & ONLCR;
-    if (!adds_returns || fd > STDERR_FILENO || !isatty(fd)) return __pico_write_plainly(fd, pieces, count);
+    if (!adds_returns || !isatty(fd)) return __pico_write_plainly(fd, pieces, count);
     ssize_t total = 0;
     for (const struct iovec *piece = pieces; piece < pieces + count; piece++) {
         const char *rest = piece->iov_base;
