@@ -5,7 +5,6 @@
 use crate::Cache;
 use crate::download::Claim;
 use crate::fault::{Fault, Result};
-use crate::huge_pages;
 use crate::plan::Plan;
 use crate::release::Release;
 use crate::store::PartKey;
@@ -172,7 +171,7 @@ impl Cache {
         let Some(extents) = self.extents(plan, range.clone())? else { return Ok(None) };
         let (heap, buffer) = (self.store.lock().heap(), self.port.create(range.end - range.start)?);
         if matches!(role, Role::Runtime | Role::Code(_))
-            && let Err(error) = huge_pages::allocate(&buffer.file, range.end - range.start)
+            && let Err(error) = pico_huge_pages::allocate(&buffer.file, range.end - range.start)
         {
             log::debug!("a buffer of code has no huge pages: {error}");
         }

@@ -8,7 +8,6 @@ mod commands;
 mod core_link;
 mod download;
 mod fault;
-mod huge_pages;
 mod meter;
 mod offline;
 mod origin;

@@ -74,3 +74,15 @@ print(copy[0], copy[4096])";
     assert_eq!(Command::new("/usr/bin/python3").args(["-c", script]).run().text(), "7 0");
     assert_eq!(python(&sandbox, script).run().text(), "7 0");
 }
+
+#[test]
+fn a_large_file_reads_the_same_in_small_pieces() {
+    let sandbox = Sandbox::default();
+    let bytes = pico_e2e::noise(1, 300_001);
+    sandbox.write("work/large", &bytes);
+    let script = "import os
+file = os.open('work/large', os.O_RDONLY)
+while piece := os.read(file, 7001):
+    os.write(1, piece)";
+    assert!(python(&sandbox, script).run().succeeded() == bytes);
+}

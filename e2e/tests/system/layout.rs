@@ -16,6 +16,7 @@ const WORKSPACES: [&str; 5] = [".", "guest", "sample-apps", "e2e/unported", "fuz
 const PROTOCOL: &str = "protocol/*";
 const KERNEL: &str = "pico-kernel";
 const JAIL: &str = "pico-kernel/jail";
+const HUGE_PAGES: &str = "shell/huge-pages";
 
 /// For each crate's folder, the crates of ours that it may use. A `*` at the end stands for any folder. The first
 /// match counts.
@@ -24,12 +25,13 @@ const ARROWS: &[(&str, &[&str])] = &[
     (KERNEL, &["protocol/abi", JAIL]),
     (JAIL, &["protocol/abi"]),
     ("pico-kernel/probe", &["protocol/abi", KERNEL]),
-    ("cache-app", &[PROTOCOL, JAIL]),
+    ("cache-app", &[PROTOCOL, JAIL, HUGE_PAGES]),
     ("storage-app", &[PROTOCOL, JAIL]),
     ("verifier", &["protocol/abi"]),
     ("packaging/font", &[]),
     ("packaging", &[PROTOCOL, "packaging/font"]),
     // The shell, from the bottom up.
+    (HUGE_PAGES, &[]),
     ("shell/capsules", &[PROTOCOL, JAIL]),
     ("shell/files", &[PROTOCOL]),
     ("shell/uplink", &[PROTOCOL, JAIL]),
@@ -46,7 +48,10 @@ const ARROWS: &[(&str, &[&str])] = &[
         "shell/data",
         &[PROTOCOL, JAIL, "guest/fs", "shell/capsules", "shell/client", "shell/messages", "shell/profile"],
     ),
-    ("shell/services", &[PROTOCOL, JAIL, "shell/client", "shell/files", "shell/messages", "shell/profile"]),
+    (
+        "shell/services",
+        &[PROTOCOL, JAIL, HUGE_PAGES, "shell/client", "shell/files", "shell/messages", "shell/profile"],
+    ),
     ("shell/window/tiny-xlib", &[]),
     (
         "shell/window",

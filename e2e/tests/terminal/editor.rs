@@ -30,9 +30,11 @@ fn edit(sandbox: &Sandbox, editor: &Command) -> (String, Vec<u8>) {
 #[test]
 fn kibi_shows_what_its_native_build_does() {
     let sandbox = Sandbox::default();
-    let native = edit(&sandbox, Command::new(built("programs/kibi/host-tuple/bin/kibi")).arg("work/note"));
+    let folder = sandbox.path("work");
+    let note = folder.join("note");
+    let native = edit(&sandbox, Command::new(built("programs/kibi/host-tuple/bin/kibi")).arg(&note));
     assert_eq!(native.1, "one 日é語\nnew\ntwo\n".as_bytes());
-    let ours = edit(&sandbox, sandbox.picodesk(["run", "--dir", "work"]).arg(module()).arg("work/note"));
+    let ours = edit(&sandbox, sandbox.picodesk(["run", "--dir"]).arg(folder).arg(module()).arg(note));
     assert_eq!(ours, native);
 }
 

@@ -43,11 +43,9 @@ impl Arena {
             let is_limited = error.raw_os_error() == Some(libc::ENOMEM);
             return if is_limited { Ok(Self { tables, reserved: 0 }) } else { Err(error) };
         }
-        if tables.is_some() {
-            // Each page fault is an exit, so a heap is better off with huge pages. `protect` keeps this advice, and
-            // `map` drops it.
-            advise(ARENA_START..ARENA_START + ARENA_SIZE, libc::MADV_HUGEPAGE);
-        }
+        // A large heap is better off with huge pages, above all where each page fault is an exit. `protect` keeps this
+        // advice, and `map` drops it.
+        advise(ARENA_START..ARENA_START + ARENA_SIZE, libc::MADV_HUGEPAGE);
         Ok(Self { tables, reserved: u128::MAX })
     }
 

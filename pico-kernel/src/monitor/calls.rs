@@ -60,6 +60,10 @@ impl Monitor {
 
     pub fn finish(&self, operation: Operation, number: u64) -> ! {
         self.tell(operation, number);
+        if self.arena.is_virtual() {
+            // Taking the machine apart would keep this CPU from the coordinator, which ends the process once it has heard.
+            let _ = self.port.wait(0, None);
+        }
         super::leave(0)
     }
 

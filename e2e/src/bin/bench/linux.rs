@@ -5,7 +5,7 @@ use crate::times::REST;
 use crate::timing::{Timing, interleave, interleave_for, sample};
 use pico_e2e::debian;
 use pico_e2e::nginx::Nginx;
-use pico_e2e::process::{Run, Running};
+use pico_e2e::process::{self, Run, Running};
 use pico_e2e::sandbox::Sandbox;
 use std::process::Command;
 use std::time::{Duration, Instant};
@@ -73,13 +73,28 @@ fn whole_command(sandbox: &Sandbox, case: &str, words: &[&str], target: f64) -> 
     [ours.row(case).against("native", native.median(), Some(target)), bubblewrap_row(case, walled, native)]
 }
 
+/// Each side is a shell that is running already, on the same CPU. So the ratio leaves out the launch, which has its own row.
 pub fn compute() -> Vec<Row> {
     let sandbox = Sandbox::default();
-    sandbox.write("work/input", &std::fs::read(PYTHON).unwrap()[..3 << 20]);
-    let xz = ["/bin/sh", "-c", "xz -6 -T1 < work/input | cksum"];
-    let python = [PYTHON, "-c", "print(sum(len(str(n * n)) for n in range(10_000_000)))"];
-    let cases = [("xz, compressing 3 MiB of Python's program", xz), ("Python, computing", python)];
-    cases.into_iter().flat_map(|(case, words)| whole_command(&sandbox, case, &words, 1.05)).collect()
+    sandbox.write("work/input", &std::fs::read(PYTHON).unwrap()[..1 << 20]);
+    let ours = by_run(&sandbox, &["/bin/bash"]).start();
+    let [native, walled] = peers(&sandbox, Cpus::One, &["/bin/bash"]).map(|mut command| command.start());
+    let mut shells = [ours, native, walled];
+    assert_eq!(shells[0].ask("echo ready"), "ready");
+    for pid in process::family(shells[0].child.id().cast_signed()) {
+        let pin = ["--all-tasks", "--cpu-list", "--pid", "0", &pid.to_string()];
+        Command::new("taskset").args(pin).run().succeeded();
+    }
+    let cases = [
+        ("xz, compressing 1 MiB of Python's program", "xz -6 -T1 < work/input | cksum"),
+        ("Python, computing", "python3 -c 'print(sum(len(str(n * n)) for n in range(4_000_000)))'"),
+    ];
+    let rows = |(case, script): (&str, &str)| {
+        let expected = shells[1].ask(script);
+        let [ours, native, walled] = sample(31, |side| timed(&mut shells[side], script, &expected));
+        [ours.row(case).against("native", native.median(), Some(1.05)), bubblewrap_row(case, walled, native)]
+    };
+    cases.into_iter().flat_map(rows).collect()
 }
 
 fn starting(count: usize) -> String {

@@ -6,8 +6,8 @@ use crate::errno::*;
 use crate::range_map::RangeMap;
 use alloc::vec::Vec;
 use core::ops::Range;
-use pico_abi::{Access, BufferId, PAGE, Source};
-use pico_sys::calls;
+use pico_abi::{ARENA_START, Access, BufferId, PAGE, Source};
+use pico_sys::{LARGE_PAGE, calls};
 
 #[derive(Clone, Copy, PartialEq)]
 pub struct Frame {
@@ -32,6 +32,8 @@ pub enum Kind {
 /// The ranges that are passed to its methods must be whole pages that are set aside for programs.
 pub struct Frames {
     pub map: RangeMap<Frame>,
+    /// The addresses at which anything has ever been mapped, in this container.
+    used: RangeMap<()>,
 }
 
 pub fn length(range: &Range<u64>) -> u64 {
@@ -53,12 +55,20 @@ pub unsafe fn bytes_mut<'a>(range: &Range<u64>) -> &'a mut [u8] {
 }
 
 impl Frames {
+    pub const fn new() -> Self {
+        Self { map: RangeMap::new(), used: RangeMap::new() }
+    }
+
     /// Replaces a range with its area's first contents. What lies past the end of a file stays as it is.
     pub fn load(&mut self, range: Range<u64>, area: &Area, owner: SpaceId) -> Result {
         let private = Frame { access: area.access, kind: Kind::Private, owner: Some(owner) };
         match &area.backing {
             Backing::Zeroes(usage) => {
                 let is_dense = *usage != Usage::Sparse && area.access.writes();
+                let is_fresh = range.start >= ARENA_START && !self.used.touches(range.clone());
+                if is_dense && is_fresh && length(&range) >= 2 * LARGE_PAGE {
+                    return self.open_fresh(range, private);
+                }
                 let source = if is_dense { Source::DenseZeroes } else { Source::Zeroes };
                 self.replace(range, private, (source, BufferId::NONE, 0))
             }
@@ -117,9 +127,19 @@ impl Frames {
         self.replace(range, frame, (Source::Zeroes, BufferId::NONE, 0))
     }
 
+    /// Gives access to zeroes that have never been mapped. Under process isolation, only those get huge pages.
+    fn open_fresh(&mut self, range: Range<u64>, frame: Frame) -> Result {
+        // SAFETY: the range is set aside for programs, and has never been used.
+        unsafe { calls::protect(range.start, length(&range), frame.access) }?;
+        self.used.insert(range.clone(), ());
+        self.map.insert(range, frame);
+        Ok(())
+    }
+
     fn replace(&mut self, range: Range<u64>, frame: Frame, source: (Source, BufferId, u64)) -> Result {
         // SAFETY: the range is set aside for programs, and the runtime keeps no reference into it.
         unsafe { calls::map(range.start, length(&range), frame.access, source) }?;
+        self.used.insert(range.clone(), ());
         self.map.insert(range, frame);
         Ok(())
     }

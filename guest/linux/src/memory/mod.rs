@@ -44,7 +44,7 @@ static MEMORY: Local<Memory> = Local::new(Memory {
     space_of_task: Vec::new(),
     active: SpaceId(0),
     claims: RangeMap::new(),
-    frames: Frames { map: RangeMap::new() },
+    frames: Frames::new(),
     large_switches: 0,
 });
 

@@ -37,7 +37,7 @@ pub fn restore() -> Result {
     shared_blocks::restore()?;
     let copies = COPIES.with(|slot| core::mem::replace(slot, Ok(Vec::new())))?;
     MEMORY.with(|memory| {
-        memory.frames.map = RangeMap::new();
+        memory.frames = Frames::new();
         copies.into_iter().try_for_each(|copy| copy.restore(&mut memory.frames))
     })
 }

@@ -24,6 +24,8 @@ pub struct Canvas {
 struct Surface {
     address: u64,
     size: Size,
+    /// How much is mapped there. The shell may make its buffer longer than the pixels, to fill a large page.
+    length: u64,
     /// The tail of the request for it.
     kind: &'static [u8],
 }
@@ -39,7 +41,7 @@ impl Canvas {
         self.packed = None;
         if let Some(old) = self.surface.take() {
             // SAFETY: the caller has done with the pixels.
-            unsafe { memory::discard(old.address, old.length()) };
+            unsafe { memory::discard(old.address, old.length) };
         }
         let surface = self.request_surface(kind, None)?;
         self.surface = Some(surface);
@@ -120,7 +122,7 @@ impl Canvas {
         self.line.request(Service::SHELL, PORT, &Request::AwaitHiding, &[]);
         if new.address != old.address {
             // SAFETY: only this function knows the new range.
-            unsafe { memory::discard(new.address, new.length()) };
+            unsafe { memory::discard(new.address, new.length) };
             super::raise(Event::RESIZE);
         }
     }
@@ -129,10 +131,13 @@ impl Canvas {
     fn request_surface(&mut self, kind: &'static [u8], old: Option<Surface>) -> Result<Surface> {
         self.line.request(Service::SHELL, PORT, &Request::Canvas, kind);
         let (size, _, envelope) = self.line.shell_answer::<Size>().map_err(|_| Errno::NOTSUP)?;
-        let mapped = map(envelope.buffer, size, old);
+        let pixels = length_of(size);
+        let reused = old.filter(|old| old.size == size);
+        let length = reused.map_or(envelope.buffer_length.max(pixels), |old| old.length);
+        let mapped = map(envelope.buffer, length.min(envelope.buffer_length).max(pixels), reused);
         calls::release(envelope.buffer);
         match mapped {
-            Ok(address) => Ok(Surface { address, size, kind }),
+            Ok(address) => Ok(Surface { address, size, length, kind }),
             Err(error) => {
                 log::warn!("a canvas can't be mapped: {error}");
                 Err(Errno::NOMEM)
@@ -142,10 +147,6 @@ impl Canvas {
 }
 
 impl Surface {
-    fn length(self) -> u64 {
-        length_of(self.size)
-    }
-
     fn width(self) -> usize {
         self.size.width as usize
     }
@@ -154,14 +155,16 @@ impl Surface {
     /// The surface must be mapped, and nothing else may use it meanwhile. The shell only reads it.
     unsafe fn pixels<'a>(self) -> &'a mut [u32] {
         // SAFETY: the caller vouches for the range, which starts on a page.
-        unsafe { core::slice::from_raw_parts_mut(self.address as *mut u32, self.length() as usize / 4) }
+        unsafe {
+            core::slice::from_raw_parts_mut(self.address as *mut u32, length_of(self.size) as usize / 4)
+        }
     }
 
     /// # Safety
     /// The pixels are lost.
     unsafe fn replace_with_zeroes(self, access: Access) {
         // SAFETY: the range is this surface's, and the caller gives up its pixels.
-        if let Err(error) = unsafe { calls::map_zeroes(self.address, self.length(), access) } {
+        if let Err(error) = unsafe { calls::map_zeroes(self.address, self.length, access) } {
             log::warn!("the canvas can't be remapped: {error}");
         }
     }
@@ -179,12 +182,9 @@ fn length_of(size: Size) -> u64 {
     (u64::from(size.width) * u64::from(size.height)).saturating_mul(4)
 }
 
-fn map(buffer: BufferId, size: Size, old: Option<Surface>) -> core::result::Result<u64, Error> {
-    let address = match old {
-        Some(old) if old.size == size => old.address,
-        _ => memory::reserve(length_of(size))?,
-    };
+fn map(buffer: BufferId, length: u64, reused: Option<Surface>) -> core::result::Result<u64, Error> {
+    let address = reused.map_or_else(|| memory::reserve_aligned(length), |old| Ok(old.address))?;
     // SAFETY: the range holds nothing that is needed. The kernel checks that the canvas is this long.
-    unsafe { calls::map(address, length_of(size), Access::ReadWrite, (Source::Canvas, buffer, 0)) }?;
+    unsafe { calls::map(address, length, Access::ReadWrite, (Source::Canvas, buffer, 0)) }?;
     Ok(address)
 }

@@ -46,13 +46,18 @@ pub fn reserve(length: u64) -> Result<u64, Error> {
     ADDRESS_SPACE.with(|space| space.free.take(length, gap)).ok_or(Error::Limit)
 }
 
-/// Like [`reserve`], for a buffer of the image: one that can fill a large page starts at one.
+/// Like [`reserve`], for a buffer: one that can fill a large page starts at one.
 pub(crate) fn reserve_aligned(length: u64) -> Result<u64, Error> {
     if length < LARGE_PAGE {
         return reserve(length);
     }
     let start = reserve(length.saturating_add(LARGE_PAGE))?;
-    Ok(start.next_multiple_of(LARGE_PAGE))
+    let aligned = start.next_multiple_of(LARGE_PAGE);
+    let length = length.next_multiple_of(PAGE);
+    for unused in [start..aligned, aligned + length..start + length + LARGE_PAGE] {
+        ADDRESS_SPACE.with(|space| space.free.give(unused));
+    }
+    Ok(aligned)
 }
 
 /// Returns a random distance of whole pages, below `limit`. A child that may not have random bytes gets none.

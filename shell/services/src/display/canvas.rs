@@ -1,5 +1,6 @@
 //! The shell's view of the pixels that an app draws in.
 
+use pico_huge_pages::HUGE_PAGE;
 use pico_services::display::{Rect, Size};
 use rustix::mm::{Advice, MapFlags, ProtFlags, madvise, mmap, munmap};
 use std::fs::File;
@@ -14,6 +15,12 @@ pub struct Canvas {
 impl Canvas {
     pub fn length(size: Size) -> usize {
         size.width as usize * size.height as usize * 4
+    }
+
+    /// The length of the buffer for it. That is whole huge pages, unless one would be mostly wasted.
+    pub fn buffer_length(size: Size) -> u64 {
+        let length = Self::length(size);
+        (if length < HUGE_PAGE / 2 { length } else { length.next_multiple_of(HUGE_PAGE) }) as u64
     }
 
     /// `file` must be a canvas from the kernel, whose length is sealed.

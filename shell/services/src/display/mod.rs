@@ -236,10 +236,16 @@ impl Screen {
         // The old canvas goes first, so that it doesn't count against the new one.
         state.canvas = None;
         state.has_opened = true;
-        let buffer = outlet.port().create_canvas(Canvas::length(size) as u64).map_err(|error| {
+        drop(state);
+        let length = Canvas::buffer_length(size);
+        let buffer = outlet.port().create_canvas(length).map_err(|error| {
             log::info!("can't make a canvas: {error:?}");
             Refusal::Failed
         })?;
+        if let Err(error) = pico_huge_pages::allocate(&buffer.file, length) {
+            log::debug!("a canvas has no huge pages: {error}");
+        }
+        let mut state = self.state.lock();
         let sent = match Canvas::map(buffer.file, size) {
             Ok(canvas) => {
                 state.canvas = Some(Arc::new(canvas));

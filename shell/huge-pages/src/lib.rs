@@ -1,14 +1,14 @@
-//! Backs a buffer of code with huge pages.
+//! Backs a buffer of code, or a canvas, with huge pages.
 //!
-//! Under KVM, a container's first touch of each page is an exit, and code is touched all over. With huge pages that is
-//! one exit for each 2 MiB.
+//! Under KVM, a container's first touch of each page is an exit, and these are touched all over. With huge pages that is
+//! one exit for each 2 MiB. Linux also makes one huge page five times as quickly as 512 small ones.
 
 use rustix::mm::{self, MapFlags, ProtFlags};
 use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-const HUGE_PAGE: usize = 2 << 20;
+pub const HUGE_PAGE: usize = 2 << 20;
 /// From Linux 6.1. It works on a memfd even where shared memory gets no huge pages by default.
 const MADV_COLLAPSE: i32 = 25;
 
