@@ -122,7 +122,7 @@ pub fn install(groups: &[Needs]) -> Result {
 /// Adds a target or a component, where Rust came from rustup.
 pub fn rust_part(kind: &str, name: &str) -> Result {
     match output(Command::new("rustup").args([kind, "list", "--installed"])) {
-        Some(installed) if !installed.lines().any(|line| line.starts_with(name)) => {
+        Some(installed) if !lists_rust_part(&installed, name) => {
             eprintln!("Adding the Rust {kind} {name}");
             run(Command::new("rustup").args([kind, "add", name]))
         }
@@ -130,9 +130,22 @@ pub fn rust_part(kind: &str, name: &str) -> Result {
     }
 }
 
+/// rustup lists a component with the host's name after its own.
+fn lists_rust_part(list: &str, name: &str) -> bool {
+    list.lines().any(|line| line.trim_end_matches("-x86_64-unknown-linux-gnu") == name)
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_rust_target_is_not_taken_for_one_whose_name_it_begins_with() {
+        let list = "wasm32-wasip1-threads\nclippy-x86_64-unknown-linux-gnu\n";
+        assert!(!lists_rust_part(list, "wasm32-wasip1"));
+        assert!(lists_rust_part(list, "wasm32-wasip1-threads"));
+        assert!(lists_rust_part(list, "clippy"));
+    }
 
     #[test]
     fn a_folder_among_the_libraries_is_no_sign_of_a_package() {
