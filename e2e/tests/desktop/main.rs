@@ -8,6 +8,7 @@ mod browsing;
 mod desk;
 mod displays;
 mod documents;
+mod everyday;
 mod frames;
 mod input;
 mod installers;

@@ -146,7 +146,7 @@ pub fn open_link(text: &str, screen: Option<&Screen>, show: impl FnOnce(&Link)) 
     }
     match destination {
         Destination::App(link) => show(&link),
-        Destination::Web(url) => browse(&url).map_err(|error| {
+        Destination::Web(address) => address.browse().map_err(|error| {
             log::warn!("can't run xdg-open: {error}");
             Refusal::Failed
         })?,
@@ -156,29 +156,43 @@ pub fn open_link(text: &str, screen: Option<&Screen>, show: impl FnOnce(&Link)) 
 
 enum Destination {
     App(Link),
-    Web(url::Url),
+    Web(WebAddress),
 }
 
+/// An address that may be given to the user's browser.
+#[derive(Clone, Debug)]
+pub struct WebAddress(url::Url);
+
 impl Destination {
-    /// Other schemes would reach the desktop's other programs; and a user name can pass for the host.
     fn parse(text: &str) -> Option<Self> {
-        let url = url::Url::parse(text.trim()).ok()?;
-        match url.scheme() {
+        match url::Url::parse(text.trim()).ok()?.scheme() {
             "pico" => text.parse().ok().map(Self::App),
-            "https" if url.username().is_empty() && url.password().is_none() => Some(Self::Web(url)),
-            _ => None,
+            _ => WebAddress::parse(text).map(Self::Web),
         }
     }
 }
 
-fn browse(url: &url::Url) -> std::io::Result<()> {
-    let mut command = Command::new("xdg-open");
-    command.arg(escape_for_shell(url));
-    // These were for the window itself, which has used them.
-    command.env_remove("XDG_ACTIVATION_TOKEN").env_remove("DESKTOP_STARTUP_ID");
-    let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
-    std::thread::spawn(move || child.wait());
-    Ok(())
+impl WebAddress {
+    /// Other schemes would reach the desktop's other programs; and a user name can pass for the host.
+    pub fn parse(text: &str) -> Option<Self> {
+        let url = url::Url::parse(text.trim()).ok()?;
+        let is_plain = url.scheme() == "https" && url.username().is_empty() && url.password().is_none();
+        is_plain.then_some(Self(url))
+    }
+
+    pub fn host(&self) -> &str {
+        self.0.host_str().unwrap_or_default()
+    }
+
+    pub fn browse(&self) -> std::io::Result<()> {
+        let mut command = Command::new("xdg-open");
+        command.arg(escape_for_shell(&self.0));
+        // These were for the window itself, which has used them.
+        command.env_remove("XDG_ACTIVATION_TOKEN").env_remove("DESKTOP_STARTUP_ID");
+        let mut child = command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).spawn()?;
+        std::thread::spawn(move || child.wait());
+        Ok(())
+    }
 }
 
 /// `xdg-open` is a shell script, and some of its branches split or evaluate what they are given.

@@ -1,5 +1,6 @@
 //! Names keys, and picks out the shell's own shortcuts.
 
+use crate::ZoomStep;
 use crate::tabs::Action;
 use pico_services::display::key;
 use winit::event::KeyEvent;
@@ -20,6 +21,14 @@ pub fn shortcut(event: &KeyEvent, modifiers: ModifiersState, in_terminal: bool) 
         Some('1'..='9') => true,
         _ => !shift,
     };
+    // Ctrl alone with these keys is for an app's own zoom, of a picture or a page.
+    if others == ModifiersState::CONTROL | ModifiersState::ALT {
+        return match character {
+            Some('+' | '=') => Some(Action::Zoom(ZoomStep::In)),
+            Some('-') => Some(Action::Zoom(ZoomStep::Out)),
+            _ => (event.physical_key == Digit0).then_some(Action::Zoom(ZoomStep::Reset)),
+        };
+    }
     if control
         && means_digit
         && let Some(index) = DIGITS.iter().position(|&digit| event.physical_key == digit)

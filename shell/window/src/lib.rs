@@ -6,6 +6,7 @@ mod apps;
 mod controls;
 mod direct;
 mod events;
+mod extent;
 mod grab;
 mod input;
 mod keys;
@@ -17,15 +18,18 @@ mod session;
 mod surface;
 mod tabs;
 mod view;
+mod zoom;
 
 pub use process::main;
 
+use extent::Extent;
 use pico_services::display::{Event, Rect, Size};
 use remote::Remote;
 use std::sync::Arc;
 use std::time::Instant;
 use tabs::Destination;
 use view::{Details, Download, Fact, Icon, Page, Place, Suspension, UnsavedWork, View};
+use zoom::{Zoom, ZoomStep};
 
 /// What the window needs of the apps that it shows.
 trait Shell {
@@ -54,6 +58,11 @@ trait Shell {
     fn clear_history(&self);
     fn theme(&self) -> Theme;
     fn set_theme(&self, theme: Theme);
+    /// That of the app with this name.
+    fn zoom(&self, name: &str) -> Zoom;
+    fn set_zoom(&self, name: &str, zoom: Zoom);
+    fn extent(&self) -> Extent;
+    fn set_extent(&self, extent: Extent);
 }
 
 /// What the last window left.

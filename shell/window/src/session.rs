@@ -59,7 +59,7 @@ impl Session {
         proxy: EventLoopProxy<Call>,
         shell: Box<dyn Shell>,
     ) -> Result<Self> {
-        let surface = Surface::open(event_loop)?;
+        let surface = Surface::open(event_loop, shell.extent())?;
         let (window, now) = (&*surface.window, Instant::now());
         let scale = Some(window.scale_factor() as f32);
         let mut egui =
@@ -236,9 +236,12 @@ impl Session {
             WindowEvent::Occluded(is_unseen) => (self.is_unseen, self.frame_at) = (is_unseen, Instant::now()),
             WindowEvent::CursorLeft { .. } if !self.input.is_dragging() => self.input.pointer = None,
             // The shell has not asked for this redraw, so the display has lost some of the window, or changed it.
-            WindowEvent::RedrawRequested
-            | WindowEvent::Resized(_)
-            | WindowEvent::ScaleFactorChanged { .. } => self.surface.measure(),
+            WindowEvent::RedrawRequested | WindowEvent::ScaleFactorChanged { .. } => self.surface.measure(),
+            WindowEvent::Resized(_) => {
+                self.surface.measure();
+                let shell = &self.tabs.shell;
+                shell.set_extent(shell.extent().after_resize(&self.surface.window));
+            }
             _ => {}
         }
     }
@@ -435,7 +438,9 @@ impl Session {
                 winit::window::Theme::Light
             }));
         }
-        self.tabs.app().inspect(|app| app.resize(size));
+        if let Some(app) = self.tabs.app() {
+            app.resize(self.tabs.shell.zoom(&app.view().name).apply(size));
+        }
         self.panes = panes::of(self.tabs.app(), canvas);
         self.surface.arrange(&self.panes);
         let title =

@@ -1,17 +1,16 @@
 //! One window on the screen, and putting pixels in it: only those that have changed.
 
 use crate::direct::Direct;
+use crate::extent::{self, Extent};
 use crate::panes::Pane;
 use crate::{App, controls};
 use anyhow::{Result, anyhow};
 use pico_raster::{Damage, Raster};
 use pico_services::display::{MAX_SIDE, Rect, Size};
-use pico_shell_services::display::FIRST_SIZE;
 use std::num::NonZeroU32;
 use std::rc::Rc;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
-use winit::dpi::LogicalSize;
 use winit::event_loop::ActiveEventLoop;
 use winit::platform::startup_notify::{EventLoopExtStartupNotify, WindowAttributesExtStartupNotify};
 use winit::platform::wayland::ActiveEventLoopExtWayland;
@@ -42,7 +41,7 @@ pub struct Surface {
 
 impl Surface {
     /// The window is hidden, until it is made visible.
-    pub fn open(event_loop: &ActiveEventLoop) -> Result<Self> {
+    pub fn open(event_loop: &ActiveEventLoop, extent: Extent) -> Result<Self> {
         let mut attributes = Window::default_attributes()
             .with_title("Picodesk")
             .with_name("picodesk", "picodesk")
@@ -50,11 +49,9 @@ impl Surface {
             // With none, winit would run a program to ask the desktop.
             .with_theme(Some(Theme::Light))
             .with_visible(false)
-            .with_inner_size(LogicalSize::new(
-                FIRST_SIZE.width as f32,
-                FIRST_SIZE.height as f32 + controls::HEIGHT,
-            ))
-            .with_min_inner_size(LogicalSize::new(640, 320));
+            .with_inner_size(extent.within(event_loop.available_monitors()))
+            .with_maximized(extent.is_maximized)
+            .with_min_inner_size(extent::SMALLEST);
         if let Some(token) = event_loop.read_token_from_env() {
             attributes = attributes.with_activation_token(token);
         }

@@ -1,6 +1,7 @@
 //! What there is to say about an app. Every string is plain text on one line, or on several for a page.
 
 use pico_services::display::Rect;
+use pico_shell_services::links::WebAddress;
 use std::sync::Arc;
 
 /// A square of red, green, blue and alpha.
@@ -16,6 +17,8 @@ pub struct View {
     /// The label: what no app can draw over or change. The first is who the app is, and the second its isolation.
     pub facts: Vec<Fact>,
     pub page: Page,
+    /// Set if the link is for the user's browser.
+    pub web_address: Option<WebAddress>,
     /// The last release that worked, if this one has failed before it ever did.
     pub fallback: Option<u64>,
     /// Shown beside the label while a running app waits.
@@ -138,11 +141,13 @@ pub struct Details {
 }
 
 /// A link that the user may want again.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Place {
     pub link: String,
     pub title: String,
     pub icon: Option<Icon>,
+    /// When a tab last showed it, if the history says.
+    pub shown_at: Option<jiff::Timestamp>,
 }
 
 impl Place {

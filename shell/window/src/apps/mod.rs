@@ -7,6 +7,7 @@ mod devices;
 mod fallback;
 mod frames;
 mod handle;
+mod history;
 mod label;
 mod notices;
 mod places;

@@ -1,20 +1,17 @@
-//! The window's memory: history, bookmarks and the theme, in one file of the profile.
+//! The window's memory: history, bookmarks, the theme, zooms and its size, in one file of the profile.
 
-use crate::{Place, Theme};
+use super::history::{Entry, History, Visited};
+use crate::{Extent, Place, Theme, Zoom};
 use parking_lot::Mutex;
 use pico_profile::say;
-use pico_profile::text;
 use pico_profile::versioned::{self, Versioned};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-const MAX_HISTORY: usize = 2000;
-/// So that one app can't push the others out.
-const MAX_FOR_AN_APP: usize = 100;
 const MAX_SUGGESTIONS: usize = 16;
 /// The file is written no more often than this, whatever an app does to its title.
 const DELAY: Duration = Duration::from_secs(1);
@@ -27,20 +24,15 @@ pub struct Places {
     contents: Mutex<Contents>,
 }
 
-/// What a tab shows.
-#[derive(Clone)]
-pub struct Visited {
-    pub link: String,
-    pub title: String,
-}
-
 #[derive(Default, Serialize, Deserialize)]
 #[serde(default)]
 struct Contents {
     theme: String,
     bookmarks: Vec<Entry>,
-    /// The latest first.
-    history: Vec<Entry>,
+    history: History,
+    /// By the app's name.
+    zooms: BTreeMap<String, Zoom>,
+    window: Extent,
     /// Whether there are changes that the file lacks.
     #[serde(skip)]
     is_due: bool,
@@ -48,14 +40,6 @@ struct Contents {
 
 impl Versioned for Contents {
     const FORMAT: u32 = 1;
-}
-
-#[derive(Serialize, Deserialize)]
-struct Entry {
-    link: String,
-    title: String,
-    #[serde(default)]
-    visits: u32,
 }
 
 impl Places {
@@ -89,29 +73,17 @@ impl Places {
         }
     }
 
-    /// `before` is what the same tab last gave. If it has the same title, the new link takes its place.
+    /// `before` is what the same tab last gave.
     pub fn visit(self: &Arc<Self>, present: Visited, before: Option<Visited>) {
-        self.change(|contents| {
-            let mut visits = contents.take_from_history(&present.link);
-            match before {
-                None => visits = visits.saturating_add(1),
-                Some(before) if before.title == present.title => {
-                    visits = visits.max(contents.take_from_history(&before.link))
-                }
-                Some(_) => {}
-            }
-            let app = place_of(&present.link, "").name().to_owned();
-            contents.history.insert(0, Entry { link: present.link, title: present.title, visits });
-            contents.trim_history(&app);
-        });
+        self.change(|contents| contents.history.add(present, before, Instant::now()));
     }
 
     pub fn history(&self) -> Vec<Place> {
-        self.contents.lock().history.iter().map(Entry::place).collect()
+        self.contents.lock().history.entries.iter().map(Entry::place).collect()
     }
 
     pub fn clear_history(self: &Arc<Self>) {
-        self.change(|contents| contents.history.clear());
+        self.change(|contents| contents.history.entries.clear());
     }
 
     pub fn bookmarks(&self) -> Vec<Place> {
@@ -125,7 +97,7 @@ impl Places {
     pub fn toggle_bookmark(self: &Arc<Self>, link: &str, title: &str) {
         self.change(|contents| match contents.bookmarks.iter().position(|entry| entry.link == link) {
             Some(index) => _ = contents.bookmarks.remove(index),
-            None => contents.bookmarks.push(Entry { link: link.into(), title: title.into(), visits: 0 }),
+            None => contents.bookmarks.push(Entry::new(Visited { link: link.into(), title: title.into() })),
         });
     }
 
@@ -134,7 +106,7 @@ impl Places {
         let typed = typed.trim().to_lowercase();
         let words: Vec<_> = typed.trim_start_matches("pico://").split_whitespace().collect();
         let contents = self.contents.lock();
-        let mut visited: Vec<_> = contents.history.iter().collect();
+        let mut visited: Vec<_> = contents.history.entries.iter().collect();
         visited.sort_by_key(|entry| Reverse(entry.visits));
         let mut seen = HashSet::new();
         let has_all = |text: &str| !words.is_empty() && words.iter().all(|word| text.contains(word));
@@ -163,6 +135,27 @@ impl Places {
         self.change(|contents| contents.theme = THEMES[theme as usize].1.into());
     }
 
+    pub fn zoom(&self, name: &str) -> Zoom {
+        self.contents.lock().zooms.get(name).copied().unwrap_or(Zoom::NONE)
+    }
+
+    pub fn set_zoom(self: &Arc<Self>, name: &str, zoom: Zoom) {
+        self.change(|contents| {
+            contents.zooms.insert(name.into(), zoom);
+            contents.zooms.retain(|_, zoom| *zoom != Zoom::NONE);
+        });
+    }
+
+    pub fn extent(&self) -> Extent {
+        self.contents.lock().window
+    }
+
+    pub fn set_extent(self: &Arc<Self>, extent: Extent) {
+        if extent != self.extent() {
+            self.change(|contents| contents.window = extent);
+        }
+    }
+
     fn change(self: &Arc<Self>, change: impl FnOnce(&mut Contents)) {
         let mut contents = self.contents.lock();
         change(&mut contents);
@@ -177,41 +170,12 @@ impl Places {
     }
 }
 
-impl Contents {
-    /// Returns how many visits the link had.
-    fn take_from_history(&mut self, link: &str) -> u32 {
-        let index = self.history.iter().position(|entry| entry.link == link);
-        index.map_or(0, |index| self.history.remove(index).visits)
-    }
-
-    /// Drops the oldest entries: those of the app with this name, and then any.
-    fn trim_history(&mut self, app: &str) {
-        let mut count = 0;
-        self.history.retain(|entry| {
-            let is_the_apps = place_of(&entry.link, "").name() == app;
-            count += usize::from(is_the_apps);
-            !is_the_apps || count <= MAX_FOR_AN_APP
-        });
-        self.history.truncate(MAX_HISTORY);
-    }
-}
-
-impl Entry {
-    fn place(&self) -> Place {
-        place_of(&text::one_line(&self.link, 8192), &text::one_line(&self.title, 101))
-    }
-}
-
-fn place_of(link: &str, title: &str) -> Place {
-    Place { link: link.into(), title: title.into(), icon: None }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn an_app_can_neither_flood_the_history_nor_win_a_suggestion_by_its_title() {
+    fn an_app_cannot_win_a_suggestion_by_its_title() {
         let places = Arc::new(Places { path: Mutex::new(None), contents: Mutex::default() });
         places.visit(Visited { link: "pico://bank.test/app".into(), title: "Accounts".into() }, None);
         for number in 0..3000 {
@@ -220,7 +184,6 @@ mod tests {
                 None,
             );
         }
-        assert_eq!(places.history().len(), 1 + MAX_FOR_AN_APP);
         assert_eq!(places.suggest(" PICO://Bank ", Vec::new())[0].link, "pico://bank.test/app");
     }
 }

@@ -1,7 +1,7 @@
 //! One app in a tab or a frame: what the window knows of it, and the thread that serves it while it is awake.
 
 use super::frames::Frames;
-use super::places::Visited;
+use super::history::Visited;
 use super::services::Services;
 use super::session_store::Entry;
 use super::sleep::Sleep;
@@ -19,7 +19,7 @@ use pico_shell_services::display::Screen;
 use pico_shell_services::files::TabGrants;
 use pico_shell_services::files::grants::{self, Grant};
 use pico_shell_services::host::LaunchConfig;
-use pico_shell_services::links::DesktopRequests;
+use pico_shell_services::links::{DesktopRequests, WebAddress};
 use pico_shell_services::sound::Speaker;
 use pico_shell_services::visit::Resume;
 use pico_shell_services::visit::Visit;
@@ -132,7 +132,7 @@ impl Tab {
         };
         let screen = Screen::new(match &start.embedding {
             Some(embedding) => embedding.size,
-            None => window.surroundings().size,
+            None => window.shared.places.zoom(&state.view.name).apply(window.surroundings().size),
         });
         if let Some(entry) = &start.entry {
             screen.mark_suspended();
@@ -388,7 +388,11 @@ fn first_view(typed: &str, link: Option<&Link>) -> View {
         Some(link) => {
             View { link: link.to_string(), name: link.name(), title: link.app.to_string(), ..View::default() }
         }
-        None => View { link: text::one_line(typed, 8192), title: "Not a link".into(), ..View::default() },
+        None => {
+            let web_address = WebAddress::parse(typed);
+            let title = if web_address.is_some() { "Web page" } else { "Not a link" };
+            View { link: text::one_line(typed, 8192), title: title.into(), web_address, ..View::default() }
+        }
     }
 }
 

@@ -4,7 +4,7 @@ use super::handle::Handle;
 use super::places::Places;
 use super::session_store::{Entry, SessionStore};
 use super::tab::{Start, Tab};
-use crate::{App, Destination, Icon, Place, Remote, Restored, Shell, Theme};
+use crate::{App, Destination, Extent, Icon, Place, Remote, Restored, Shell, Theme, Zoom};
 use parking_lot::Mutex;
 use pico_image::Manifest;
 use pico_names::Link;
@@ -12,7 +12,6 @@ use pico_profile::config::Setup;
 use pico_profile::{Choice, text};
 use pico_services::display::{Event, Size};
 use pico_shell_services::console::Console;
-use pico_shell_services::display::FIRST_SIZE;
 use pico_shell_services::files::TabGrants;
 use pico_shell_services::files::grants::Grant;
 use pico_shell_services::links::{DesktopRequests, LinkOpener};
@@ -90,7 +89,7 @@ impl Window {
         }
         let shared = Shared {
             surroundings: Mutex::new(Surroundings {
-                size: FIRST_SIZE,
+                size: places.extent().canvas(),
                 is_dark: places.theme() == Theme::Dark,
             }),
             tab_row: Mutex::new(TabRow {
@@ -181,7 +180,7 @@ impl Window {
     }
 
     pub(super) fn icon(&self, link: &str) -> Option<Icon> {
-        let place = Place { link: link.into(), title: String::new(), icon: None };
+        let place = Place { link: link.into(), ..Place::default() };
         let mut icons = self.shared.icons.lock();
         icons.entry(place.name().into()).or_insert_with(|| self.read_icon(link)).clone()
     }
@@ -317,6 +316,7 @@ impl Shell for Window {
                 title: text::one_line(&title, 40),
                 link: app.link().to_string(),
                 icon: icon.map(Into::into),
+                shown_at: None,
             })
         };
         self.setup.profile.known_apps().list().iter().filter_map(describe).collect()
@@ -355,5 +355,21 @@ impl Shell for Window {
 
     fn set_theme(&self, theme: Theme) {
         self.shared.places.set_theme(theme);
+    }
+
+    fn zoom(&self, name: &str) -> Zoom {
+        self.shared.places.zoom(name)
+    }
+
+    fn set_zoom(&self, name: &str, zoom: Zoom) {
+        self.shared.places.set_zoom(name, zoom);
+    }
+
+    fn extent(&self) -> Extent {
+        self.shared.places.extent()
+    }
+
+    fn set_extent(&self, extent: Extent) {
+        self.shared.places.set_extent(extent);
     }
 }

@@ -107,7 +107,7 @@ impl Address {
             ui.spacing_mut().item_spacing.y = 0.0;
             let rows = self.suggestions.iter().enumerate();
             rows.fold(None, |clicked, (index, place)| {
-                lists::row(ui, place, self.chosen == Some(index))
+                lists::row(ui, place, self.chosen == Some(index), None)
                     .clicked()
                     .then(|| place.link.clone())
                     .or(clicked)

@@ -5,6 +5,7 @@ mod fonts;
 mod icons;
 mod label;
 mod lists;
+mod menu;
 mod pages;
 mod panel;
 mod question;
@@ -26,7 +27,8 @@ use std::sync::Arc;
 use style::Palette;
 
 /// In logical pixels. It is fixed, so that nothing an app does can move the canvas under the label.
-pub const HEIGHT: f32 = 96.0;
+pub const HEIGHT_IN_PIXELS: u32 = 96;
+pub const HEIGHT: f32 = HEIGHT_IN_PIXELS as f32;
 const STRIP: f32 = 34.0;
 const LABEL: f32 = 26.0;
 
@@ -123,6 +125,7 @@ impl Controls {
                 self.panel = pane.map(Panel::open);
                 release_keyboard(context);
             }
+            Action::Copy(text) => context.copy_text(text.clone()),
             Action::Open(..) | Action::Answer(_) => release_keyboard(context),
             // The app may have a question, which the user will want to answer by keys.
             Action::Close(_) if panes.iter().any(|pane| pane.view.asks_before_closing) => {

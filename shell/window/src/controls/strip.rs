@@ -1,13 +1,13 @@
 //! The row of tabs.
 
-use super::icons;
 use super::style::Palette;
+use super::{icons, menu};
 use crate::tabs::{Action, Stop, Tab, Tabs};
 use crate::{Command, View};
 use egui::accesskit::Role;
 use egui::{
-    CornerRadius, Id, Rect, Sense, TextStyle, TextWrapMode, Ui, Vec2, WidgetInfo, WidgetText, WidgetType,
-    pos2, vec2,
+    CornerRadius, Id, Popup, Rect, Sense, TextStyle, TextWrapMode, Ui, Vec2, WidgetInfo, WidgetText,
+    WidgetType, pos2, vec2,
 };
 
 const MAX_WIDTH: f32 = 220.0;
@@ -55,6 +55,7 @@ pub fn show(ui: &Ui, tabs: &Tabs) -> Option<Action> {
         } else if let Some(to) = dragged_to.filter(|&to| to != index) {
             action = Some(Action::Move(to));
         }
+        action = menu::show(Popup::context_menu(&response), |ui| tab_menu(ui, index, &view)).or(action);
         response.on_hover_text(format!("{}\n{}", view.title, view.name).trim_end());
     }
     let place =
@@ -64,6 +65,17 @@ pub fn show(ui: &Ui, tabs: &Tabs) -> Option<Action> {
     } else {
         action
     }
+}
+
+fn tab_menu(ui: &mut Ui, index: usize, view: &View) -> Option<Action> {
+    let for_an_app =
+        [("Reload tab", "", Action::ReloadAt(index)), ("Copy link", "", Action::Copy(view.link.clone()))];
+    let picked = ui.add_enabled_ui(!view.link.is_empty(), |ui| menu::items(ui, for_an_app)).inner;
+    let for_any = [
+        ("Close this tab", "", Action::Close(Some(index))),
+        ("Reopen closed tab", "Ctrl+Shift+T", Action::Reopen),
+    ];
+    menu::items(ui, for_any).or(picked)
 }
 
 fn describe(tab: &Tab) -> View {

@@ -2,12 +2,13 @@
 
 use super::address::Address;
 use super::style::Palette;
-use super::{Scene, icons};
-use crate::Theme;
+use super::{Scene, icons, menu};
 use crate::tabs::Action;
+use crate::{Theme, Zoom, ZoomStep};
 use egui::{Button, Popup, Response, Shape, Ui, Vec2, vec2};
 
 const BUTTON: f32 = 28.0;
+const ZOOM_BUTTON: f32 = 64.0;
 
 pub fn show(ui: &mut Ui, scene: &Scene<'_>, address: &mut Address) -> Option<Action> {
     let (tabs, view) = (scene.tabs, scene.panes.first().map(|pane| &pane.view));
@@ -20,8 +21,19 @@ pub fn show(ui: &mut Ui, scene: &Scene<'_>, address: &mut Address) -> Option<Act
     ] {
         action = button(ui, figure, name, is_enabled).clicked().then_some(asked).or(action);
     }
-    let field = ui.allocate_space(vec2(ui.available_width() - 2.0 * (BUTTON + 4.0), BUTTON)).1;
+    let zoom = view.map(|view| tabs.shell.zoom(&view.name)).filter(|zoom| *zoom != Zoom::NONE);
+    let room_for_zoom = if zoom.is_some() { ZOOM_BUTTON + 4.0 } else { 0.0 };
+    let field =
+        ui.allocate_space(vec2(ui.available_width() - 2.0 * (BUTTON + 4.0) - room_for_zoom, BUTTON)).1;
     action = address.show(ui, field, &*tabs.shell, view.map_or("", |view| &view.link)).or(action);
+    if let Some(zoom) = zoom {
+        let reset =
+            ui.add_sized([ZOOM_BUTTON, BUTTON], Button::new(zoom.to_string()).frame_when_inactive(false));
+        if reset.on_hover_text("Actual size (Ctrl+Alt+0)").clicked() {
+            super::release_keyboard(ui.ctx());
+            action = Some(Action::Zoom(ZoomStep::Reset));
+        }
+    }
 
     let is_marked = view.is_some_and(|view| tabs.shell.is_bookmarked(&view.link));
     let centre = ui.cursor().left_center() + vec2(BUTTON / 2.0, 0.0);
@@ -38,11 +50,7 @@ pub fn show(ui: &mut Ui, scene: &Scene<'_>, address: &mut Address) -> Option<Act
         action = Some(Action::Bookmark);
     }
     let opener = button(ui, icons::MENU, "Menu", true);
-    Popup::menu(&opener)
-        .width(260.0)
-        .show(|ui| menu(ui, tabs.shell.theme()))
-        .and_then(|menu| menu.inner)
-        .or(action)
+    menu::show(Popup::menu(&opener), |ui| main_menu(ui, tabs.shell.theme())).or(action)
 }
 
 fn button(ui: &mut Ui, figure: icons::Figure, name: &str, is_enabled: bool) -> Response {
@@ -53,19 +61,18 @@ fn button(ui: &mut Ui, figure: icons::Figure, name: &str, is_enabled: bool) -> R
     ui.add_enabled_ui(is_enabled, contents).inner
 }
 
-fn menu(ui: &mut Ui, theme: Theme) -> Option<Action> {
-    ui.spacing_mut().button_padding = vec2(10.0, 6.0);
-    let mut action = None;
-    for (name, keys, asked) in [
+fn main_menu(ui: &mut Ui, theme: Theme) -> Option<Action> {
+    let items = [
         ("New tab", "Ctrl+T", Action::NewTab),
         ("Reopen closed tab", "Ctrl+Shift+T", Action::Reopen),
         ("History", "Ctrl+H", Action::History),
         ("About this app", "Ctrl+Shift+I", Action::Panel(0)),
+        ("Zoom in", "Ctrl+Alt+Plus", Action::Zoom(ZoomStep::In)),
+        ("Zoom out", "Ctrl+Alt+Minus", Action::Zoom(ZoomStep::Out)),
         ("Full screen", "F11", Action::FullScreen),
         ("Quit", "Ctrl+Q", Action::Quit),
-    ] {
-        action = ui.add(Button::new(name).shortcut_text(keys)).clicked().then_some(asked).or(action);
-    }
+    ];
+    let mut action = menu::items(ui, items);
     ui.separator();
     ui.horizontal(|ui| {
         for (name, choice) in
@@ -78,9 +85,5 @@ fn menu(ui: &mut Ui, theme: Theme) -> Option<Action> {
                 .or(action.take());
         }
     });
-    if action.is_some() {
-        ui.close();
-        super::release_keyboard(ui.ctx());
-    }
     action
 }

@@ -8,7 +8,7 @@ mod trail;
 pub use leaving::{Answer, Departure, Question};
 pub use trail::Stop;
 
-use crate::{App, Command, Page, Restored, Shell, Theme};
+use crate::{App, Command, Page, Restored, Shell, Theme, ZoomStep};
 use leaving::CloseRequest;
 use std::sync::Arc;
 use std::time::Instant;
@@ -41,6 +41,9 @@ pub enum Action {
     Close(Option<usize>),
     Reopen,
     Reload,
+    /// The tab at this place.
+    ReloadAt(usize),
+    Zoom(ZoomStep),
     Back,
     Forward,
     Bookmark,
@@ -50,7 +53,8 @@ pub enum Action {
     Quit,
     /// To the question about unsaved work.
     Answer(Answer),
-    /// These three are the controls' business, and the window's.
+    /// The rest are the controls' business, and the window's.
+    Copy(String),
     EditAddress,
     Panel(usize),
     FullScreen,
@@ -189,6 +193,12 @@ impl Tabs {
             Action::Close(index) => self.ask_to_close(index.unwrap_or(self.current).min(count - 1)),
             Action::Reopen => self.reopen(),
             Action::Reload => self.ask_to_reload(self.current),
+            Action::ReloadAt(index) => self.ask_to_reload(index.min(count - 1)),
+            Action::Zoom(step) => {
+                if let Some(view) = view.filter(|view| !view.name.is_empty()) {
+                    self.shell.set_zoom(&view.name, self.shell.zoom(&view.name).after(step));
+                }
+            }
             Action::Back => self.step(-1),
             Action::Forward => self.step(1),
             Action::Bookmark => view
@@ -208,7 +218,7 @@ impl Tabs {
             Action::Theme(theme) => self.shell.set_theme(theme),
             Action::Quit => self.ask_to_quit(),
             Action::Answer(answer) => self.answer(answer),
-            Action::EditAddress | Action::Panel(_) | Action::FullScreen => {}
+            Action::Copy(_) | Action::EditAddress | Action::Panel(_) | Action::FullScreen => {}
         }
     }
 

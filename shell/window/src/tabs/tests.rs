@@ -1,7 +1,7 @@
 //! The tabs, with apps that are only a name and a flag.
 
 use super::*;
-use crate::{CanvasFile, Place, Suspension, UnsavedWork, View};
+use crate::{CanvasFile, Extent, Place, Suspension, UnsavedWork, View, Zoom};
 use pico_services::display::{Event, Rect, Size};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
@@ -105,6 +105,14 @@ impl Shell for FakeShell {
         Theme::System
     }
     fn set_theme(&self, _: Theme) {}
+    fn zoom(&self, _: &str) -> Zoom {
+        Zoom::NONE
+    }
+    fn set_zoom(&self, _: &str, _: Zoom) {}
+    fn extent(&self) -> Extent {
+        Extent::default()
+    }
+    fn set_extent(&self, _: Extent) {}
 }
 
 fn tabs_with(names: &[&str]) -> Tabs {
