@@ -49,7 +49,7 @@ fn an_apps_zoom_and_the_windows_size_outlast_the_window() {
 #[test]
 fn a_tabs_menu_acts_on_that_tab_and_not_the_one_in_front() {
     let desk = Desk::new(&["puppet", "paint"]);
-    let mut first = desk.puppet("puppet");
+    let first = desk.puppet("puppet");
     desk.show("paint");
     let pick = |item: &str| {
         desk.point_at(desk.reader.place("puppet"));
@@ -62,7 +62,11 @@ fn a_tabs_menu_acts_on_that_tab_and_not_the_one_in_front() {
     desk.expect_clipboard(&desk.puppet_link("puppet"));
     pick("Reload tab");
     first.ends();
-    let mut second = Puppet::accept(&desk.listener);
+    desk.reader.expect_tabs(&["puppet", "*Paint"]);
+    // The puppet calls only once its first frame is on screen.
+    desk.keys("ctrl+1");
+    let second = Puppet::accept(&desk.listener);
+    desk.keys("ctrl+2");
     desk.reader.expect_tabs(&["puppet", "*Paint"]);
     pick("Close this tab");
     second.ends();

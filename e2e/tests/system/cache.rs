@@ -191,7 +191,7 @@ fn killing_the_cache_or_the_uplink_at_any_moment_breaks_nothing() {
 #[test]
 fn the_cache_heals_after_any_damage_to_its_files() {
     let big = noise(1, 3 << 20);
-    let (sandbox, origin, link) = published(&[("big", &big)]);
+    let (sandbox, _origin, link) = published(&[("big", &big)]);
     let damage = |name: &str, harm: &dyn Fn(&fs::File, u64)| {
         sandbox.picodesk(["cache", "fetch", &link]).run().succeeded();
         sandbox.settle();
@@ -211,14 +211,20 @@ fn the_cache_heals_after_any_damage_to_its_files() {
             assert_eq!(sandbox.open(&link, &["sum", "/app/big"]).run().text(), sum(&big), "{name}");
         }
     }
-    // The heap may have gaps with old copies of a chunk, so each copy is spoilt.
-    damage("chunks", &|file, _| {
-        let heap = sandbox.read("home/cache/chunks");
-        let sample = &big[big.len() / 2..][..16];
-        for (place, _) in heap.windows(sample.len()).enumerate().filter(|(_, bytes)| *bytes == sample) {
-            file.write_all_at(b"wrong", place as u64).unwrap();
-        }
-    });
+}
+
+/// The cache is new, since `verify` empties one whose index has any damage.
+#[test]
+fn verifying_finds_a_damaged_chunk_and_only_that_is_fetched_again() {
+    let big = noise(1, 3 << 20);
+    let (sandbox, origin, link) = published(&[("big", &big)]);
+    sandbox.picodesk(["cache", "fetch", &link]).run().succeeded();
+    sandbox.settle();
+    let mut heap = sandbox.read("home/cache/chunks");
+    let sample = &big[big.len() / 2..][..16];
+    let place = heap.windows(sample.len()).position(|bytes| bytes == sample).unwrap();
+    heap[place] ^= 1;
+    sandbox.write("home/cache/chunks", heap);
     assert_eq!(sandbox.picodesk(["cache", "verify", "--json"]).run().json()["damaged"], 1);
     assert!(offline_apps(&sandbox).is_empty());
     origin.take_log();

@@ -1,6 +1,5 @@
 //! The size that the user has given the window, which the next one gets too.
 
-use crate::controls;
 use pico_services::display::{MAX_SIDE, Size};
 use pico_shell_services::display::FIRST_SIZE;
 use serde::{Deserialize, Serialize};
@@ -8,6 +7,8 @@ use winit::dpi::LogicalSize;
 use winit::monitor::MonitorHandle;
 use winit::window::Window;
 
+/// In logical pixels. It is fixed, so that nothing an app does can move the canvas under the label.
+pub const CONTROLS_HEIGHT: u32 = 96;
 pub const SMALLEST: LogicalSize<u32> = LogicalSize::new(640, 320);
 
 /// In logical pixels. The size is the last that the window had while it filled no screen.
@@ -21,7 +22,7 @@ pub struct Extent {
 
 impl Default for Extent {
     fn default() -> Self {
-        let height = FIRST_SIZE.height + controls::HEIGHT_IN_PIXELS;
+        let height = FIRST_SIZE.height + CONTROLS_HEIGHT;
         Self { width: FIRST_SIZE.width, height, is_maximized: false }
     }
 }
@@ -53,7 +54,7 @@ impl Extent {
     /// The likely size of a tab, before the window is there to be measured.
     pub fn canvas(self) -> Size {
         let LogicalSize { width, height } = self.size();
-        Size { width, height: height - controls::HEIGHT_IN_PIXELS, ..FIRST_SIZE }
+        Size { width, height: height - CONTROLS_HEIGHT, ..FIRST_SIZE }
     }
 
     fn size(self) -> LogicalSize<u32> {

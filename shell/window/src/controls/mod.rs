@@ -26,9 +26,7 @@ use panel::Panel;
 use std::sync::Arc;
 use style::Palette;
 
-/// In logical pixels. It is fixed, so that nothing an app does can move the canvas under the label.
-pub const HEIGHT_IN_PIXELS: u32 = 96;
-pub const HEIGHT: f32 = HEIGHT_IN_PIXELS as f32;
+pub const HEIGHT: f32 = crate::extent::CONTROLS_HEIGHT as f32;
 const STRIP: f32 = 34.0;
 const LABEL: f32 = 26.0;
 
