@@ -1,7 +1,7 @@
 //! Patches from an earlier release's code, as `zstd --patch-from` makes them.
 
 use anyhow::{Result, anyhow};
-use pico_image::call_targets;
+use pico_image::{Span, call_targets};
 use zstd::zstd_safe::{self, CCtx, CParameter};
 
 /// Up to this length, the slowest level takes only a second or two.
@@ -26,11 +26,11 @@ pub fn patch(old: &[u8], new: &[u8]) -> Result<Vec<u8>> {
 }
 
 /// For a base that is another program. What the two share lies in short pieces, and in no common order.
-pub fn patch_from_toolkit(toolkit: &[u8], new: &[u8]) -> Result<Vec<u8>> {
+pub fn patch_from_toolkit(toolkit: &[u8], new: &[u8], spans: &[Span]) -> Result<Vec<u8>> {
     let window = ((toolkit.len() + new.len()).ilog2() + 1).clamp(10, 27);
     let mut toolkit = toolkit.to_vec();
-    call_targets::blank(&mut toolkit);
-    let new = call_targets::separate(new.to_vec());
+    call_targets::blank(&mut toolkit, &[]);
+    let new = call_targets::separate(new.to_vec(), spans);
     compress(&toolkit, &new, window, &[CParameter::CompressionLevel(19), CParameter::ChainLog(25)])
 }
 

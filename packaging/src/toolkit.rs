@@ -33,9 +33,9 @@ pub fn attach(writer: &Parts<'_>, base: &[u8], image: &Image, parts: &mut [Part]
 
     let make_delta = |part: &Part| {
         let patch = match part.role {
-            Role::Code(CPU) => delta::patch_from_toolkit(&base_code, image.code(CPU))?,
+            Role::Code(CPU) => delta::patch_from_toolkit(&base_code, image.code(CPU), &[])?,
             Role::Startup(CPU) if is_short(part) => {
-                delta::patch_from_toolkit(&base_code, &writer.read(part)?)?
+                delta::patch_from_toolkit(&base_code, &writer.read(part)?, &part.spans)?
             }
             _ => return Ok(None),
         };

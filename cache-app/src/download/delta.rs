@@ -48,9 +48,9 @@ impl Cache {
         let patch = self.fetch_object(release, &delta.patch, transfer)?;
         let length = part.id.length as usize;
         let new = if release.is_from_toolkit(delta) {
-            call_targets::blank(&mut old);
+            call_targets::blank(&mut old, &[]);
             let separated = decompress(&old, &patch, call_targets::max_length(length));
-            separated.map(|bytes| call_targets::rejoin(bytes, length))
+            separated.map(|bytes| call_targets::rejoin(bytes, length, &part.spans))
         } else {
             decompress(&old, &patch, length)
         };

@@ -27,24 +27,29 @@ fn component(_: &Sandbox, command: &mut Command) {
     command.arg(built("wasm32-wasip2/release/plain.wasm")).args(["--", "compute", "40"]);
 }
 
-pub fn rows() -> Vec<Row> {
+fn compare(case: &str, add_arguments: fn(&Sandbox, &mut Command), target: f64) -> Row {
     let sandbox = Sandbox::default();
-    let compare = |case: &str, add_arguments: fn(&Sandbox, &mut Command)| {
-        let mut ours = sandbox.picodesk(["run"]);
-        let mut stock = Command::new(built("release/stock-wasmtime"));
-        stock.current_dir(sandbox.path("")).arg(case);
-        let results = [&mut ours, &mut stock].map(|command| {
-            add_arguments(&sandbox, command);
-            (command.run().text(), std::fs::read(sandbox.path("work/cells")).ok())
-        });
-        assert!(results[0] == results[1] && !results[0].0.is_empty(), "the two sides disagree");
-        let [ours, stock] =
-            interleave_for(21, [ours, stock].map(|command| (command, results[0].0.clone())), || {});
-        ours.row(case).against("stock Wasmtime", stock.median(), Some(1.053))
-    };
+    sandbox.write("work/empty", "");
+    let mut ours = sandbox.picodesk(["run"]);
+    let mut stock = Command::new(built("release/stock-wasmtime"));
+    stock.current_dir(sandbox.path("")).arg(case);
+    let results = [&mut ours, &mut stock].map(|command| {
+        add_arguments(&sandbox, command);
+        (command.run().text(), std::fs::read(sandbox.path("work/cells")).ok())
+    });
+    assert!(results[0] == results[1] && !results[0].0.is_empty(), "the two sides disagree");
+    let [ours, stock] =
+        interleave_for(21, [ours, stock].map(|command| (command, results[0].0.clone())), || {});
+    ours.row(case).against("stock Wasmtime", stock.median(), Some(target))
+}
+
+pub fn rows() -> Vec<Row> {
     vec![
-        compare("Yosys, synthesising a multiplier", synthesise),
-        compare("A SIMD kernel", simd),
-        compare("A component, sorting and counting", component),
+        compare("Yosys, synthesising a multiplier", synthesise, 1.053),
+        compare("A SIMD kernel", simd, 1.053),
     ]
+}
+
+pub fn component_rows() -> Vec<Row> {
+    vec![compare("A component, sorting and counting", component, 1.05)]
 }

@@ -81,7 +81,7 @@ const INNER: [Group; 6] = [
     ("kvm", kvm_counts::count),
 ];
 
-const GROUPS: [Group; 30] = [
+const GROUPS: [Group; 31] = [
     ("hot", || walled_in("hot")),
     ("visit", || walled_in("visit")),
     ("start", || walled_in("start")),
@@ -90,6 +90,7 @@ const GROUPS: [Group; 30] = [
     ("children", children::rows),
     ("input", input::rows),
     ("compute", compute::rows),
+    ("component", compute::component_rows),
     ("base", base::trusted),
     ("kvm", kvm_counts::rows),
     ("isolations", isolations::rows),

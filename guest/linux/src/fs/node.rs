@@ -108,6 +108,8 @@ pub(super) struct Children {
     listed_in: Option<u32>,
     /// How many have been looked up singly, and in which epoch.
     lookups: (usize, u32),
+    /// The epoch in which a folder among them was last found worth listing.
+    walked_in: Option<u32>,
 }
 
 #[derive(Clone)]
@@ -297,7 +299,21 @@ impl Node {
         children.lookups = (earlier + 1, epoch());
         // A folder's size on the host says roughly how many names it has.
         let size = children.by_name.len().max(self.inode.attributes.get().size as usize / 32);
-        earlier + 1 == LOOKUPS_BEFORE_LISTING.max(size / 16)
+        let enough = LOOKUPS_BEFORE_LISTING.max(size / 16);
+        // A program that has gone through one folder name by name is likely to go through those beside it too.
+        let parent = self.parent();
+        let is_on_a_walk =
+            parent.as_ref().is_some_and(|parent| parent.children.borrow().walked_in == Some(epoch()));
+        if earlier == 0 && is_on_a_walk && enough == LOOKUPS_BEFORE_LISTING {
+            return true;
+        }
+        if earlier + 1 != enough {
+            return false;
+        }
+        if let Some(parent) = parent {
+            parent.children.borrow_mut().walked_in = Some(epoch());
+        }
+        true
     }
 
     pub(super) fn look_up(self: &Rc<Self>, name: &[u8]) -> Result<Rc<Self>> {
