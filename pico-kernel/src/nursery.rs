@@ -2,7 +2,7 @@
 
 use crate::{Isolation, monitor};
 use pico_jail::{Channel, Port};
-use rustix::process::{Pid, getppid};
+use rustix::process::{Pid, getpid, getppid};
 use rustix::thread::UnshareFlags;
 use std::io::{self, IoSlice, IoSliceMut};
 use std::os::fd::AsFd;
@@ -61,7 +61,9 @@ pub fn nursery_main() -> io::Result<()> {
     leave_namespaces();
     loop {
         let mut kind = [0u8];
-        let (_, [Some(control), Some(inbox)]) = channel.receive(&mut [IoSliceMut::new(&mut kind)])? else {
+        // Whoever is waiting for the coordinator's process to end needn't wait for this one too.
+        let received = channel.receive(&mut [IoSliceMut::new(&mut kind)]).inspect_err(|_| give_way(getpid()));
+        let (_, [Some(control), Some(inbox)]) = received? else {
             return Err(io::ErrorKind::InvalidData.into());
         };
         let isolation = Isolation::try_read_from_bytes(&kind).map_err(|_| io::ErrorKind::InvalidData)?;
@@ -77,6 +79,16 @@ pub fn nursery_main() -> io::Result<()> {
             _ => child as i32,
         };
         channel.send(&[IoSlice::new(answer.as_bytes())], &[])?;
+    }
+}
+
+/// Lets every other process have a CPU before one that is ending. If Linux refuses, that costs only speed.
+pub(crate) fn give_way(pid: Pid) {
+    let parameters = libc::sched_param { sched_priority: 0 };
+    // SAFETY: the call only reads its parameters.
+    unsafe { libc::sched_setscheduler(pid.as_raw_pid(), libc::SCHED_IDLE, &raw const parameters) };
+    if pid == getpid() {
+        std::thread::yield_now();
     }
 }
 

@@ -59,13 +59,6 @@ impl Process {
         let _ = process::pidfd_send_signal(&self.handle, signal);
     }
 
-    /// Lets every other process have a CPU first. If Linux refuses, that costs only speed.
-    fn give_way(&self) {
-        let parameters = libc::sched_param { sched_priority: 0 };
-        // SAFETY: the call only reads its parameters. The process is an unreaped child, so the number is still its own.
-        unsafe { libc::sched_setscheduler(self.pid.as_raw_pid(), libc::SCHED_IDLE, &raw const parameters) };
-    }
-
     fn wait(&self) -> Option<WaitIdStatus> {
         let wait = || process::waitid(WaitId::PidFd(self.handle.as_fd()), WaitIdOptions::EXITED);
         rustix::io::retry_on_intr(wait).ok()?
@@ -149,7 +142,8 @@ impl Coordinator {
         };
         let is_child = running.identity.parent.is_some();
         if !is_child && running.identity.isolation.is_kvm() {
-            running.process.give_way();
+            // The process is an unreaped child, so the number is still its own.
+            crate::nursery::give_way(running.process.pid);
         }
         self.end(id, Exit::Status(status));
         if !is_child && let Some(running) = self.take_off_switch(id) {
