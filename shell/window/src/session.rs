@@ -267,8 +267,10 @@ impl Session {
             && let Some(action) = keys::shortcut(event, self.input.modifiers, in_terminal)
         {
             // A key that is held too long must not close a second tab, or undo what it has just toggled.
-            let acts_once =
-                matches!(action, Action::Close(_) | Action::Reload | Action::Bookmark | Action::FullScreen);
+            let acts_once = matches!(
+                action,
+                Action::Close(_) | Action::Reload(_) | Action::Bookmark | Action::FullScreen
+            );
             self.think();
             if !(event.repeat && acts_once) {
                 self.act(action);

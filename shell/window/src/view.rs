@@ -141,7 +141,7 @@ pub struct Details {
 }
 
 /// A link that the user may want again.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Place {
     pub link: String,
     pub title: String,
@@ -151,14 +151,22 @@ pub struct Place {
 }
 
 impl Place {
-    /// The link, without its scheme or key.
     pub fn address(&self) -> &str {
-        self.link.trim_start_matches("pico://").split("#k=").next().unwrap_or_default()
+        Self::address_in(&self.link)
+    }
+
+    pub fn name(&self) -> &str {
+        Self::name_in(&self.link)
+    }
+
+    /// The link, without its scheme or key.
+    fn address_in(link: &str) -> &str {
+        link.trim_start_matches("pico://").split("#k=").next().unwrap_or_default()
     }
 
     /// `HOST/APP`
-    pub fn name(&self) -> &str {
-        let address = self.address();
+    pub fn name_in(link: &str) -> &str {
+        let address = Self::address_in(link);
         &address[..address.match_indices(['/', '?', '#']).nth(1).map_or(address.len(), |(end, _)| end)]
     }
 }

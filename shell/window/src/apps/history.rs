@@ -57,7 +57,7 @@ impl History {
             }
             Some(_) => {}
         }
-        let app = app_of(&present.link);
+        let app = Place::name_in(&present.link).to_owned();
         let shown_at = Some(Timestamp::now().as_second());
         self.entries.insert(0, Entry { visits, shown_at, added_at, ..Entry::new(present) });
         self.trim(&app);
@@ -76,7 +76,7 @@ impl History {
     fn trim(&mut self, app: &str) {
         let mut count = 0;
         self.entries.retain(|entry| {
-            let is_the_apps = app_of(&entry.link) == app;
+            let is_the_apps = Place::name_in(&entry.link) == app;
             count += usize::from(is_the_apps);
             !is_the_apps || count <= MAX_FOR_AN_APP
         });
@@ -105,10 +105,6 @@ impl Entry {
     fn is_new(&self, now: Instant) -> bool {
         self.added_at.is_some_and(|added_at| now < added_at + BRIEF)
     }
-}
-
-fn app_of(link: &str) -> String {
-    Place { link: link.into(), ..Place::default() }.name().into()
 }
 
 #[cfg(test)]

@@ -180,9 +180,8 @@ impl Window {
     }
 
     pub(super) fn icon(&self, link: &str) -> Option<Icon> {
-        let place = Place { link: link.into(), ..Place::default() };
         let mut icons = self.shared.icons.lock();
-        icons.entry(place.name().into()).or_insert_with(|| self.read_icon(link)).clone()
+        icons.entry(Place::name_in(link).into()).or_insert_with(|| self.read_icon(link)).clone()
     }
 
     /// Returns the running app that takes this link, which has then been told of it.

@@ -65,19 +65,19 @@ pub fn show(ui: &mut Ui, pane: &Pane) -> Option<Action> {
             if waits {
                 pane.app.command(Command::Wait);
             }
-            return restarts.then_some(Action::Reload);
+            return restarts.then_some(Action::Reload(None));
         }
         Page::Ended { heading: title, cause, advice, trace } => {
             heading(ui, title);
             [cause, advice].into_iter().filter(|text| !text.is_empty()).for_each(|text| _ = ui.label(text));
-            let mut again = ui.button("Open it again").clicked().then_some(Action::Reload);
+            let mut again = ui.button("Open it again").clicked().then_some(Action::Reload(None));
             if let Some(release) = pane.view.fallback {
                 ui.label(format!(
                     "This release has never worked here, and release {release} did. You can use that until there is a newer one."
                 ));
                 if ui.button(format!("Go back to release {release}")).clicked() {
                     pane.app.command(Command::SkipRelease);
-                    again = Some(Action::Reload);
+                    again = Some(Action::Reload(None));
                 }
             }
             if !trace.is_empty() {

@@ -141,7 +141,7 @@ impl Panel {
                 return ui
                     .button(format!("Restart to update to release {release}"))
                     .clicked()
-                    .then_some(Action::Reload);
+                    .then_some(Action::Reload(None));
             }
             None if ui.button("Check for an update").clicked() => app.command(Command::CheckForUpdate),
             None => {}

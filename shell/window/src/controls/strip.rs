@@ -69,7 +69,7 @@ pub fn show(ui: &Ui, tabs: &Tabs) -> Option<Action> {
 
 fn tab_menu(ui: &mut Ui, index: usize, view: &View) -> Option<Action> {
     let for_an_app =
-        [("Reload tab", "", Action::ReloadAt(index)), ("Copy link", "", Action::Copy(view.link.clone()))];
+        [("Reload tab", "", Action::Reload(Some(index))), ("Copy link", "", Action::Copy(view.link.clone()))];
     let picked = ui.add_enabled_ui(!view.link.is_empty(), |ui| menu::items(ui, for_an_app)).inner;
     let for_any = [
         ("Close this tab", "", Action::Close(Some(index))),

@@ -17,7 +17,7 @@ pub fn show(ui: &mut Ui, scene: &Scene<'_>, address: &mut Address) -> Option<Act
     for (figure, name, is_enabled, asked) in [
         (icons::BACK, "Back (Alt+Left)", tabs.can_step(-1), Action::Back),
         (icons::FORWARD, "Forward (Alt+Right)", tabs.can_step(1), Action::Forward),
-        (icons::RELOAD, "Reload (Ctrl+R)", view.is_some(), Action::Reload),
+        (icons::RELOAD, "Reload (Ctrl+R)", view.is_some(), Action::Reload(None)),
     ] {
         action = button(ui, figure, name, is_enabled).clicked().then_some(asked).or(action);
     }

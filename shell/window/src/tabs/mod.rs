@@ -40,9 +40,8 @@ pub enum Action {
     /// The present tab, if none is named.
     Close(Option<usize>),
     Reopen,
-    Reload,
-    /// The tab at this place.
-    ReloadAt(usize),
+    /// The present tab, if none is named.
+    Reload(Option<usize>),
     Zoom(ZoomStep),
     Back,
     Forward,
@@ -192,8 +191,7 @@ impl Tabs {
             }
             Action::Close(index) => self.ask_to_close(index.unwrap_or(self.current).min(count - 1)),
             Action::Reopen => self.reopen(),
-            Action::Reload => self.ask_to_reload(self.current),
-            Action::ReloadAt(index) => self.ask_to_reload(index.min(count - 1)),
+            Action::Reload(index) => self.ask_to_reload(index.unwrap_or(self.current).min(count - 1)),
             Action::Zoom(step) => {
                 if let Some(view) = view.filter(|view| !view.name.is_empty()) {
                     self.shell.set_zoom(&view.name, self.shell.zoom(&view.name).after(step));
