@@ -1,11 +1,12 @@
 //! Packs apps from Debian's real packages, with no network.
 //!
 //! Each folder of `e2e/debian` pins a *set* of packages. `cargo xtask test` fetches those beforehand, and `cargo xtask
-//! compat` those of `e2e/debian/long` too. To add a set, write its `pico.toml` and run `picodesk lock` on it.
+//! compat` those of `e2e/debian/long` too, and `bench` all. To add a set, write its `pico.toml` and run `picodesk lock` on it.
 
 use crate::process::Run;
 use crate::sandbox::{HOST, PACKS_THOROUGHLY, Sandbox};
 use crate::top;
+use std::collections::BTreeMap;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
@@ -64,6 +65,16 @@ pub fn picodesk(sandbox: &Sandbox, arguments: impl IntoIterator<Item = impl AsRe
     let mut command = sandbox.picodesk(arguments);
     command.env("PICODESK_PACKAGE_CACHE", cache());
     command
+}
+
+/// The size of each `.deb` file of a set, by its package's name.
+pub fn package_sizes(set: &str) -> BTreeMap<String, u64> {
+    let lock = fs::read_to_string(folder_of(set).join("pico.lock")).unwrap();
+    let values = |key: &'static str| lock.lines().filter_map(move |line| line.strip_prefix(key));
+    values("name = ")
+        .map(|name| name.trim_matches('"').into())
+        .zip(values("size = ").map(|size| size.parse().unwrap()))
+        .collect()
 }
 
 /// The folder that holds those packages.

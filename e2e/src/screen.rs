@@ -126,7 +126,8 @@ impl Xvfb {
         }
     }
 
-    fn probe(&self, (x, y): (usize, usize)) -> impl Fn() -> u32 + use<> {
+    /// Returns a quick way to read one pixel again and again.
+    pub fn probe(&self, (x, y): (usize, usize)) -> impl Fn() -> u32 + use<> {
         let file = std::fs::File::open(&self.framebuffer).unwrap();
         let word = move |offset: usize| {
             let mut bytes = [0; 4];

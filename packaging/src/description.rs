@@ -1,7 +1,7 @@
 //! `pico.toml`, and saying which of its lines a mistake is on.
 
 use anyhow::{Context, Result, anyhow, ensure};
-use pico_image::{Launch, MAX_LAUNCH};
+use pico_image::{Launch, MAX_LAUNCH, MAX_OPENS, is_file_type};
 use pico_names::Host;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -14,7 +14,6 @@ pub(crate) const MAX_ICON: u64 = 256 << 10;
 pub(crate) const MAX_VERSION: usize = 64;
 pub(crate) const MAX_DESCRIPTION: usize = 512;
 /// The most bytes in the types of `opens`, counting one more for each.
-pub(crate) const MAX_OPENS: usize = 2048;
 
 #[derive(serde::Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -154,7 +153,7 @@ impl Description {
         for value in &self.opens {
             self.at(value, |typed| {
                 let name = typed.trim().to_ascii_lowercase();
-                ensure!(is_media_type(&name), "{typed:?} is not a type of file, such as \"application/pdf\"");
+                ensure!(is_file_type(&name), "{typed:?} is not a type of file, such as \"application/pdf\"");
                 if !types.contains(&name) {
                     size += name.len() + 1;
                     types.push(name);
@@ -222,16 +221,6 @@ pub(crate) fn check_size(launch: &Launch) -> Result<()> {
         "the arguments and variables together are longer than the limit of {MAX_LAUNCH} bytes"
     );
     Ok(())
-}
-
-/// Whether a name is `TYPE/SUBTYPE`, in the letters that RFC 6838 allows.
-pub(crate) fn is_media_type(name: &str) -> bool {
-    let is_word = |word: &str| {
-        word.starts_with(|letter: char| letter.is_ascii_alphanumeric())
-            && word.len() <= 127
-            && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "!#$&-^_.+".contains(letter))
-    };
-    name.split_once('/').is_some_and(|(kind, subtype)| is_word(kind) && is_word(subtype))
 }
 
 /// In another letter case, if there is only that.

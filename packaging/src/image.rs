@@ -254,6 +254,7 @@ pub fn local_boot_block(runtime: Runtime, parts: &[(Role, u64)]) -> Result<Vec<u
             launch: Launch::default(),
             about: None,
             toolkit: None,
+            opens: Vec::new(),
         },
     )
 }

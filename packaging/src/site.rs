@@ -103,6 +103,7 @@ impl Site {
             launch: source.launch.clone(),
             about: None,
             toolkit,
+            opens: source.opens.clone(),
         };
 
         let last_page = history.heads.first().map(|newest| self.page_of(name, &newest.manifest));

@@ -9,6 +9,8 @@ use std::process::Command;
 pub const QUICK: &str = "";
 /// The sets that only the long tests use.
 pub const LONG: &str = "long";
+/// The sets that only the benchmark uses.
+pub const BENCH: &str = "bench";
 
 /// `picodesk` must have been built.
 pub fn fetch(group: &str) -> Result {

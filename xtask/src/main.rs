@@ -193,7 +193,7 @@ fn bench(arguments: &[String]) -> Result {
     servers::unpack()?;
     programs::fetch()?;
     build()?;
-    debian::fetch(debian::QUICK)?;
+    [debian::QUICK, debian::LONG, debian::BENCH].into_iter().try_for_each(debian::fetch)?;
     // All that it runs has just been built.
     let mut bench = Command::new(target().join("release/bench"));
     bench.args(arguments).env(freshness::ALLOW_STALE, "1");

@@ -91,6 +91,19 @@ pub const BENCH: Needs = &[
     ("chromium", Program("chromium")),
     ("brotli", Program("brotli")),
     ("openssl", Program("openssl")),
+    // The installed peers of the desktop apps.
+    ("abiword", Program("abiword")),
+    ("featherpad", Program("featherpad")),
+    ("geany", Program("geany")),
+    ("gimp", Program("gimp")),
+    ("gnome-calculator", Program("gnome-calculator")),
+    ("gnumeric", Program("gnumeric")),
+    ("inkscape", Program("inkscape")),
+    ("l3afpad", Program("l3afpad")),
+    ("netsurf-gtk", Program("netsurf-gtk")),
+    ("qpdfview", Program("qpdfview")),
+    ("xfig", Program("xfig")),
+    ("ltris", File("/usr/games/ltris")),
 ];
 
 pub fn install(groups: &[Needs]) -> Result {

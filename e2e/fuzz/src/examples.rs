@@ -62,6 +62,7 @@ pub fn manifest() -> Manifest {
             page: Object::of(b"page"),
         }),
         toolkit: Some(pico_image::Toolkit { source: [4; 32], part: part(Role::Code(Cpu::V3)) }),
+        opens: vec!["image/png".into()],
     }
 }
 

@@ -84,7 +84,11 @@ fn a_second_instance_finds_data_busy_until_the_first_ends() {
     assert_eq!(first.ask("write /data/note first"), "done");
     assert!(second.ask("read /data/note").contains("busy"));
     second.expect_error("/data is busy");
-    site.apps("export", &["out"]).refused("is running");
+    site.apps("import", &["."]).refused("is running");
+    // An export has the app stand still for a moment.
+    site.apps("export", &["out"]).succeeded();
+    assert_eq!(site.read("out/note"), b"first");
+    assert_eq!(first.ask("read /data/note"), "first");
     first.finish();
     assert_eq!(second.ask("read /data/note"), "first");
 }

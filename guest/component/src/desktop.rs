@@ -59,6 +59,7 @@ fn link_tab(linker: &mut Linker<App>) -> wasmtime::Result<()> {
         "set-unsaved"(is_unsaved: bool) -> Result => Ok(tab::set_unsaved(&app.process.services, is_unsaved)?);
         "time-zone"() -> Result<String> => setup::latest_value("TZ").map(text).ok_or(Error::NotFound);
         "language"() -> Result<String> => setup::latest_value("LANG").map(text).ok_or(Error::NotFound);
+        "grant-path"(grant: u32) -> Result<String> => Ok(text(tab::grant_path(&app.process.services, grant)?));
         "open-frame"(link: String, place: Rect) -> Result<u32> => Ok(tab::open_frame(&app.process.services, &link, place.into())?);
         "move-frame"(frame: u32, place: Rect) -> Result => Ok(tab::move_frame(&app.process.services, frame, place.into())?);
         "close-frame"(frame: u32) -> Result => Ok(tab::close_frame(&app.process.services, frame)?);

@@ -9,13 +9,14 @@
 //! | `desktop` | The X server, links and sound of a graphical app |
 //! | `embedding` | What the runtime's own tasks use to start programs |
 //! | `calls` | The table of system calls, and each thread's loop |
-//! | `net`, `proc` | Sockets, and `/proc` |
+//! | `startup` | The snapshot of a desktop app's start-up |
+//! | `net`, `proc`, `grants` | Sockets, `/proc`, and the host's folders |
 //! | `devices`, `exec` | Pipes, terminals and other files of the runtime's own; the ELF loader |
 //! | `process` | Processes, threads, signals and futexes |
 //! | `fs` | Names, inodes and open files |
 //! | `memory` | Address spaces |
 //! | `cpu`, `wait`, `timers`, `contents` | Running a program's code; waiting; a file's bytes |
-//! | `clock`, `random`, `range_map`, `errno` | The base |
+//! | `clock`, `random`, `repeatable`, `range_map`, `errno` | The base |
 #![cfg_attr(not(test), no_std)]
 
 extern crate alloc;
@@ -30,6 +31,7 @@ mod embedding;
 mod errno;
 mod exec;
 mod fs;
+mod grants;
 mod memory;
 mod mounts;
 mod net;
@@ -38,6 +40,8 @@ mod proc;
 mod process;
 mod random;
 mod range_map;
+mod repeatable;
+mod startup;
 mod timers;
 mod wait;
 

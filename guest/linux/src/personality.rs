@@ -3,10 +3,10 @@
 use crate::devices::console::Console;
 use crate::embedding::{Child, Surroundings, value_in};
 use crate::errno::*;
-use crate::fs::{self, Follow, Node};
+use crate::fs::{self, Follow, HOME, Node};
 use crate::memory::{self, SharedMemory};
-use crate::mounts::{self, HOME, USER_NAME};
-use crate::{calls, clock, cpu, desktop, net, random, timers};
+use crate::mounts::{self, USER_NAME};
+use crate::{calls, clock, cpu, desktop, grants, net, random, repeatable, timers};
 use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::vec::Vec;
@@ -14,8 +14,8 @@ use core::fmt::Arguments;
 use pico_abi::Envelope;
 use pico_image::listing::Listing;
 use pico_os::time::NEVER;
-use pico_os::{Delivery, Fault, Lines, Personality, Process, event_loop, report, setup};
-use pico_services::session::Report;
+use pico_os::{Delivery, Fault, Lines, Personality, Process, Segments, event_loop, report, setup};
+use pico_services::session::{Report, Setup};
 use pico_sys::Line;
 
 const DEFAULTS: [(&str, &str); 6] = [
@@ -58,6 +58,7 @@ impl Personality for Linux {
     }
 
     fn poll(&self) -> u64 {
+        grants::follow();
         net::poll();
         timers::poll()
     }
@@ -66,21 +67,25 @@ impl Personality for Linux {
         Some(cpu::interrupt_entry)
     }
 
-    fn before_snapshot(&self) {
+    fn before_snapshot(&self, segments: &mut dyn Segments) -> core::result::Result<(), &'static str> {
         SharedMemory::write_all_back();
         fs::small_files::forget_all();
         random::forget();
-        memory::snapshot::copy_to_heap();
+        memory::snapshot::store(segments)
+    }
+
+    fn restore_memory(&self, segments: &mut dyn Segments) -> bool {
+        memory::snapshot::restore(segments).is_ok()
     }
 
     fn after_snapshot(&self) {
-        memory::snapshot::drop_copies();
+        memory::snapshot::forget();
     }
 
     fn on_resume(&self) {
         clock::on_resume();
         fs::node::start_epoch();
-        if !cpu::init() || memory::snapshot::restore().is_err() {
+        if !cpu::init() {
             refuse(format_args!("its snapshot can't be resumed"));
         }
     }
@@ -103,6 +108,10 @@ fn run(files: Listing<'static>, lines: Lines) -> Result<u8> {
     let arguments: Vec<Vec<u8>> = setup::arguments().skip(1).map(without_nul).collect();
     let environment: Vec<Vec<u8>> = setup::environment().map(without_nul).collect();
     let is_graphical = value_in(&environment, "PICODESK_DESKTOP") == Some(b"x11");
+    let wants_instant_start = value_in(&environment, "PICODESK_INSTANT_START") != Some(b"no");
+    if is_graphical && wants_instant_start && setup::has(Setup::SNAPSHOTS) {
+        repeatable::begin();
+    }
 
     let mut process = Process::new(lines, Listing::default(), is_graphical);
     memory::init()?;

@@ -1,7 +1,7 @@
 //! What the library OS needs of the layer above it, which knows the program's format and its ABI.
 
 use crate::local::Local;
-use pico_abi::Envelope;
+use pico_abi::{BufferId, Envelope};
 use pico_image::listing::Listing;
 use pico_sys::Line;
 
@@ -39,8 +39,16 @@ pub trait Personality {
         None
     }
 
-    /// Is called before a snapshot, to copy to the heap what the OS doesn't know to hold.
-    fn before_snapshot(&self) {}
+    /// Is called before a snapshot, to store the memory that the OS doesn't know to hold. An error is the cause for
+    /// which there can be no snapshot.
+    fn before_snapshot(&self, _segments: &mut dyn Segments) -> Result<(), &'static str> {
+        Ok(())
+    }
+
+    /// Brings that memory back, in a container that resumes the snapshot. Returns whether it could.
+    fn restore_memory(&self, _segments: &mut dyn Segments) -> bool {
+        true
+    }
 
     /// Is called afterwards, in each container that goes on.
     fn after_snapshot(&self) {}
@@ -50,6 +58,14 @@ pub trait Personality {
 
     /// Is told why the container is about to end. If this returns, the shell is told too.
     fn on_fatal(&self, cause: &[u8]);
+}
+
+/// The segments of a snapshot that are the personality's own.
+pub trait Segments {
+    fn put(&mut self, number: u32, bytes: &[u8]) -> Result<(), &'static str>;
+
+    /// Returns a sealed buffer, which the caller must release. Each can be had once.
+    fn get(&mut self, number: u32) -> Option<BufferId>;
 }
 
 /// An exception of the CPU's.

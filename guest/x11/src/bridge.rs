@@ -2,7 +2,7 @@
 
 use crate::clipboard::Clipboard;
 use crate::connection::{Connection, RawEvent};
-use crate::cursor;
+use crate::dropping::Dropping;
 use crate::first_frame::{FirstFrame, Step};
 use crate::host::{Error, Server, Tab};
 use crate::keyboard::Keyboard;
@@ -11,9 +11,10 @@ use crate::pointer::Pointer;
 use crate::screen::Screen;
 use crate::settings::Settings;
 use crate::windows::Windows;
+use crate::{cursor, icon};
 use alloc::boxed::Box;
 use alloc::string::String;
-use pico_services::display::{Event, Rect, key};
+use pico_services::display::{Event, Rect, Size, key};
 use pico_services::tab::Cursor;
 use x11rb_protocol::protocol::xproto::Window;
 use x11rb_protocol::protocol::{damage, xfixes};
@@ -30,8 +31,10 @@ pub struct Bridge {
     keyboard: Keyboard,
     pointer: Pointer,
     clipboard: Clipboard,
+    dropping: Dropping,
     stage: Stage,
-    scale: u32,
+    /// That of the X server's screen.
+    size: Size,
     is_cursor_stale: bool,
     /// What the tab was last told.
     cursor: Cursor,
@@ -58,9 +61,10 @@ impl Bridge {
             keyboard: Keyboard::new(&mut x)?,
             pointer: Pointer::default(),
             clipboard: Clipboard::new(&mut x),
+            dropping: Dropping::new(&mut x),
             x,
             stage: Stage::AwaitingWindow,
-            scale: 100,
+            size: Size::default(),
             is_cursor_stale: false,
             cursor: Cursor::Arrow,
             title: String::new(),
@@ -78,9 +82,30 @@ impl Bridge {
         self.windows.principal().is_some()
     }
 
+    /// Whether the app's first window has been painted.
+    pub fn is_showing(&self) -> bool {
+        matches!(self.stage, Stage::Showing)
+    }
+
+    /// For a launch that begins from another's snapshot. If its tab has another size, the first frame waits for the app
+    /// to have followed that.
+    pub fn begin_new_launch(&mut self, tab: &mut dyn Tab) -> Result<(), Error> {
+        let earlier_size = self.size;
+        self.resize(tab)?;
+        if self.size != earlier_size {
+            self.stage = Stage::AwaitingWindow;
+        }
+        Ok(())
+    }
+
+    /// Drops a file on the app's active window, once it has one.
+    pub fn drop_file(&mut self, path: &[u8]) {
+        self.dropping.add(path);
+    }
+
     /// Whether a frame waits only for the tab to have taken the last one.
     pub fn wants_to_paint(&self) -> bool {
-        matches!(self.stage, Stage::Showing) && self.painter.has_changes()
+        self.is_showing() && self.painter.has_changes()
     }
 
     /// Takes an event of the tab's. Call [`turn`](Self::turn) after the last that has come.
@@ -145,7 +170,14 @@ impl Bridge {
         self.handle_server_events(tab);
         self.update_title(tab);
         self.update_cursor(tab);
+        if let Some(pixels) = self.windows.take_new_icon().and_then(|window| icon::read(&mut self.x, window))
+        {
+            tab.set_icon(&pixels);
+        }
         let due = self.await_first_frame(now);
+        if let Some(client) = self.windows.active().filter(|_| matches!(self.stage, Stage::Showing)) {
+            self.dropping.offer(&mut self.x, client.window, client.centre());
+        }
         if self.wants_to_paint() && !tab.is_presenting() {
             self.painter.paint(&mut self.x, tab);
         }
@@ -170,7 +202,7 @@ impl Bridge {
             if let Stage::AwaitingPaint(_, first_frame) = &mut self.stage {
                 first_frame.note_answer();
             }
-        } else {
+        } else if !self.dropping.handle(x, event) {
             self.windows.handle(x, tab, event);
             self.clipboard.handle(x, tab, event);
         }
@@ -180,7 +212,7 @@ impl Bridge {
         let canvas = tab.open_canvas().ok_or(Error::NoCanvas)?;
         let x = &mut self.x;
         let screen = self.screen.resize(x, canvas);
-        self.scale = screen.scale;
+        self.size = screen;
         self.settings.set_scale(x, screen.scale);
         self.windows.resize(x, screen);
         self.pointer.resize(x, screen);
@@ -196,7 +228,7 @@ impl Bridge {
     /// Turns input methods on. X does not say where an app's caret is, so they compose where the user last clicked.
     fn place_caret(&self, tab: &mut dyn Tab) {
         let (x, y) = self.pointer.place.unwrap_or_default();
-        let height = CARET_HEIGHT * self.scale / 100;
+        let height = CARET_HEIGHT * self.size.scale / 100;
         tab.set_caret(Rect { x, y: y.saturating_sub(height / 2), width: 1, height });
     }
 

@@ -129,9 +129,9 @@ impl Clipboard {
     }
 
     fn serve(&self, x: &mut Connection, request: SelectionRequestEvent) {
-        let SelectionRequestEvent { requestor, selection, target, time, .. } = request;
+        let SelectionRequestEvent { requestor, target, .. } = request;
         // The oldest clients name no property.
-        let mut property = if request.property == NONE { target } else { request.property };
+        let property = if request.property == NONE { target } else { request.property };
         let latin1: Atom = AtomEnum::STRING.into();
         if target == x.atoms.targets {
             let targets = [x.atoms.targets, x.atoms.utf8_string, x.atoms.plain_text, latin1];
@@ -143,11 +143,8 @@ impl Clipboard {
                 self.text.chars().map(|character| character.try_into().unwrap_or(b'?')).collect();
             x.set_bytes(requestor, property, target, &bytes);
         } else {
-            property = NONE;
+            return x.answer_selection_request(request, None);
         }
-        let response_type = xproto::SELECTION_NOTIFY_EVENT;
-        let answer =
-            SelectionNotifyEvent { response_type, sequence: 0, time, requestor, selection, target, property };
-        x.send_event(requestor, EventMask::NO_EVENT, answer);
+        x.answer_selection_request(request, Some(property));
     }
 }

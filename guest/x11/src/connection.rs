@@ -265,6 +265,24 @@ impl Connection {
         self.send(xproto::SetSelectionOwnerRequest { owner, selection, time: CURRENT_TIME });
     }
 
+    /// `property` is where the selection has been put. With none, the request is refused.
+    pub fn answer_selection_request(
+        &mut self,
+        request: xproto::SelectionRequestEvent,
+        property: Option<Atom>,
+    ) {
+        let answer = xproto::SelectionNotifyEvent {
+            response_type: xproto::SELECTION_NOTIFY_EVENT,
+            sequence: 0,
+            time: request.time,
+            requestor: request.requestor,
+            selection: request.selection,
+            target: request.target,
+            property: property.unwrap_or(NONE),
+        };
+        self.send_event(request.requestor, EventMask::NO_EVENT, answer);
+    }
+
     /// Makes the server act as if a device had sent the event with this code.
     pub fn fake_input(&mut self, code: u8, detail: u8) {
         self.send(xtest::FakeInputRequest { type_: code, detail, ..Default::default() });

@@ -32,6 +32,9 @@ pub trait Tab {
 
     fn set_title(&mut self, title: &str);
 
+    /// `pixels` are rows of red, green, blue and alpha, in a square of [`ICON_SIDE`](pico_services::tab::ICON_SIDE).
+    fn set_icon(&mut self, pixels: &[u8]);
+
     fn set_unsaved(&mut self, is_unsaved: bool);
 
     fn set_cursor(&mut self, cursor: Cursor);

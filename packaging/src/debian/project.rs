@@ -9,9 +9,10 @@ use super::package::Package;
 use super::settings::Settings;
 use super::workshop::Workshop;
 use super::{choice, index, install, programs};
-use crate::description::{self, MAX_DESCRIPTION, MAX_ICON, MAX_OPENS, MAX_TITLE, MAX_VERSION};
+use crate::description::{self, MAX_DESCRIPTION, MAX_ICON, MAX_TITLE, MAX_VERSION};
 use crate::root::{Owner, Tree};
 use anyhow::{Context, Result, bail};
+use pico_image::{MAX_OPENS, is_file_type};
 use pico_names::AppName;
 use std::path::Path;
 
@@ -138,8 +139,7 @@ fn describe(app: &AppName, package: &Package, entry: Option<&DesktopEntry>) -> S
     let mut size = 0;
     for name in entry.iter().flat_map(|entry| &entry.file_types) {
         // An entry also lists the schemes of links that it takes, as if they were types of file.
-        let is_file_type = description::is_media_type(name) && !name.starts_with("x-scheme-handler/");
-        if is_file_type && !opens.contains(&name.as_str()) && size + name.len() < MAX_OPENS {
+        if is_file_type(name) && !opens.contains(&name.as_str()) && size + name.len() < MAX_OPENS {
             size += name.len() + 1;
             opens.push(name);
         }

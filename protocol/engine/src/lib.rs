@@ -18,7 +18,7 @@ pub const IMPORTS: [(&str, &str); 2] = [
         "pico",
         "canvas_open canvas_present event_wait event_descriptor host_look_up tcp_connect tcp_listen udp_bind \
          udp_send udp_receive socket_peer socket_port buffer_seal app_find app_link link_open link_follow \
-         link_accept link_get link_set title_set cursor_set caret_set frame_open frame_move frame_close \
+         grant_path link_accept link_get link_set title_set cursor_set caret_set frame_open frame_move frame_close \
          clipboard_read clipboard_write document_choose document_list document_read document_write audio_play \
          app_key attest startup_done resume_count child_prepare child_start child_wait child_cancel child_input \
          child_output unsaved_set time_zone_get language_get scancodes_set pointer_lock canvas_blit canvas_wait \

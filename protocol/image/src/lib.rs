@@ -24,8 +24,8 @@ pub use cpu::Cpu;
 pub use head::{Head, PartId, RuntimeLayout};
 #[cfg(feature = "alloc")]
 pub use manifest::{
-    About, Delta, ICON_SIDE, Launch, MAX_DELTAS, MAX_LAUNCH, MAX_SPANS, Manifest, Object, Part, Role, Span,
-    Toolkit,
+    About, Delta, ICON_SIDE, Launch, MAX_DELTAS, MAX_LAUNCH, MAX_OPENS, MAX_SPANS, Manifest, Object, Part,
+    Role, Span, Toolkit, is_file_type,
 };
 
 pub type Hash = [u8; 32];

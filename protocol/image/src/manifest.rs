@@ -21,6 +21,9 @@ const LAUNCH_TAG: &[u8] = b"launch";
 const ABOUT_TAG: &[u8] = b"about";
 const TOOLKIT_TAG: &[u8] = b"toolkit";
 const FONT_TAG: &[u8] = b"font";
+const OPENS_TAG: &[u8] = b"opens";
+/// The most bytes in [`Manifest::opens`], with one more for each type.
+pub const MAX_OPENS: usize = 2048;
 const MAX_VERSION: usize = 64;
 /// The most bytes in a [`Launch`]'s strings. All the tagged fields must stay shorter than an icon, or they would be
 /// read as one.
@@ -134,6 +137,8 @@ pub struct Manifest {
     pub launch: Launch,
     pub about: Option<About>,
     pub toolkit: Option<Toolkit>,
+    /// The types of file that the desktop may offer the app for. Each passes [`is_file_type`].
+    pub opens: Vec<String>,
 }
 
 impl Manifest {
@@ -147,7 +152,8 @@ impl Manifest {
         let about = take_field(&mut rest, ABOUT_TAG)?;
         let toolkit = take_field(&mut rest, TOOLKIT_TAG)?;
         parts.extend(take_field::<Part>(&mut rest, FONT_TAG)?);
-        let manifest = Self { head, title, parts, icon, on_demand_start, launch, about, toolkit };
+        let opens = take_field(&mut rest, OPENS_TAG)?.unwrap_or_default();
+        let manifest = Self { head, title, parts, icon, on_demand_start, launch, about, toolkit, opens };
         manifest.check().map(|()| manifest)
     }
 
@@ -162,6 +168,7 @@ impl Manifest {
         put_field(&mut bytes, ABOUT_TAG, self.about.as_ref());
         put_field(&mut bytes, TOOLKIT_TAG, self.toolkit.as_ref());
         put_field(&mut bytes, FONT_TAG, self.part(Role::Font));
+        put_field(&mut bytes, OPENS_TAG, Some(&self.opens).filter(|opens| !opens.is_empty()));
         bytes
     }
 
@@ -195,6 +202,11 @@ impl Manifest {
         let limit = |holds: bool, name: &'static str| if holds { Ok(()) } else { Err(Invalid::Limit(name)) };
         limit(self.title.len() <= MAX_TITLE, "256 bytes in a title")?;
         limit(self.launch.size() <= MAX_LAUNCH, "4,096 bytes of arguments and environment")?;
+        let opens_size: usize = self.opens.iter().map(|name| name.len() + 1).sum();
+        limit(opens_size <= MAX_OPENS, "2,048 bytes in the types of file that an app opens")?;
+        if !self.opens.iter().all(|name| is_file_type(name)) {
+            return Err(Invalid::Damaged);
+        }
         if let Some(about) = &self.about {
             limit(about.version.as_ref().map_or(0, String::len) <= MAX_VERSION, "64 bytes in a version")?;
             limit(about.page.size <= MAX_OBJECT, "24 MiB in one download")?;
@@ -227,6 +239,20 @@ impl Manifest {
         }
         self.part(Role::Runtime).filter(|part| part.id == self.head.runtime).map(drop).ok_or(Invalid::Damaged)
     }
+}
+
+/// Whether this is a media type, as RFC 6838 spells them, that a file can have. Desktops also spell kinds of link,
+/// folders and discs as such types, and an app must not become the handler of those.
+pub fn is_file_type(name: &str) -> bool {
+    let is_word = |word: &str| {
+        word.starts_with(|letter: char| letter.is_ascii_alphanumeric())
+            && word.len() <= 127
+            && word.chars().all(|letter| letter.is_ascii_alphanumeric() || "!#$&-^_.+".contains(letter))
+    };
+    let Some((kind, subtype)) = name.split_once('/') else { return false };
+    let is_made_up =
+        ["x-scheme-handler", "inode", "x-content"].iter().any(|other| kind.eq_ignore_ascii_case(other));
+    is_word(kind) && is_word(subtype) && !is_made_up
 }
 
 fn put_field(bytes: &mut Vec<u8>, tag: &[u8], value: Option<&impl Serialize>) {

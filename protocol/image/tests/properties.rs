@@ -64,6 +64,7 @@ fn damaged_manifests_recipes_and_listings_are_refused_or_safe_to_use() {
         launch: Default::default(),
         about: None,
         toolkit: None,
+        opens: Vec::new(),
     };
     let folder = |names: [&str; 2], nodes: [Node; 2]| {
         Node::Folder(names.map(String::from).into_iter().zip(nodes).collect())
@@ -123,6 +124,7 @@ fn manifest_with_files(icon: Option<Vec<u8>>, on_demand_start: Option<u64>) -> M
         launch: Default::default(),
         about: None,
         toolkit: None,
+        opens: Vec::new(),
     }
 }
 

@@ -135,6 +135,10 @@ impl Event {
     pub const POINTER_MOTION: u32 = 15;
     /// The user wants to close the tab. Only an app that has asked for this gets it.
     pub const CLOSE: u32 = 16;
+    /// The user has granted or revoked a file or a folder, so the app's home has changed.
+    pub const GRANTS: u32 = 17;
+    /// The user has dropped a file or a folder on the tab, for the app to open. `code` is the number of its grant.
+    pub const DROP: u32 = 18;
 
     pub const SHIFT: u32 = 1;
     pub const CONTROL: u32 = 2;

@@ -62,7 +62,7 @@ pub struct At<'a> {
 /// The reply is `Result<Outcome, Errno>`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Request<'a> {
-    /// The name that the app sees for a shared folder; `NOENT` past the last.
+    /// The name that the app sees for a shared folder; `BADF` if it has been revoked, and `NOENT` past the last.
     Shared(Handle),
     Open(#[serde(borrow)] At<'a>, Open),
     Close(Handle),

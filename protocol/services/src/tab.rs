@@ -6,6 +6,9 @@ use serde::{Deserialize, Serialize};
 pub const PORT: u16 = 8;
 /// In bytes.
 pub const MAX_TITLE: usize = 1024;
+pub const ICON_SIDE: usize = 48;
+/// How many times a tab may change its icon.
+pub const MAX_ICONS: usize = 32;
 pub const MAX_FRAMES: usize = 3;
 /// The shortest side of a frame that is shown, in logical pixels.
 pub const MIN_FRAME: u32 = 96;
@@ -41,6 +44,10 @@ pub enum Request {
     TakeShortcuts(bool),
     /// From now on, closing the tab only sends the app an event, unless the user insists. The tab closes when it exits.
     AskBeforeClosing,
+    /// The tail is the tab's icon: rows of red, green, blue and alpha, in a square of [`ICON_SIDE`].
+    Icon,
+    /// The reply's tail is the path at which the app finds the grant with this number.
+    GrantPath(u32),
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -58,6 +58,7 @@ fn the_last_variant_of_each_message_keeps_its_number() {
     assert_eq!(message(&tab::Request::Scancodes(true)), [11, 1]);
     assert_eq!(message(&tab::Request::LockPointer(true)), [12, 1]);
     assert_eq!(message(&tab::Request::TakeShortcuts(true)), [13, 1]);
+    assert_eq!(message(&tab::Request::GrantPath(2)), [16, 2]);
     assert_eq!(message(&tab::Request::AskBeforeClosing), [14]);
     assert_eq!(tab::Cursor::Cell as u32, 14);
     assert_eq!(message(&clipboard::Request::Write { offset: 5, last: true }), [1, 5, 1]);

@@ -24,6 +24,7 @@ typedef struct { uint32_t kind, code; int32_t x, y; uint32_t modifiers; } pico_e
 enum {
     PICO_RESIZE = 1, PICO_POINTER_MOVE, PICO_POINTER_DOWN, PICO_POINTER_UP, PICO_WHEEL, PICO_KEY_DOWN, PICO_KEY_UP,
     PICO_TEXT, PICO_FOCUS, PICO_POINTER_LEAVE, PICO_THEME, PICO_LINK, PICO_RESUME, PICO_POINTER_LOCK, PICO_POINTER_MOTION,
+    PICO_GRANTS = 17, PICO_DROP,
 };
 enum { PICO_SHIFT = 1, PICO_CONTROL = 2, PICO_ALT = 4, PICO_REPEAT = 8 };
 // Other keys have their character, in lower case.
@@ -70,6 +71,7 @@ PICO_IMPORT(language_get)(char *name, uint32_t capacity, uint32_t *length);
 
 PICO_IMPORT(link_open)(const char *link, uint32_t length);
 PICO_IMPORT(link_follow)(const char *link, uint32_t length);
+PICO_IMPORT(grant_path)(uint32_t grant, char *path, uint32_t capacity, uint32_t *length);
 PICO_IMPORT(link_accept)(void);
 PICO_IMPORT(link_get)(char *link, uint32_t capacity, uint32_t *length);
 PICO_IMPORT(link_set)(const char *link, uint32_t length);

@@ -1,7 +1,9 @@
 //! The app's tab, and the user's settings. With no window, the functions that change the tab do nothing.
 
-use crate::Rect;
+use crate::{Event, Rect, text};
 pub use pico_services::tab::Cursor;
+use std::io;
+use std::path::PathBuf;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 #[link(wasm_import_module = "pico")]
@@ -10,6 +12,7 @@ unsafe extern "C" {
     fn cursor_set(shape: u32) -> i32;
     fn caret_set(rect: *const Rect) -> i32;
     fn unsaved_set(is_unsaved: u32) -> i32;
+    fn grant_path(grant: u32, path: *mut u8, capacity: usize, length: *mut usize) -> i32;
     fn time_zone_get(name: *mut u8, capacity: usize, length: *mut usize) -> i32;
     fn language_get(name: *mut u8, capacity: usize, length: *mut usize) -> i32;
 }
@@ -23,6 +26,13 @@ pub fn set_title(title: &str) {
 pub fn set_cursor(cursor: Cursor) {
     // SAFETY: it takes no pointer.
     unsafe { cursor_set(cursor as u32) };
+}
+
+/// Returns the path of the file or folder that the user has dropped on the tab, given the [`Event::DROP`] for it.
+pub fn dropped_path(event: Event) -> io::Result<PathBuf> {
+    // SAFETY: the import writes the length, and no more than there is room for.
+    text(|path, capacity, length| unsafe { grant_path(event.code, path, capacity, length) })
+        .map(PathBuf::from)
 }
 
 /// Says where text is being typed, which turns input methods on. What they compose comes as text events.

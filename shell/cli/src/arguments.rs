@@ -16,6 +16,30 @@ use std::time::Duration;
 #[derive(Parser)]
 #[command(name = "picodesk", version, args_override_self = true)]
 pub struct Cli {
+    #[command(flatten)]
+    pub options: Options,
+    #[command(subcommand)]
+    pub command: Option<Command>,
+}
+
+// What `picodesk` itself does. Building the parser for every command would take a tenth of a launch.
+#[derive(Parser)]
+#[command(name = "picodesk", args_override_self = true)]
+pub struct QuickCli {
+    #[command(flatten)]
+    pub options: Options,
+    #[command(subcommand)]
+    pub command: Option<QuickCommand>,
+}
+
+#[derive(Subcommand)]
+pub enum QuickCommand {
+    Open(Open),
+    Run(Run),
+}
+
+#[derive(Args)]
+pub struct Options {
     /// Read settings from this file
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -31,11 +55,9 @@ pub struct Cli {
     /// Read the passphrase from this file's first line
     #[arg(long, global = true, value_name = "FILE")]
     pub passphrase_file: Option<PathBuf>,
-    #[command(subcommand)]
-    pub command: Option<Command>,
-    /// Show this link and return, as the desktop does when one is clicked
-    #[arg(last = true)]
-    pub link: Option<String>,
+    /// Show this link and return, as the desktop does when one is clicked; with a file, have the app open that
+    #[arg(last = true, num_args = 1..=2, value_names = ["LINK", "FILE"])]
+    pub clicked: Vec<OsString>,
 }
 
 #[derive(Subcommand)]

@@ -8,7 +8,8 @@ use pico_services::session::{self, Stream};
 use pico_shell_services::background::BackgroundApps;
 use pico_shell_services::console::{CommandInput, Console};
 use pico_shell_services::display::{Canvas, Screen};
-use pico_shell_services::files::grants;
+use pico_shell_services::files;
+use pico_shell_services::files::grants::{self, Grant};
 use pico_shell_services::host::LaunchConfig;
 use pico_shell_services::observer::{Notice, Observer};
 use pico_shell_services::visit::Resume;
@@ -44,18 +45,17 @@ impl Observer for Headless {
     }
 }
 
-pub fn open(setup: &Setup, open: &Open) -> Result<u8> {
-    let granted = crate::grants::from_options(setup, open)?;
+pub fn open(setup: &Setup, open: &Open, granted: &[Grant]) -> Result<u8> {
     // Arguments and grants ask for something new, and so not for the state that a capsule has brought.
     let takes_loaded = open.arguments.is_empty() && granted.is_empty();
-    let visit = Visit::resuming(Resume { tab: None, takes_loaded });
+    let visit = Visit::resuming(Resume { tab: None, takes_loaded, has_grants: !granted.is_empty() });
     let screen = Arc::new(Screen::new(open.size));
     let (frames, presented) = mpsc::sync_channel(1);
     let observer = Headless { console: Console::new()?, frames };
     let wants_picture = open.screenshot.is_some();
     let config = || LaunchConfig {
-        arguments: open.arguments.iter().cloned().chain(grants::arguments(&granted)).collect(),
-        folders: grants::open(setup, &granted),
+        arguments: open.arguments.iter().cloned().chain(grants::argument(granted)).collect(),
+        folders: Some(files::fixed(grants::open(setup, granted))),
         flags: Console::flags() | if wants_picture { session::Setup::CANVAS_TERMINAL } else { 0 },
         input: Some(Box::new(CommandInput)),
         screen: Some(screen.clone()),

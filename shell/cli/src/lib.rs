@@ -12,14 +12,16 @@ pub mod precompiled;
 pub mod run;
 
 use anyhow::{Context, Result};
-use arguments::{Cli, Command};
+use arguments::{QuickCli, QuickCommand};
 use clap::Parser;
 use open::Until;
 use pico_profile::config::Setup;
 use pico_profile::programs::Program;
 use pico_profile::{logging, say};
 use run::Kind;
+use run::shares::Share;
 use std::os::unix::process::CommandExt;
+use std::path::Path;
 use std::process::ExitCode;
 
 pub fn main() -> ExitCode {
@@ -27,25 +29,34 @@ pub fn main() -> ExitCode {
     if let Some(mistake) = logging::mistake() {
         say("warning", &mistake);
     }
-    pico_shell_services::console::exit_code(dispatch(Cli::parse()))
+    // The tools have every other command, and explain a mistake in any.
+    let outcome = QuickCli::try_parse().map_or_else(|_| execute_tools(), dispatch);
+    pico_shell_services::console::exit_code(outcome)
 }
 
-fn dispatch(cli: Cli) -> Result<u8> {
+fn dispatch(QuickCli { options, command }: QuickCli) -> Result<u8> {
     // A config that comes through a pipe can be read only once, so only by the program that is sure to need it.
-    let may_read_config_twice = cli.config.as_ref().is_none_or(|path| path.is_file());
-    let load_setup = || Setup::load(cli.config.clone(), cli.isolation);
-    match cli.command {
+    let may_read_config_twice = options.config.as_ref().is_none_or(|path| path.is_file());
+    let load_setup = || Setup::load(options.config.clone(), options.isolation);
+    match command {
         None => {
-            let until = if cli.link.is_some() { Until::Taken } else { Until::Closed };
-            open::open(&load_setup()?, cli.link, Vec::new(), until)
-        }
-        Some(Command::Open(open)) if open.headless => headless::open(&load_setup()?, &open),
-        Some(Command::Open(open)) => {
-            let until = if open.wait { Until::Shown } else { Until::Closed };
             let setup = load_setup()?;
-            open::open(&setup, Some(open.link.to_string()), grants::from_options(&setup, &open)?, until)
+            let link = options.clicked.first().map(|link| link.to_string_lossy().into_owned());
+            let granted = grants::from_options(&setup, Vec::new(), options.clicked.get(1).map(Path::new))?;
+            let until = if link.is_some() { Until::Taken } else { Until::Closed };
+            open::open(&setup, link, granted, until)
         }
-        Some(Command::Run(arguments)) if may_read_config_twice => {
+        Some(QuickCommand::Open(open)) => {
+            let setup = load_setup()?;
+            let shares = Share::parse_all(&open.dir, &open.dir_ro);
+            let granted = grants::from_options(&setup, shares, open.file.as_deref())?;
+            if open.headless {
+                return headless::open(&setup, &open, &granted);
+            }
+            let until = if open.wait { Until::Shown } else { Until::Closed };
+            open::open(&setup, Some(open.link.to_string()), granted, until)
+        }
+        Some(QuickCommand::Run(arguments)) if may_read_config_twice => {
             let setup = load_setup()?;
             match run::identify(&arguments)? {
                 Kind::Wasm => match precompiled::recall(&setup, &arguments.program) {
@@ -58,7 +69,7 @@ fn dispatch(cli: Cli) -> Result<u8> {
                 },
             }
         }
-        Some(_) => execute_tools(),
+        Some(QuickCommand::Run(_)) => execute_tools(),
     }
 }
 

@@ -26,6 +26,8 @@ pub struct Label {
     pub icon: Option<Vec<u8>>,
     /// The publisher's own words.
     pub title: String,
+    /// The types of file that the app opens.
+    pub opens: Vec<String>,
     /// The key's fingerprint, if only the link vouches for it.
     pub unverified_key: Option<String>,
     /// When the name was last verified, if that wasn't for this launch.
@@ -54,6 +56,7 @@ impl Label {
                 .map(|version| text::one_line(&version, MAX_TITLE)),
             keys: facts.keys,
             icon: manifest.icon,
+            opens: manifest.opens,
             title: text::one_line(&manifest.title, MAX_TITLE),
             // The link that opens an app again has a key only if no signed record has.
             unverified_key: facts.link.publisher.map(|publisher| publisher.key.fingerprint()),

@@ -119,7 +119,7 @@ impl Driver<'_> {
 
     fn note_working(&mut self) {
         // A suspended app may be of another release than the one that the link means.
-        let is_same_release = self.resumed.is_none_or(|slot| slot == Slot::Start);
+        let is_same_release = self.resumed.is_none_or(Slot::is_start);
         let Some(app) = self.app.clone().filter(|_| is_same_release) else { return };
         self.finish_writes();
         let core = self.core;
@@ -269,8 +269,9 @@ impl Driver<'_> {
             release.release()
         );
 
+        let start = Slot::Start { has_grants: self.request.resume.has_grants };
         let snapshots =
-            SnapshotService::new(&core.kernel, &core.snapshots, release.clone(), app_key, reader)?;
+            SnapshotService::new(&core.kernel, &core.snapshots, release.clone(), app_key, start, reader)?;
         let (shell, shell_channels) = core.kernel.add_service(Service::SHELL, Rights { canvases: true })?;
         let mailbox = Mailbox::new()?;
         let exits = mailbox.clone();

@@ -232,7 +232,7 @@ impl Changer<'_> {
     }
 
     fn discard_snapshots(&self) -> Result<()> {
-        for slot in self.snapshots.slots(self.app).into_iter().filter(|&slot| slot != Slot::Start) {
+        for slot in self.snapshots.slots(self.app).into_iter().filter(|slot| !slot.is_start()) {
             self.tell_cache(Command::Forget(slot.holder(self.app)))?;
         }
         self.remove_entry(layout::SNAPSHOTS, self.app)

@@ -73,9 +73,14 @@ impl Handles {
         self.next = (random >> 34 | 1) << 32;
     }
 
-    pub fn insert_share(&mut self, folder: Folder, access: Access) {
-        self.open.insert(self.next, Opened { thing: Thing::Folder(folder), access, share: self.next });
-        self.next += 1;
+    pub fn insert_share(&mut self, share: Handle, folder: Folder, access: Access) {
+        self.open.insert(share, Opened { thing: Thing::Folder(folder), access, share });
+        self.next = self.next.max(share + 1);
+    }
+
+    /// Closes a shared folder, and all that was opened through it.
+    pub fn close_share(&mut self, share: Handle) {
+        self.open.retain(|_, opened| opened.share != share);
     }
 
     /// Adds what was opened from the folder `start`.

@@ -37,8 +37,9 @@ use view::{OneFile, System, View};
 
 #[derive(Default)]
 pub struct SharedFolders {
-    /// What the app calls each folder that was shared. Their handles are their indices.
-    names: Vec<OsString>,
+    /// What the app calls each folder that was shared. Their handles are their indices. One that has been
+    /// revoked has no name.
+    names: Vec<Option<OsString>>,
     handles: Handles,
     private: PrivatePaths,
     /// The one folder that is being listed.
@@ -58,13 +59,35 @@ impl Drop for SharedFolders {
     }
 }
 
-/// Share everything before the first request that opens something.
+/// Share everything before the first request that opens something, unless [`reopen`](Self::reopen) has been called.
 impl SharedFolders {
     /// Keeps these paths out of every folder that is then shared.
     pub fn without(private: PrivatePaths) -> Self {
         let mut folders = Self::default();
-        folders.private = private;
+        folders.keep_out(private);
         folders
+    }
+
+    pub fn keep_out(&mut self, private: PrivatePaths) {
+        self.private = private;
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.names.is_empty()
+    }
+
+    /// Takes away a shared folder, and every file that the app has open in it.
+    pub fn revoke(&mut self, share: usize) {
+        if let Some(name) = self.names.get_mut(share) {
+            *name = None;
+            self.handles.close_share(share as Handle);
+            self.listing = None;
+        }
+    }
+
+    /// Passes over the next number, which a folder that has been revoked had.
+    pub fn skip_share(&mut self) {
+        self.names.push(None);
     }
 
     /// From here on, shares only what is named by its canonical path.
@@ -146,8 +169,8 @@ impl SharedFolders {
         if self.refuses_links {
             self.check_spelling(folder, paths::host_path(dir.as_fd())?)?;
         }
-        self.handles.insert_share(Folder { dir, view }, access);
-        self.names.push(name.into());
+        self.handles.insert_share(self.names.len() as Handle, Folder { dir, view }, access);
+        self.names.push(Some(name.into()));
         Ok(())
     }
 
@@ -182,7 +205,8 @@ impl Volume for SharedFolders {
         let Self { handles, private, .. } = self;
         match request {
             Request::Shared(index) => {
-                Ok(give(self.names.get(index as usize).ok_or(Errno::NOENT)?.as_bytes()))
+                let name = self.names.get(index as usize).ok_or(Errno::NOENT)?;
+                Ok(give(name.as_ref().ok_or(Errno::BADF)?.as_bytes()))
             }
             Request::Open(at, how) => return self.open(at, how),
             Request::Create { at, mode } => return self.create(at, mode),

@@ -13,13 +13,15 @@ pub struct Launch {
     pub resume: Resume,
 }
 
-/// Which snapshot a launch may resume, beside that of the app's start-up.
+/// Which snapshots a launch may resume.
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]
 pub struct Resume {
     /// A tab's number. The app is suspended under it if the client goes without a word.
     pub tab: Option<u64>,
     /// Failing the tab's, a snapshot that a capsule has brought.
     pub takes_loaded: bool,
+    /// Launches that are given files have a start-up snapshot of their own.
+    pub has_grants: bool,
 }
 
 /// From the client.

@@ -69,7 +69,9 @@ impl SnapshotStore {
 fn parse_slot(file_name: &str) -> Option<Slot> {
     match file_name.strip_prefix("tab-") {
         Some(number) => u64::from_str_radix(number, 16).ok().map(Slot::Tab),
-        None => [Slot::Loaded, Slot::Start].into_iter().find(|slot| slot.file_name() == file_name),
+        None => [Slot::Loaded, Slot::Start { has_grants: false }, Slot::Start { has_grants: true }]
+            .into_iter()
+            .find(|slot| slot.file_name() == file_name),
     }
 }
 
@@ -79,7 +81,7 @@ mod tests {
 
     #[test]
     fn each_slot_is_read_back_from_its_file_name() {
-        for slot in [Slot::Tab(0xfe), Slot::Loaded, Slot::Start] {
+        for slot in [Slot::Tab(0xfe), Slot::Loaded, Slot::Start { has_grants: true }] {
             assert_eq!(parse_slot(&slot.file_name()), Some(slot));
         }
     }

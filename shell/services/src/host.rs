@@ -3,7 +3,7 @@
 //! The app may say anything, in any order. No request makes a service keep more than a fixed amount.
 
 use crate::display::Screen;
-use crate::files::Lender;
+use crate::files::{Folders, Lender};
 use crate::links::{DesktopRequests, LinkService};
 use crate::locale::locale_variables;
 use crate::observer::{Notice, Observer};
@@ -14,7 +14,6 @@ use crate::terminal::TerminalService;
 use pico_abi::MAX_PACKET;
 use pico_client::Outlet;
 use pico_client::ending::ExitReport;
-use pico_files::SharedFolders;
 use pico_jail::Port;
 use pico_names::Link;
 use pico_services::session::{self, Setup};
@@ -41,7 +40,7 @@ pub struct LaunchConfig {
     /// The app's standard input. With none, that is empty.
     pub input: Option<Box<dyn Read + Send>>,
     pub screen: Option<Arc<Screen>>,
-    pub folders: Option<SharedFolders>,
+    pub folders: Option<Folders>,
     pub lender: Option<Lender>,
     pub desktop_requests: Option<DesktopRequests>,
     pub window_services: Option<Box<dyn WindowServices>>,
@@ -77,7 +76,7 @@ struct Services<'a> {
     terminal: TerminalService,
     input: StandardInput,
     screen: Option<Arc<Screen>>,
-    folders: Option<SharedFolders>,
+    folders: Option<Folders>,
     lender: Option<Lender>,
     links: Option<LinkService>,
     window: Option<Box<dyn WindowServices>>,
@@ -86,7 +85,7 @@ struct Services<'a> {
 impl<'a> ServiceHost<'a> {
     pub fn new(port: Port, config: LaunchConfig, observer: &'a dyn Observer) -> Self {
         let mut flags = config.flags;
-        if config.folders.is_some() {
+        if config.folders.as_ref().is_some_and(|folders| !folders.lock().is_empty()) {
             flags |= Setup::SHARED_FOLDERS;
         }
         let services = Services {
@@ -141,7 +140,7 @@ impl Services<'_> {
             }
             files::PORT => {
                 let (request, tail) = datagram.decode()?;
-                let folders = self.folders.as_mut().ok_or(Refusal::Closed)?;
+                let folders = &mut self.folders.as_ref().ok_or(Refusal::Closed)?.lock();
                 crate::files::serve(folders, self.lender.as_ref(), &self.outlet, exchange, request, tail);
                 Ok(())
             }

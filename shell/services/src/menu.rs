@@ -8,6 +8,7 @@ use pico_profile::config::Setup;
 use pico_profile::profile::data_home;
 use pico_profile::programs::Program;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 
 pub fn has(link: &Link) -> bool {
     files(link).is_ok_and(|[entry, _]| entry.exists())
@@ -35,22 +36,50 @@ pub fn add(setup: &Setup, label: &Label) -> Result<()> {
     }
     words.extend(["--".into(), label.link.clone()]);
     let icon = if label.icon.is_some() { text(icon)? } else { "picodesk".into() };
+    let mut command = words.iter().map(|word| argument(word)).collect::<Vec<_>>().join(" ");
+    if !label.opens.is_empty() {
+        command += " %f";
+    }
     // The title is the publisher's word, so the name that was verified goes with it.
-    let contents = format!(
+    let mut contents = format!(
         "[Desktop Entry]\nType=Application\nName={} ({})\nIcon={}\nExec={}\nStartupWMClass=picodesk\n",
         value(&label.title),
         label.name,
         value(&icon),
-        value(&words.iter().map(|word| argument(word)).collect::<Vec<_>>().join(" ")),
+        value(&command),
     );
-    write(&entry, contents.as_bytes())
+    if !label.opens.is_empty() {
+        contents += &format!("MimeType={};\n", label.opens.join(";"));
+    }
+    write(&entry, contents.as_bytes())?;
+    if !label.opens.is_empty() {
+        index_file_types(&entry);
+    }
+    Ok(())
 }
 
 pub fn remove(link: &Link) -> Result<()> {
-    for file in files(link).into_iter().flatten().filter(|file| file.exists()) {
-        std::fs::remove_file(&file).with_context(|| format!("can't remove {}", file.display()))?;
+    let Ok([entry, icon]) = files(link) else { return Ok(()) };
+    let had_file_types =
+        std::fs::read_to_string(&entry).is_ok_and(|contents| contents.contains("\nMimeType="));
+    for file in [&entry, &icon].into_iter().filter(|file| file.exists()) {
+        std::fs::remove_file(file).with_context(|| format!("can't remove {}", file.display()))?;
+    }
+    if had_file_types {
+        index_file_types(&entry);
     }
     Ok(())
+}
+
+/// GLib's "Open with" reads only this index, and not the entries.
+fn index_file_types(entry: &Path) {
+    let folder = pico_profile::files::folder_of(entry);
+    match Command::new("update-desktop-database").arg("--quiet").arg(folder).status() {
+        Ok(status) if status.success() => {}
+        outcome => {
+            log::warn!("\"Open with\" may be out of date, since update-desktop-database gave {outcome:?}")
+        }
+    }
 }
 
 /// The folders are the desktop's and not the profile's, so any that are missing get the usual permissions.

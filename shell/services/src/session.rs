@@ -71,6 +71,9 @@ impl<'a> Session<'a> {
             }
             Report::Started | Report::Listening | Report::Finished(_) => {}
             Report::Refused | Report::Trapped | Report::BadData(_) | Report::WrongData | Report::WrongCpu => {
+                if report == Report::WrongData {
+                    log::info!("a snapshot doesn't fit this launch: {}", text::one_line(words, 512));
+                }
                 self.exit_report.last_words = Some((report, words.into()));
             }
             Report::Waiting => {

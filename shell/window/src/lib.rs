@@ -24,7 +24,9 @@ pub use process::main;
 
 use extent::Extent;
 use pico_services::display::{Event, Rect, Size};
+use pico_shell_services::files::grants::GrantKind;
 use remote::Remote;
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
 use tabs::Destination;
@@ -127,10 +129,17 @@ enum Command {
     SkipRelease,
     /// Gives a hung app more time.
     Wait,
+    /// The user has dropped this on the tab.
+    Drop(PathBuf),
     /// Each of these brings the view's [`Details`] up to date.
     Inspect,
     Network(usize),
     Revoke(u32),
+    /// Asks the user for something to give the tab.
+    Share(GrantKind),
+    Unshare(u32),
+    /// Asks the user for a folder, and copies the app's home there.
+    CopyFilesOut,
     KeepOffline(bool),
     AddToMenu(bool),
     CheckForUpdate,

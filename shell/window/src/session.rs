@@ -231,6 +231,11 @@ impl Session {
     fn note(&mut self, event: &WindowEvent) {
         match *event {
             WindowEvent::CloseRequested => self.act(Action::Quit),
+            WindowEvent::DroppedFile(ref path) => {
+                if let Some(app) = self.tabs.app() {
+                    app.command(Command::Drop(path.clone()));
+                }
+            }
             WindowEvent::ModifiersChanged(modifiers) => self.input.modifiers = modifiers.state(),
             WindowEvent::Focused(has_focus) => self.has_focus = has_focus,
             WindowEvent::Occluded(is_unseen) => (self.is_unseen, self.frame_at) = (is_unseen, Instant::now()),

@@ -128,8 +128,8 @@ pub struct Details {
     pub network: usize,
     /// Each with its number, its path, and whether the app may change it.
     pub files: Vec<(u32, String, bool)>,
-    /// What the tab was opened with: each path, and whether the app may change what is there.
-    pub shares: Vec<(String, bool)>,
+    /// The same for what only this tab has been given.
+    pub shares: Vec<(u32, String, bool)>,
     pub is_kept: bool,
     /// An app with data is always kept.
     pub has_data: bool,

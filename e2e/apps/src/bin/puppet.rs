@@ -135,6 +135,16 @@ impl Puppet {
             "move" => self.frames[parse::<usize>(first)?].move_to(rect(second)?)?,
             "dismiss" => self.frames.clear(),
             "sleep" => std::thread::sleep(Duration::from_secs(parse(first)?)),
+            "dropped" => {
+                let path = tab::dropped_path(Event { code: parse(rest)?, ..Default::default() })?;
+                return Ok(format!("{} has {}", path.display(), std::fs::read_to_string(&path)?));
+            }
+            "load" => return std::fs::read_to_string(rest),
+            "home" => {
+                let names =
+                    std::fs::read_dir("/data")?.map(|entry| Ok(entry?.file_name().display().to_string()));
+                return Ok(names.collect::<io::Result<Vec<_>>>()?.join(" "));
+            }
             "store" => std::fs::write("/data/file", rest)?,
             _ => panic!("it was told to {verb}"),
         }

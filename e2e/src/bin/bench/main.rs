@@ -5,6 +5,7 @@ mod base;
 mod bytes;
 mod children;
 mod compute;
+mod desktop;
 mod doom;
 mod growth;
 mod idle_memory;
@@ -72,16 +73,20 @@ type Group = (&'static str, fn() -> Vec<Row>);
 
 /// The argument that makes this program measure one group where it stands, and print the rows as JSON.
 const INSIDE: &str = "__inside";
-const INNER: [Group; 6] = [
+const INNER: [Group; 10] = [
     ("hot", web::hot),
     ("visit", web::first_visit),
     ("start", web::start),
     ("memory", web::memory),
     ("capsules", web::capsules::rows),
     ("kvm", kvm_counts::count),
+    ("desktop-launch", desktop::launch::repeat),
+    ("desktop-file", desktop::launch::with_file),
+    ("desktop-typing", desktop::work::typing),
+    ("desktop-filter", desktop::work::filter),
 ];
 
-const GROUPS: [Group; 31] = [
+const GROUPS: [Group; 37] = [
     ("hot", || walled_in("hot")),
     ("visit", || walled_in("visit")),
     ("start", || walled_in("start")),
@@ -104,6 +109,12 @@ const GROUPS: [Group; 31] = [
     ("linux-granted", linux::granted_files),
     ("linux-start", linux::start),
     ("linux-growth", linux::growth),
+    ("desktop-bytes", desktop::bytes::first_frame),
+    ("desktop-update", desktop::bytes::update),
+    ("desktop-launch", || walled_in("desktop-launch")),
+    ("desktop-file", || walled_in("desktop-file")),
+    ("desktop-typing", || walled_in("desktop-typing")),
+    ("desktop-filter", || walled_in("desktop-filter")),
     ("packing", packing::rows),
     ("repacking", repacking::rows),
     ("network", network::throughput),

@@ -67,7 +67,13 @@ impl DataVolume {
         Self::mount_at(link, app_key, anchor, now)
     }
 
-    fn mount_at(link: Box<dyn Link>, app_key: &[u8; 32], anchor: Anchor, now: fn() -> u64) -> Result<Self> {
+    /// For reading the state that `anchor` names, whoever holds that.
+    pub fn mount_at(
+        link: Box<dyn Link>,
+        app_key: &[u8; 32],
+        anchor: Anchor,
+        now: fn() -> u64,
+    ) -> Result<Self> {
         let mut vault = Vault::new(link, app_key);
         let (root, top) = match root::find(&mut vault, anchor)? {
             Some((root, top)) => (Root { generation: root.generation.wrapping_add(1), ..root }, top),

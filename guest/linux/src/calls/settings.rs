@@ -6,6 +6,7 @@ use crate::memory::user;
 use crate::proc::MEMORY_SIZE;
 use crate::process::limits::Limit;
 use crate::process::{self, Pid, Process, signal, table};
+use crate::repeatable;
 use crate::{clock, random};
 use alloc::rc::Rc;
 use linux_raw_sys::general::*;
@@ -204,6 +205,10 @@ pub fn sysinfo(out: u64) -> Result {
 
 pub fn getrandom(address: u64, length: usize, flags: u32) -> Result<usize> {
     require(flags & !(GRND_NONBLOCK | GRND_RANDOM | GRND_INSECURE) == 0, EINVAL)?;
+    // With that flag, a program says that it wants no secret. Rust's hash tables do.
+    if length >= repeatable::SEED_LENGTH && flags & GRND_INSECURE == 0 {
+        repeatable::before_unrepeatable()?;
+    }
     user::with_bytes_mut(address, length.min(MAX_RANDOM), |out| {
         random::fill(out);
         Ok(out.len())

@@ -10,7 +10,7 @@ use crate::memory::{self, Fault, user};
 use crate::process::delivery::{self, Interrupted};
 use crate::process::signal::{self, Info};
 use crate::process::{Thread, exit};
-use crate::wait;
+use crate::{repeatable, startup, wait};
 use alloc::collections::BTreeSet;
 use alloc::rc::Rc;
 use alloc::string::ToString;
@@ -92,7 +92,12 @@ fn make_call(thread: &Thread) {
     let arguments = [registers.rdi, registers.rsi, registers.rdx, registers.r10, registers.r8, registers.r9];
     drop(context);
     fs::node::start_epoch_if_due();
-    let outcome = table::dispatch(number, &arguments).unwrap_or_else(|| unsupported(number));
+    let mut outcome = table::dispatch(number, &arguments).unwrap_or_else(|| unsupported(number));
+    if repeatable::is_snapshot_due() {
+        startup::take_snapshot();
+        // On its way up, the error that asked for the snapshot may have been turned into another.
+        outcome = outcome.map_err(|_| RESTART_ALWAYS);
+    }
     if let Some(stream) = TRACE.with(|stream| stream.clone()) {
         trace(&stream, thread, number, &arguments, outcome);
     }

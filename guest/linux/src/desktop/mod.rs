@@ -9,12 +9,14 @@ mod tab;
 use crate::embedding::{self, Child, Surroundings};
 use crate::errno::*;
 use crate::process::table;
+use crate::{grants, repeatable, startup};
 use alloc::boxed::Box;
 use links::Links;
 use pico_os::display::Display;
 use pico_os::report;
 use pico_os::services::Client;
 use pico_os::time::{self, NEVER};
+use pico_services::display::Event;
 use pico_services::session::Report;
 use pico_x11::{Bridge, Error, Tab as _};
 use server::Xvfb;
@@ -68,11 +70,37 @@ impl Desktop {
     /// Returns when the bridge has more to do, if nothing happens before.
     fn turn(&mut self) -> core::result::Result<Option<u64>, Error> {
         while let Some(event) = self.tab.next_event() {
-            self.bridge.handle_input(&mut self.tab, event)?;
+            self.handle(event)?;
         }
         let due = self.bridge.turn(&mut self.tab, time::now())?;
         self.has_had_window |= self.bridge.has_window();
+        if self.bridge.is_showing() && repeatable::is_under_way() {
+            startup::take_snapshot();
+        }
         Ok(due)
+    }
+
+    fn handle(&mut self, event: Event) -> core::result::Result<(), Error> {
+        // No later launch may inherit what the user does in this one.
+        if matches!(
+            event.kind,
+            Event::KEY_DOWN | Event::TEXT | Event::POINTER_DOWN | Event::CLOSE | Event::DROP
+        ) {
+            repeatable::end();
+        }
+        match event.kind {
+            Event::RESUME if self.tab.take_new_launch() => {
+                return self.bridge.begin_new_launch(&mut self.tab);
+            }
+            Event::GRANTS => grants::follow(),
+            Event::DROP => {
+                if let Some(path) = self.tab.grant_path(event.code) {
+                    self.bridge.drop_file(&path);
+                }
+            }
+            _ => {}
+        }
+        self.bridge.handle_input(&mut self.tab, event)
     }
 
     fn final_status(&self) -> Option<u8> {

@@ -1,6 +1,7 @@
 //! The tab and the shell's services, as the bridge wants them.
 
 use super::session;
+use crate::startup;
 use alloc::string::String;
 use alloc::vec::Vec;
 use pico_os::Errno;
@@ -14,11 +15,13 @@ const TITLE_FONT: &str = "/usr/share/fonts/truetype/dejavu/DejaVuSans.ttf";
 pub struct Tab {
     display: Display,
     services: Client,
+    /// This launch has begun from a snapshot of the start-up, and the bridge has yet to hear of it.
+    is_new_launch: bool,
 }
 
 impl Tab {
     pub fn new(display: Display, services: Client) -> Self {
-        Self { display, services }
+        Self { display, services, is_new_launch: false }
     }
 
     /// Asks for what a program expects of a window: every key, and a say in its closing.
@@ -28,7 +31,19 @@ impl Tab {
         check("ask to hear of closing", tab::ask_before_closing(&self.services));
     }
 
+    pub fn take_new_launch(&mut self) -> bool {
+        core::mem::take(&mut self.is_new_launch)
+    }
+
+    pub fn grant_path(&self, grant: u32) -> Option<Vec<u8>> {
+        check("find a dropped file", tab::grant_path(&self.services, grant))
+    }
+
     pub fn has_events(&mut self) -> bool {
+        if startup::take_new_launch() {
+            self.display.forget_events();
+            self.is_new_launch = true;
+        }
         self.display.poll_events() == Ok(true)
     }
 
@@ -61,6 +76,10 @@ impl pico_x11::Tab for Tab {
 
     fn set_title(&mut self, title: &str) {
         check("set the title", tab::set_title(&self.services, title));
+    }
+
+    fn set_icon(&mut self, pixels: &[u8]) {
+        check("set the icon", tab::set_icon(&self.services, pixels));
     }
 
     fn set_unsaved(&mut self, is_unsaved: bool) {

@@ -12,7 +12,9 @@ pub mod terminal;
 
 use crate::errno::*;
 use crate::fs::{self, File, Inode, OpenFile};
+use crate::process::table;
 use crate::random;
+use crate::repeatable::{self, SEED_LENGTH, Seed};
 use alloc::rc::Rc;
 use linux_raw_sys::general::{S_IFCHR, S_IFDIR};
 
@@ -30,7 +32,7 @@ impl File for Simple {
         match self {
             Self::Null => return Ok(0),
             Self::Zero | Self::Full => out.fill(0),
-            Self::Random => random::fill(out),
+            Self::Random => read_random(out)?,
         }
         Ok(out.len())
     }
@@ -38,6 +40,17 @@ impl File for Simple {
     fn write(&self, _: &OpenFile, bytes: &[u8]) -> Result<usize> {
         if *self == Self::Full { Err(ENOSPC) } else { Ok(bytes.len()) }
     }
+}
+
+fn read_random(out: &mut [u8]) -> Result {
+    if out.len() > SEED_LENGTH {
+        repeatable::before_unrepeatable()?;
+    }
+    random::fill(out);
+    if let Ok(bytes) = out.try_into() {
+        repeatable::note_seed(Seed { pid: table::current().process.pid, bytes });
+    }
+    Ok(())
 }
 
 /// Makes a character device's inode, with Linux's numbers for it.

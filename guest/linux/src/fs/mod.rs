@@ -9,9 +9,11 @@ pub mod lookup;
 pub mod names;
 pub mod node;
 mod regular;
+mod replay;
 pub mod small_files;
 mod system_root;
 mod volume;
+mod watched_home;
 
 pub use file::{File, OpenFile, PathOnly, READABLE, Timeout, WRITABLE};
 pub use image::Image;
@@ -19,8 +21,10 @@ pub use inode::{Attributes, Body, Inode, USER};
 pub use lookup::{Follow, Place};
 pub use node::{Backend, Caching, Mount, Node};
 pub use regular::{Folder, Regular, open_contents};
+pub use replay::Replay;
 pub use system_root::SystemRoot;
 pub use volume::VolumeBackend;
+pub use watched_home::WatchedHome;
 
 use crate::clock;
 use crate::errno::*;
@@ -29,12 +33,21 @@ use linux_raw_sys::general::S_IFDIR;
 use pico_os::Local;
 use pico_services::files::Request;
 
+pub const HOME: &str = "/data";
+
 /// A folder in memory that no path leads to. Pipes and sockets are on its mount, and it holds each memfd for a moment.
 static HIDDEN: Local<Option<Rc<Node>>> = Local::new(None);
 
 /// Returns the top of a new mount, which is still to be pinned somewhere.
 pub fn top_of(mount: Rc<Mount>, attributes: Attributes) -> Rc<Node> {
     Node::new(b"/", Inode::new(attributes, Body::Stored), mount)
+}
+
+/// Returns the top of a new mount of `/data`. The volume is left alone until it is used, since only one instance of the
+/// app can have it.
+pub fn stored_home(backend: impl Backend + 'static) -> Rc<Node> {
+    let assumed = Attributes { number: 1, mode: S_IFDIR | 0o755, links: 1, ..Attributes::default() };
+    top_of(Mount::new("data", backend, Caching::Always, false), assumed)
 }
 
 pub fn memory_mount(mode: u16) -> Result<Rc<Node>> {

@@ -60,6 +60,7 @@ pub struct Slot<'a> {
     pub name: &'a [u8],
 }
 
+#[derive(Clone, Copy)]
 pub enum Change<'a> {
     CreateFolder { at: Slot<'a>, mode: u16 },
     CreateSymlink { at: Slot<'a>, target: &'a [u8] },
@@ -171,6 +172,10 @@ impl Mount {
 
     pub(super) fn note_link(&self, inode: &Rc<Inode>) {
         self.linked.borrow_mut().insert(inode.attributes.get().number, Rc::downgrade(inode));
+    }
+
+    pub(super) fn forget_links(&self) {
+        self.linked.take();
     }
 
     fn inode_for(&self, attributes: Attributes) -> Rc<Inode> {
@@ -359,7 +364,7 @@ impl Node {
         }
     }
 
-    fn mark_removed(&self) {
+    pub(super) fn mark_removed(&self) {
         self.is_removed.set(true);
         // A folder and its children keep each other alive.
         let children = core::mem::take(&mut self.children.borrow_mut().by_name);
@@ -394,6 +399,25 @@ impl Node {
             self.children.borrow_mut().by_name.remove(&name);
         }
         self.children.borrow_mut().listed_in = Some(epoch());
+    }
+
+    /// Reads the attributes of all that is known below this folder afresh, since the same files now have other numbers.
+    pub(super) fn look_up_again(&self) -> Result {
+        let known: Vec<Rc<Self>> =
+            self.children.borrow().by_name.values().filter_map(|child| child.node.clone()).collect();
+        for child in known.iter().filter(|child| !child.is_pinned()) {
+            child.set_attributes(self.mount.backend.look_up(self, &child.name())?);
+            child.look_up_again()?;
+        }
+        Ok(())
+    }
+
+    /// Takes the top of a mount out of its folder, which then shows whatever that was hiding.
+    pub fn unmount(&self) {
+        if let Some(parent) = self.parent().filter(|_| !self.is_removed()) {
+            parent.remove_child(&self.name());
+            parent.children.borrow_mut().listed_in = None;
+        }
     }
 
     /// Forgets that a name exists, with no trace of it left in a folder that has been listed.

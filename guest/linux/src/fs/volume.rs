@@ -5,11 +5,13 @@ use super::loaded::{self, LoadedFile};
 use super::node::{Backend, Change, Node};
 use crate::contents::Contents;
 use crate::errno::*;
+use crate::repeatable;
 use alloc::boxed::Box;
 use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
+use pico_os::files::StoredVolume;
 use pico_services::MAX_TAIL;
 use pico_services::files::{
     self, At, Handle, LockKind, MAX_PATH, Open, Outcome, Request, Status, StatusEntry, Times, Volume,
@@ -52,6 +54,15 @@ impl Path {
 impl VolumeBackend {
     pub fn new(volume: Box<dyn Volume>, top: Option<Handle>) -> Self {
         Self { volume: Rc::new(RefCell::new(volume)), top, done_with: Rc::default(), arrival: Rc::default() }
+    }
+
+    pub fn of_data() -> Self {
+        Self::new(Box::new(StoredVolume), None)
+    }
+
+    /// What is in a folder of the host may be different at the next launch, so no start-up snapshot may depend on it.
+    fn before_use(&self) -> Result {
+        if self.top.is_some() { repeatable::before_unrepeatable() } else { Ok(()) }
     }
 
     pub fn call(&self, request: Request<'_>, input: &[u8], out: &mut [u8]) -> Result<Outcome> {
@@ -152,6 +163,7 @@ impl VolumeBackend {
 
 impl Backend for VolumeBackend {
     fn look_up(&self, folder: &Node, name: &[u8]) -> Result<Attributes> {
+        self.before_use()?;
         Ok(self.status(Request::StatusAt(self.path_in(folder, name).at()))?.into())
     }
 
@@ -160,6 +172,7 @@ impl Backend for VolumeBackend {
     }
 
     fn list(&self, folder: &Node) -> Result<Vec<(Vec<u8>, Attributes)>> {
+        self.before_use()?;
         let mut entries = Vec::new();
         if self.top.is_some() && folder.inode.attributes.get().size <= SMALL_FOLDER {
             match self.list_some(Request::ListAll(self.path_of(folder).at()), &mut entries) {
@@ -197,6 +210,7 @@ impl Backend for VolumeBackend {
     }
 
     fn change(&self, change: Change<'_>) -> Result {
+        self.before_use()?;
         // Some file systems can't remove a folder while a file that was in it is open.
         self.close(self.done_with.take());
         let path = |slot: super::node::Slot<'_>| self.path_in(slot.folder, slot.name);

@@ -5,6 +5,7 @@
 
 mod area;
 mod frames;
+pub mod inspection;
 mod mappings;
 pub mod patches;
 mod shared;

@@ -23,8 +23,6 @@ struct Buffer {
     addresses: Range<u64>,
     /// The offsets that blocks have.
     taken: RefCell<RangeMap<()>>,
-    /// Its bytes, while a snapshot is taken.
-    copy: RefCell<Vec<u8>>,
 }
 
 pub struct Block {
@@ -81,7 +79,6 @@ impl Buffer {
             id: Cell::new(BufferId::NONE),
             addresses: start..start + size,
             taken: RefCell::default(),
-            copy: RefCell::default(),
         });
         buffer.create()?;
         BUFFERS.with(|buffers| {
@@ -116,25 +113,12 @@ fn buffers() -> Vec<Rc<Buffer>> {
     BUFFERS.with(|buffers| buffers.iter().filter_map(Weak::upgrade).collect())
 }
 
-pub fn copy_for_snapshot() {
-    for buffer in buffers() {
-        // SAFETY: the buffer is mapped there, and no program is running.
-        buffer.copy.replace(unsafe { bytes_mut(&buffer.addresses) }.to_vec());
-    }
+/// Returns where the runtime has each buffer mapped.
+pub fn views() -> Vec<Range<u64>> {
+    buffers().iter().map(|buffer| buffer.addresses.clone()).collect()
 }
 
-/// Makes each buffer again, in a new container.
-pub fn restore() -> Result {
-    for buffer in buffers() {
-        buffer.create()?;
-        // SAFETY: the buffer has just been mapped there.
-        unsafe { bytes_mut(&buffer.addresses) }.copy_from_slice(&buffer.copy.borrow());
-    }
-    Ok(())
-}
-
-pub fn drop_copies() {
-    for buffer in buffers() {
-        buffer.copy.take();
-    }
+/// Makes each buffer again, as zeroes, in a new container.
+pub fn create_again() -> Result {
+    buffers().iter().try_for_each(|buffer| buffer.create())
 }

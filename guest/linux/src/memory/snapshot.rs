@@ -1,61 +1,161 @@
-//! Programs' memory in a snapshot. The OS holds only the runtime's heap, so what can't be made again is copied there.
+//! Programs' memory in a snapshot. The pages that can't be made again, and aren't zeroes, go in segments of their own.
+//!
+//! A new container maps private pages straight from those segments, and copies shared ones.
 
-use super::frames::{self, Frame, Frames};
-use super::turns::Saved;
+use super::frames::{self, Frames, Kind, length};
 use super::{MEMORY, shared_blocks};
 use crate::errno::*;
-use crate::range_map::RangeMap;
 use alloc::vec::Vec;
 use core::ops::Range;
-use pico_abi::Access;
-use pico_os::Local;
+use pico_abi::{Access, BufferId, PAGE, Source};
+use pico_os::{Local, Segments};
+use pico_sys::calls;
 
-/// An error means that the snapshot lacks something, and must not be resumed.
-static COPIES: Local<Result<Vec<Copy>>> = Local::new(Ok(Vec::new()));
+/// The size of the first segments. Each is a buffer, of which a container holds few, so later ones are larger.
+const SMALLEST_SEGMENT: usize = 2 << 20;
+const SEGMENTS_OF_EACH_SIZE: u32 = 16;
+/// Each run of private pages costs a call to map, so fewer zero pages than these between two runs are kept.
+const SHORTEST_GAP: usize = 4;
 
-struct Copy {
-    range: Range<u64>,
-    frame: Frame,
-    contents: RangeMap<Saved>,
+static RUNS: Local<Vec<Run>> = Local::new(Vec::new());
+
+type Failure = &'static str;
+
+/// Pages that lie end to end, both in memory and in a segment.
+struct Run {
+    addresses: Range<u64>,
+    segment: u32,
+    offset: u64,
+    /// That of a private frame. With none, the pages are the runtime's view of shared memory.
+    access: Option<Access>,
 }
 
-pub fn copy_to_heap() {
-    shared_blocks::copy_for_snapshot();
-    let copies = MEMORY.with(|memory| {
-        let private = memory.frames.private().into_iter();
-        private
-            .map(|(range, frame)| {
-                Ok(Copy { contents: memory.save(range.clone(), Some(frame))?, range, frame })
-            })
-            .collect()
-    });
-    COPIES.with(|slot| *slot = copies);
+struct Packer<'a> {
+    segments: &'a mut dyn Segments,
+    /// The segment that is being filled.
+    number: u32,
+    bytes: Vec<u8>,
+    runs: Vec<Run>,
 }
 
-/// Maps the private frames in a new container. The others come back as they are touched.
-pub fn restore() -> Result {
-    shared_blocks::restore()?;
-    let copies = COPIES.with(|slot| core::mem::replace(slot, Ok(Vec::new())))?;
+pub fn store(segments: &mut dyn Segments) -> core::result::Result<(), Failure> {
+    let mut packer = Packer { segments, number: 0, bytes: Vec::new(), runs: Vec::new() };
     MEMORY.with(|memory| {
-        memory.frames = Frames::new();
-        copies.into_iter().try_for_each(|copy| copy.restore(&mut memory.frames))
-    })
+        memory.frames.private().into_iter().try_for_each(|(range, frame)| {
+            let add = |bytes: &[u8]| packer.add(range.start, bytes, Some(frame.access));
+            memory.frames.read(range.clone(), frame.access, add).map_err(|_| "its memory can't be read")?
+        })
+    })?;
+    for view in shared_blocks::views() {
+        // SAFETY: the buffer is mapped there, and no program is running.
+        packer.add(view.start, unsafe { frames::bytes(&view) }, None)?;
+    }
+    packer.finish_segment()?;
+    RUNS.with(|runs| *runs = packer.runs);
+    Ok(())
 }
 
-pub fn drop_copies() {
-    shared_blocks::drop_copies();
-    COPIES.with(|slot| *slot = Ok(Vec::new()));
+/// Maps the private frames and the shared memory in a new container. Other frames come back as they are touched.
+pub fn restore(segments: &mut dyn Segments) -> Result {
+    shared_blocks::create_again()?;
+    MEMORY.with(|memory| {
+        let old = core::mem::replace(&mut memory.frames, Frames::new());
+        let mut private = old.map.iter().filter(|(_, frame)| frame.kind == Kind::Private);
+        private.try_for_each(|(range, frame)| memory.frames.replace_with_zeroes(range, *frame))
+    })?;
+    for runs in RUNS.with(core::mem::take).chunk_by(|one, other| one.segment == other.segment) {
+        let segment = segments.get(runs[0].segment).ok_or(EIO)?;
+        let restored = restore_runs(segment, runs);
+        calls::release(segment);
+        restored?;
+    }
+    Ok(())
 }
 
-impl Copy {
-    fn restore(self, frames: &mut Frames) -> Result {
-        frames.replace_with_zeroes(self.range.clone(), Frame { access: Access::ReadWrite, ..self.frame })?;
-        for (part, contents) in self.contents.iter() {
-            if let Saved::Bytes { bytes, .. } = contents {
-                // SAFETY: the range has just been mapped for writing.
-                unsafe { frames::bytes_mut(&part) }.copy_from_slice(bytes);
+pub fn forget() {
+    RUNS.with(|runs| *runs = Vec::new());
+}
+
+fn restore_runs(segment: BufferId, runs: &[Run]) -> Result {
+    for run in runs {
+        let Some(access) = run.access else { continue };
+        let source = (Source::Buffer, segment, run.offset);
+        // SAFETY: the range is within a private frame, which holds only zeroes so far.
+        unsafe { calls::map(run.addresses.start, length(&run.addresses), access, source) }?;
+    }
+    // The shared runs are the last to be stored.
+    let Some(last) = runs.last().filter(|run| run.access.is_none()) else { return Ok(()) };
+    Ok(pico_os::memory::read_buffer(segment, last.offset + length(&last.addresses), |bytes| {
+        for run in runs.iter().filter(|run| run.access.is_none()) {
+            // SAFETY: the shared buffer has been mapped there again, and no program is running.
+            let target = unsafe { frames::bytes_mut(&run.addresses) };
+            target.copy_from_slice(&bytes[run.offset as usize..][..target.len()]);
+        }
+    })?)
+}
+
+impl Packer<'_> {
+    fn add(
+        &mut self,
+        address: u64,
+        bytes: &[u8],
+        access: Option<Access>,
+    ) -> core::result::Result<(), Failure> {
+        let shortest_gap = if access.is_some() { SHORTEST_GAP } else { 1 };
+        for mut run in runs_of_data(bytes, shortest_gap) {
+            while !run.is_empty() {
+                let capacity = SMALLEST_SEGMENT << (self.number / SEGMENTS_OF_EACH_SIZE);
+                let end = run.end.min(run.start + capacity - self.bytes.len());
+                let addresses = address + run.start as u64..address + end as u64;
+                self.runs.push(Run {
+                    addresses,
+                    segment: self.number,
+                    offset: self.bytes.len() as u64,
+                    access,
+                });
+                self.bytes.reserve_exact(capacity - self.bytes.len());
+                self.bytes.extend_from_slice(&bytes[run.start..end]);
+                run.start = end;
+                if self.bytes.len() == capacity {
+                    self.finish_segment()?;
+                }
             }
         }
-        frames.set_access(self.range, self.frame.access)
+        Ok(())
+    }
+
+    fn finish_segment(&mut self) -> core::result::Result<(), Failure> {
+        if !self.bytes.is_empty() {
+            self.segments.put(self.number, &self.bytes)?;
+            self.bytes.clear();
+            self.number += 1;
+        }
+        Ok(())
+    }
+}
+
+/// Returns the offsets of the pages that aren't zeroes. Runs that are less than `shortest_gap` pages apart are joined.
+fn runs_of_data(bytes: &[u8], shortest_gap: usize) -> Vec<Range<usize>> {
+    const PAGE_SIZE: usize = PAGE as usize;
+    let mut runs: Vec<Range<usize>> = Vec::new();
+    for (index, _) in bytes.chunks(PAGE_SIZE).enumerate().filter(|(_, page)| !pico_sys::is_zero(page)) {
+        let page = index * PAGE_SIZE..(index + 1) * PAGE_SIZE;
+        match runs.last_mut() {
+            Some(last) if page.start - last.end < shortest_gap * PAGE_SIZE => last.end = page.end,
+            _ => runs.push(page),
+        }
+    }
+    runs
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_short_gaps_between_pages_of_data_are_kept() {
+        let pages: Vec<u8> = [0, 1, 0, 1, 0, 0, 1, 0].iter().flat_map(|&byte| [byte; 4096]).collect();
+        assert_eq!(runs_of_data(&pages, 2), [4096..4 * 4096, 6 * 4096..7 * 4096]);
+        assert_eq!(runs_of_data(&pages, 1).len(), 3);
     }
 }

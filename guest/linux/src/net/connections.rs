@@ -3,6 +3,7 @@
 use super::outside::Outside;
 use super::{Address, Backlog, Family, Kind, Socket, names, own_pid};
 use crate::errno::*;
+use crate::repeatable;
 use alloc::collections::VecDeque;
 use alloc::rc::{Rc, Weak};
 use core::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
@@ -101,7 +102,11 @@ impl Socket {
         if let Some(to) = address.ip() {
             self.take_source_for(to)?;
         }
-        match (names::find(self.kind, &address), address.ip()) {
+        let listener = names::find(self.kind, &address);
+        if listener.is_err() && address.ip().is_some() {
+            repeatable::before_unrepeatable()?;
+        }
+        match (listener, address.ip()) {
             (Ok(listener), _) => self.connect_inside(&listener, address)?,
             (Err(errno), None) => return Err(errno),
             (Err(_), Some(to)) => match Outside::stream(&self.shared()?, to) {

@@ -3,6 +3,7 @@
 use super::{Socket, bits};
 use crate::errno::*;
 use crate::fs::{self, READABLE, WRITABLE};
+use crate::repeatable;
 use alloc::rc::{Rc, Weak};
 use alloc::vec::Vec;
 use core::cell::Cell;
@@ -40,6 +41,7 @@ impl Outside {
     }
 
     pub fn datagrams(owner: &Rc<Socket>) -> Result<Rc<Self>> {
+        repeatable::before_unrepeatable()?;
         Ok(Self::new(owner, net::Socket::bind(0)?))
     }
 

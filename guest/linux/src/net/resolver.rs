@@ -3,6 +3,7 @@
 use super::inbox::Envelope;
 use super::{Address, Socket};
 use crate::errno::*;
+use crate::repeatable;
 use alloc::boxed::Box;
 use alloc::rc::Rc;
 use alloc::string::ToString;
@@ -26,6 +27,7 @@ pub fn init(client: Client) {
 
 /// Answers a query on a task of its own, since the lookup takes time.
 pub fn ask(socket: &Rc<Socket>, query: &[u8]) -> Result {
+    repeatable::before_unrepeatable()?;
     let client = CLIENT.with(|client| client.clone()).ok_or(ECONNREFUSED)?;
     let socket = Rc::downgrade(socket);
     let query = query.to_vec();

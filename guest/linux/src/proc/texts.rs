@@ -106,6 +106,8 @@ fn system_status() -> String {
 }
 
 fn uuid() -> String {
+    // No other launch may have the same.
+    crate::repeatable::end();
     let digits = format!("{:032x}", u128::from_le_bytes(random::bytes()));
     format!(
         "{}-{}-4{}-8{}-{}\n",

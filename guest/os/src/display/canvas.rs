@@ -87,10 +87,15 @@ impl Canvas {
         Some(Picture::pack(unsafe { surface.pixels() }, surface.width()))
     }
 
-    /// Shows, in a new container, what was packed or else `picture`.
+    /// Shows, in a new container, what was packed or else `picture`. With neither, the app draws on plain memory until
+    /// it opens a canvas.
     pub fn restore(&mut self, picture: Option<Picture>) {
         if self.packed.is_none() {
             self.packed = picture;
+        }
+        if let Some(surface) = self.surface.filter(|_| self.packed.is_none()) {
+            // SAFETY: a new container has nothing mapped there.
+            unsafe { surface.replace_with_zeroes(Access::ReadWrite) };
         }
         self.unpack();
     }

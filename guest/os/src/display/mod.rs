@@ -7,6 +7,7 @@ mod picture;
 
 pub(crate) use picture::Picture;
 
+use crate::files::shared_folders;
 use crate::local::Local;
 use crate::{Errno, Result, event_loop, setup};
 use alloc::collections::VecDeque;
@@ -180,6 +181,19 @@ impl Display {
 
     /// Takes one of the events that [`poll_events`](Self::poll_events) found.
     pub fn next_event(&mut self) -> Option<Event> {
-        self.unread.pop_front()
+        let event = self.unread.pop_front()?;
+        if event.kind == Event::GRANTS {
+            shared_folders::note_change();
+        }
+        Some(event)
+    }
+
+    /// Drops the input that came to an earlier container. Call it first thing after a resume.
+    pub fn forget_events(&mut self) {
+        self.unread.clear();
+        if !self.events.is_idle() && !self.events.is_waiting() {
+            // It is dropped whether or not it was a refusal.
+            let _ = self.events.shell_answer::<()>();
+        }
     }
 }

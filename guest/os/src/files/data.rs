@@ -83,6 +83,11 @@ pub fn unmount() -> Result<Option<Anchor>, &'static str> {
     DATA.try_with(unmount).unwrap_or(Ok(None))
 }
 
+/// Lets the next use mount the volume in whatever state it has, with nothing open.
+pub fn forget_open_files() {
+    DATA.try_with(|data| data.handles = None);
+}
+
 /// Takes the anchor, after giving an instance that is ending the time to let go of it.
 pub fn take_anchor() -> Result<Anchor, Error> {
     let deadline = time::now() + HANDOVER;

@@ -2,16 +2,17 @@
 
 use super::listing::Cursor;
 use super::mounts::{Mounts, Opened, Place, VolumeId};
-use super::table::{self, Table};
+use super::shared_folders::Share;
+use super::table::Table;
 use super::{count_of, stat_of};
 use crate::event_loop::tasks;
 use crate::net::Socket;
 use crate::services::Client;
-use crate::{Errno, Result, setup};
+use crate::{Errno, Result};
 use alloc::vec::Vec;
 use pico_image::listing::Listing;
 use pico_services::files::{Handle, Kind, MAX_PATH, Open, Outcome, Request, Stat};
-use pico_services::session::{Setup, Stream};
+use pico_services::session::Stream;
 
 pub enum Descriptor {
     Input,
@@ -52,7 +53,7 @@ pub enum Whence {
 
 pub struct Descriptors {
     table: Table<Descriptor>,
-    mounts: Mounts,
+    pub(super) mounts: Mounts,
     /// The folder whose names have been fetched only in part.
     pub(super) unfinished_listing: Option<u32>,
 }
@@ -123,18 +124,10 @@ impl Descriptors {
 
     /// Returns the folders that the shell shares, in its order.
     pub fn shared_folders(&mut self) -> Vec<Folder> {
-        let mut folders = Vec::new();
-        if !setup::has(Setup::SHARED_FOLDERS) {
-            return folders;
-        }
-        let mut name = [0; MAX_PATH];
-        for handle in 0..table::CAPACITY as Handle {
-            let outcome = self.call(VolumeId::Shared, Request::Shared(handle), &[], &mut name);
-            let Ok(Outcome::Count(length)) = outcome else { break };
-            folders
-                .push(Folder::given(&name[..length as usize], Opened { volume: VolumeId::Shared, handle }));
-        }
-        folders
+        let folder = |share: &Share| {
+            Folder::given(&share.path, Opened { volume: VolumeId::Shared, handle: share.handle })
+        };
+        self.mounts.shares().iter().map(folder).collect()
     }
 
     /// Returns where an escaped path from a folder's descriptor leads.

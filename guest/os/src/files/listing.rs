@@ -18,6 +18,10 @@ const DOTS: [&str; 2] = [".", ".."];
 #[derive(Default)]
 pub(super) struct Cursor {
     names: Vec<Name>,
+    /// How many of the first names are not the volume's: the dots, and the grants.
+    added: usize,
+    /// How many names the volume has given. A grant hides one that is the same as its own.
+    fetched: u64,
     /// Why the rest can't be had.
     failure: Option<Errno>,
 }
@@ -54,8 +58,11 @@ impl Descriptors {
         if self.unfinished_listing != Some(fd) {
             self.finish_listing();
         }
-        let names = DOTS.map(|name| Name { bytes: name.into(), inode, kind: Kind::Folder }).into();
-        self.folder(fd)?.cursor = Cursor { names, failure: None };
+        let opened = self.folder(fd)?.opened;
+        let granted = self.mounts.granted_in(opened).map(|(name, _)| name);
+        let folder = |name: &str| Name { bytes: name.into(), inode, kind: Kind::Folder };
+        let names: Vec<Name> = DOTS.into_iter().chain(granted).map(folder).collect();
+        self.folder(fd)?.cursor = Cursor { added: names.len(), names, fetched: 0, failure: None };
         self.unfinished_listing = Some(fd);
         Ok(())
     }
@@ -74,21 +81,26 @@ impl Descriptors {
         let opened = self.folder(fd)?.opened;
         let mut batch = Vec::new();
         loop {
-            let fetched = self.folder(fd)?.cursor.names.len();
-            if fetched >= total {
+            let cursor = &self.folder(fd)?.cursor;
+            let skip = cursor.fetched;
+            if cursor.names.len() >= total {
                 self.unfinished_listing = Some(fd);
                 return Ok(());
             }
             if batch.is_empty() {
                 batch = alloc::vec![0; MAX_TAIL];
             }
-            let request = Request::List { folder: opened.handle, skip: (fetched - DOTS.len()) as u64 };
+            let request = Request::List { folder: opened.handle, skip };
             let length = count_of(self.call(opened.volume, request, &[], &mut batch)?)?;
-            let names = &mut self.folder(fd)?.cursor.names;
+            let cursor = &mut self.folder(fd)?.cursor;
             for Entry { name, inode, kind } in Entry::decode(&batch[..length as usize]) {
-                names.push(Name { bytes: unescape(name).collect(), inode, kind });
+                cursor.fetched += 1;
+                let bytes: Vec<u8> = unescape(name).collect();
+                if !cursor.names[..cursor.added].iter().any(|added| added.bytes == bytes) {
+                    cursor.names.push(Name { bytes, inode, kind });
+                }
             }
-            if names.len() == fetched {
+            if cursor.fetched == skip {
                 return Ok(());
             }
         }

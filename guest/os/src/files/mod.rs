@@ -5,7 +5,7 @@ pub(crate) mod data;
 mod descriptors;
 mod listing;
 mod mounts;
-mod shared_folders;
+pub mod shared_folders;
 mod storage_link;
 mod table;
 

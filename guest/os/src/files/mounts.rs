@@ -2,7 +2,7 @@
 
 use super::buffers::BufferVolume;
 use super::data::StoredVolume;
-use super::shared_folders::SharedFolders;
+use super::shared_folders::{self, Share, SharedFolders};
 use crate::services::Client;
 use crate::{Errno, Result, pager, setup};
 use alloc::boxed::Box;
@@ -54,6 +54,10 @@ pub struct Mounts {
     volumes: [Box<dyn Volume>; 6],
     /// What the root holds.
     names: &'static [&'static str],
+    shared: SharedFolders,
+    /// The shared folders, and the count of changes at which they were listed.
+    shares: Vec<Share>,
+    listed_at: Option<u32>,
 }
 
 impl VolumeId {
@@ -86,7 +90,13 @@ impl Mounts {
             Box::new(SharedFolders::new(client.clone())),
             Box::new(BufferVolume),
         ];
-        Self { volumes, names }
+        Self {
+            volumes,
+            names,
+            shared: SharedFolders::new(client.clone()),
+            shares: Vec::new(),
+            listed_at: None,
+        }
     }
 
     pub fn call(
@@ -100,8 +110,38 @@ impl Mounts {
     }
 
     /// Returns where an escaped path from a folder leads.
-    pub fn resolve<'a>(&self, folder: Opened, path: &'a str) -> Result<Place<'a>> {
-        resolve(self.names, folder, path)
+    pub fn resolve<'a>(&mut self, folder: Opened, path: &'a str) -> Result<Place<'a>> {
+        let place = resolve(self.names, folder, path)?;
+        let (names, handles): (Vec<&str>, Vec<Handle>) =
+            self.granted_in(Opened { volume: place.volume, handle: place.at.folder }).unzip();
+        if names.is_empty() {
+            return Ok(place);
+        }
+        Ok(match pico_fs::enter_mount(&names, place.at.path) {
+            (Some(index), path) => {
+                Place { volume: VolumeId::Shared, at: At { folder: handles[index], path } }
+            }
+            (None, path) => Place { at: At { path, ..place.at }, ..place },
+        })
+    }
+
+    pub fn shares(&mut self) -> &[Share] {
+        let changes = Some(shared_folders::change_count());
+        if self.listed_at != changes {
+            self.listed_at = changes;
+            self.shares = self.shared.list();
+        }
+        &self.shares
+    }
+
+    /// Gives the name and the handle of each grant that appears in a folder. Only the app's home has any.
+    pub fn granted_in(&mut self, folder: Opened) -> impl Iterator<Item = (&str, Handle)> {
+        let is_home = folder.volume == VolumeId::Data && folder.handle == VolumeId::Data.top().handle;
+        let shares = if is_home { self.shares() } else { &[] };
+        shares.iter().filter_map(|share| {
+            let name = str::from_utf8(share.path.strip_prefix(b"/data/")?).ok()?;
+            (!name.contains('/')).then_some((name, share.handle))
+        })
     }
 }
 

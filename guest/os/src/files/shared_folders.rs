@@ -1,18 +1,68 @@
 //! Folders of the host that the shell shares. Its replies are checked as a stranger's would be.
 
 use crate::services::Client;
+use crate::setup;
+use alloc::vec::Vec;
+use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
 use pico_abi::{BufferId, Service};
 use pico_services::MAX_TAIL;
 use pico_services::files::{self, Errno, Handle, MAX_PATH, Outcome, Request, Volume};
+use pico_services::session::Setup;
+
+/// No shell shares this many.
+const MAX_SHARES: Handle = 1 << 16;
+
+static CHANGES: AtomicU32 = AtomicU32::new(0);
 
 #[derive(Clone)]
 pub struct SharedFolders {
     client: Client,
 }
 
+#[derive(Clone, PartialEq, Eq)]
+pub struct Share {
+    /// What the app calls the folder.
+    pub path: Vec<u8>,
+    pub handle: Handle,
+}
+
+/// Call it when the user may have granted or revoked a folder.
+pub(crate) fn note_change() {
+    CHANGES.fetch_add(1, Relaxed);
+}
+
+/// What [`SharedFolders::list`] has said holds for as long as this stays the same.
+pub fn change_count() -> u32 {
+    CHANGES.load(Relaxed)
+}
+
+pub(crate) fn may_have_any() -> bool {
+    setup::has(Setup::SHARED_FOLDERS) || change_count() > 0
+}
+
 impl SharedFolders {
     pub fn new(client: Client) -> Self {
         Self { client }
+    }
+
+    /// Returns the folders that are shared now, in the shell's order.
+    pub fn list(&self) -> Vec<Share> {
+        let mut shares = Vec::new();
+        if !may_have_any() {
+            return shares;
+        }
+        let mut path = [0; MAX_PATH];
+        for handle in 0..MAX_SHARES {
+            match self.ask(&Request::Shared(handle), &[], &mut path) {
+                Ok(Outcome::Count(length)) => {
+                    shares.push(Share { path: path[..length as usize].into(), handle })
+                }
+                // That one has been revoked.
+                Err(Errno::BADF) => {}
+                _ => break,
+            }
+        }
+        shares
     }
 
     /// Asks for an open file as a sealed buffer.

@@ -67,6 +67,16 @@ pub fn ask_before_closing(client: &Client) -> Result {
     set(client, Request::AskBeforeClosing, &[])
 }
 
+/// `pixels` are as [`Request::Icon`] takes them.
+pub fn set_icon(client: &Client, pixels: &[u8]) -> Result {
+    set(client, Request::Icon, pixels)
+}
+
+/// Returns the path of the grant with this number.
+pub fn grant_path(client: &Client, grant: u32) -> Result<Vec<u8>> {
+    client.ask_shell(PORT, &Request::GrantPath(grant), &[])
+}
+
 pub fn accept_links(client: &Client) -> Result {
     set(client, Request::AcceptLinks, &[])
 }

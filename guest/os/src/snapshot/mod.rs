@@ -12,9 +12,10 @@ pub(crate) use resume::{resume, set_cpu};
 pub use script::Script;
 pub use segment::{Buffers, Origin, Piece, Trailer, parse};
 
-use crate::files::data;
+use crate::files::{data, shared_folders};
 use crate::local::Local;
 use crate::{display, event_loop, memory, pager, personality, setup};
+use alloc::string::String;
 use alloc::vec::Vec;
 use checkpoint::{Captured, Scope};
 use core::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
@@ -22,6 +23,7 @@ use pico_abi::{BufferId, Service};
 use pico_services::session::Setup;
 use pico_services::snapshots::{FIRST, PORT, Request};
 use pico_sys::{Line, calls};
+use service::PersonalitySegments;
 
 /// Why a snapshot could not be taken, as the user is told.
 type Failure = &'static str;
@@ -69,7 +71,12 @@ enum Purpose {
     Suspend,
     /// A short cut through the app's start-up, for later launches.
     Startup,
+    /// The same, but it holds no picture, and isn't tied to the state of `/data`.
+    DetachedStartup,
 }
+
+/// Is asked, in a container that resumes a snapshot, whether that is right for this launch. An error says why not.
+type Check<'a> = &'a mut dyn FnMut() -> Result<(), String>;
 
 pub(crate) fn init(wanted: Line, work: Line, pages: Line) {
     SNAPSHOTS.wanted_line.set(wanted);
@@ -110,25 +117,45 @@ pub(crate) fn on_exit() {
 /// Offers the shell a start-up snapshot, once. Returns whether it accepts, and then the next [`poll`] takes it.
 pub fn offer_startup() -> bool {
     // The snapshot would hold the names and contents of this launch's grants, and the next may have others.
-    if setup::has(Setup::SHARED_FOLDERS) {
+    if shared_folders::may_have_any() {
         return false;
     }
-    if !setup::has(Setup::SNAPSHOTS) || resume_count() > 0 || SNAPSHOTS.has_offered.swap(true, Relaxed) {
-        return false;
-    }
-    let is_accepted = SNAPSHOTS.work_line.try_with(service::offer) == Some(true);
+    let is_accepted = offer();
     SNAPSHOTS.is_offer_accepted.store(is_accepted, Relaxed);
     is_accepted
 }
 
+/// Takes a start-up snapshot now, if the shell wants one. Returns true in each later launch that begins from it.
+///
+/// Such a launch has no file of `/data` open, and must draw its canvas again. It goes on only if `check` finds that its
+/// files are as the snapshot needs them, and else starts afresh. No static of the runtime's may be in use.
+pub fn take_detached_startup(check: Check<'_>) -> bool {
+    if SNAPSHOTS.is_held_off.load(Relaxed) || !offer() {
+        return false;
+    }
+    take_or_abandon(Purpose::DetachedStartup, check);
+    resume_count() > 0
+}
+
+fn offer() -> bool {
+    if !setup::has(Setup::SNAPSHOTS) || resume_count() > 0 || SNAPSHOTS.has_offered.swap(true, Relaxed) {
+        return false;
+    }
+    SNAPSHOTS.work_line.try_with(service::offer) == Some(true)
+}
+
 /// Takes a snapshot if one is wanted. No static of the runtime's may be in use.
 pub fn poll() {
-    if SNAPSHOTS.is_held_off.load(Relaxed) {
-        return;
+    if !SNAPSHOTS.is_held_off.load(Relaxed)
+        && let Some(purpose) = take_request()
+    {
+        take_or_abandon(purpose, &mut || Ok(()));
     }
-    let Some(purpose) = take_request() else { return };
+}
+
+fn take_or_abandon(purpose: Purpose, check: Check<'_>) {
     let Some(mut line) = SNAPSHOTS.work_line.with(Option::take) else { return };
-    let outcome = held_off(|| take(&mut line, purpose));
+    let outcome = held_off(|| take(&mut line, purpose, check));
     if let Some(personality) = personality::get() {
         personality.after_snapshot();
     }
@@ -167,20 +194,21 @@ fn take_request() -> Option<Purpose> {
 /// Takes a snapshot. It returns in this container, if that is to go on, and in each that resumes the snapshot.
 // Inlined, its large frame would be set up at every turn of the event loop.
 #[inline(never)]
-fn take(line: &mut Line, purpose: Purpose) -> Result<(), Failure> {
+fn take(line: &mut Line, purpose: Purpose, check: Check<'_>) -> Result<(), Failure> {
     if SNAPSHOTS.is_exiting.load(Relaxed) {
         return Err("it has ended");
     }
     if let Some(personality) = personality::get() {
-        personality.before_snapshot();
+        personality.before_snapshot(&mut PersonalitySegments(line))?;
     }
-    let anchor = data::unmount()?;
+    let is_detached = purpose == Purpose::DetachedStartup;
+    let anchor = data::unmount()?.filter(|_| !is_detached);
     let code = pager::code().ok_or("its code can't be fetched")?;
     // Later launches must not hear this one's input.
     if purpose == Purpose::Suspend {
         display::fetch_backlog();
     }
-    let picture = display::picture();
+    let picture = if is_detached { None } else { display::picture() };
     let windows = lazy::save(line, &code)?;
     event_loop::tasks::clear_unused_stacks();
     memory::clear_free_memory();
@@ -193,7 +221,10 @@ fn take(line: &mut Line, purpose: Purpose) -> Result<(), Failure> {
         }
         Captured::Resumed(address) => {
             SNAPSHOTS.resumes.fetch_add(1, Relaxed);
-            resume::restore(address, line, windows, picture);
+            if is_detached {
+                data::forget_open_files();
+            }
+            resume::restore(address, line, windows, picture, check);
         }
     }
     Ok(())

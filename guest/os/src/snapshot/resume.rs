@@ -4,9 +4,10 @@
 use super::lazy::{self, Window};
 use super::script::Script;
 use super::segment::{self, Buffers, Origin, Piece, Trailer};
-use super::{Purpose, SNAPSHOTS, service};
+use super::service::{self, PersonalitySegments};
+use super::{Check, Purpose, SNAPSHOTS};
 use crate::display::{self, Picture};
-use crate::files::{buffers, data};
+use crate::files::{buffers, data, shared_folders};
 use crate::interrupts::{self, OSXSAVE};
 use crate::services::tab;
 use crate::{event_loop, memory, net, pager, personality, report, setup};
@@ -45,7 +46,7 @@ pub(super) fn conditions(anchor: Option<Anchor>, purpose: Purpose) -> Trailer {
         cpu_features: SNAPSHOTS.cpu_features.load(Relaxed),
         has_anchor: anchor.is_some().into(),
         anchor: anchor.unwrap_or_default(),
-        is_startup: (purpose == Purpose::Startup).into(),
+        is_startup: (purpose != Purpose::Suspend).into(),
         has_read_strings: setup::was_read().into(),
         setup: setup::fingerprint(setup::was_read()),
         ..Trailer::default()
@@ -133,11 +134,26 @@ pub(super) fn enter_container(address: Address) {
 }
 
 /// Brings an app back to life in a new container.
-pub(super) fn restore(address: Address, line: &mut Line, windows: Vec<Window>, picture: Option<Picture>) {
+pub(super) fn restore(
+    address: Address,
+    line: &mut Line,
+    windows: Vec<Window>,
+    picture: Option<Picture>,
+    check: Check<'_>,
+) {
     enter_container(address);
     let is_mapped = setup::fetch(line).is_ok() && pager::on_resume() && lazy::restore(windows);
     if !is_mapped {
         unresumable();
+    }
+    shared_folders::note_change();
+    if let Err(cause) = check() {
+        report::fatal(Report::WrongData, format_args!("{cause}"));
+    }
+    if personality::get()
+        .is_some_and(|personality| !personality.restore_memory(&mut PersonalitySegments(line)))
+    {
+        report::fatal(Report::Trapped, format_args!("a part of its snapshot can't be read"));
     }
     report::notify(Report::Started);
     display::on_resume(picture);

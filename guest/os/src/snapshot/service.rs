@@ -1,11 +1,28 @@
 //! Requests to the snapshot service. Each waits for its reply with no turn of the event loop.
 
 use super::Failure;
+use crate::personality::Segments;
 use crate::time::NEVER;
 use pico_abi::{Anchor, BufferId, Envelope, Service};
 use pico_services::snapshots::{PORT, Request};
 use pico_sys::{Line, calls};
 use serde::de::DeserializeOwned;
+
+/// The keys of the personality's segments have these bits set. Those of the OS's windows never have.
+const PERSONALITY_KEYS: u64 = 1 << 62;
+
+pub struct PersonalitySegments<'a>(pub &'a mut Line);
+
+impl Segments for PersonalitySegments<'_> {
+    fn put(&mut self, number: u32, bytes: &[u8]) -> Result<(), Failure> {
+        let segment = calls::seal(bytes).map_err(|_| "it has no memory left to make one")?;
+        put(self.0, PERSONALITY_KEYS | u64::from(number), segment)
+    }
+
+    fn get(&mut self, number: u32) -> Option<BufferId> {
+        get(self.0, PERSONALITY_KEYS | u64::from(number))?.sealed()
+    }
+}
 
 /// Returns whether the shell wants a start-up snapshot.
 pub fn offer(line: &mut Line) -> bool {

@@ -22,6 +22,8 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
             let locale = setup::latest_value("LANG").ok_or(Errno::NOENT)?;
             memory.give(OutBuffer { address, capacity, length_out }, &locale)
         };
+        grant_path(grant: u32, address: u32, capacity: u32, length_out: u32) =>
+            memory.give(OutBuffer { address, capacity, length_out }, &tab::grant_path(&app.process.services, grant)?);
         link_accept() => tab::accept_links(&app.process.services);
         link_get(address: u32, capacity: u32, length_out: u32) =>
             memory.give(OutBuffer { address, capacity, length_out }, &tab::link(&app.process.services)?);

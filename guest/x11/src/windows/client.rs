@@ -18,6 +18,8 @@ const NORMAL: u32 = 1;
 pub struct Client {
     pub window: Window,
     pub title: String,
+    /// Whether the tab has yet to be given the window's present icon.
+    pub(super) has_new_icon: bool,
     pub(super) hints: Hints,
     /// Where the window is now.
     pub(super) area: Area,
@@ -45,6 +47,7 @@ impl Client {
         let client = Self {
             window,
             title: hints::read_title(x, window),
+            has_new_icon: true,
             answers_pings: hints.protocols.contains(&x.atoms.ping),
             hints,
             area,
@@ -235,6 +238,11 @@ impl Client {
         } else {
             x.send(xproto::KillClientRequest { resource: self.window });
         }
+    }
+
+    pub fn centre(&self) -> (u32, u32) {
+        let Area { x, y, width, height } = self.area;
+        ((x + width / 2).max(0) as u32, (y + height / 2).max(0) as u32)
     }
 
     pub fn answers_pings(&self) -> bool {

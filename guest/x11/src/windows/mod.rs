@@ -61,6 +61,17 @@ impl Windows {
         self.clients.iter().find(|client| client.is_interactive())
     }
 
+    /// Returns the principal window, once for each icon that it has.
+    pub fn take_new_icon(&mut self) -> Option<Window> {
+        let client = self.clients.iter_mut().find(|client| client.is_interactive())?;
+        core::mem::take(&mut client.has_new_icon).then_some(client.window)
+    }
+
+    /// The window that the user is working in.
+    pub fn active(&self) -> Option<&Client> {
+        self.index_of(self.focused).map(|index| &self.clients[index]).or(self.principal())
+    }
+
     /// The titles of the windows that are not dialogs.
     pub fn document_titles(&self) -> impl Iterator<Item = &str> {
         self.documents().map(|client| client.title.as_str())
@@ -250,6 +261,7 @@ fn announce(x: &mut Connection) {
         atoms.active_window,
         atoms.frame_extents,
         atoms.fullscreen,
+        atoms.icon,
         atoms.maximized_horizontally,
         atoms.maximized_vertically,
         atoms.move_resize,

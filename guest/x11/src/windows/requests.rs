@@ -41,6 +41,8 @@ impl Windows {
         if titles.contains(&change.atom) {
             client.title = hints::read_title(x, change.window);
             client.arrange_frame(x, &self.style);
+        } else if change.atom == x.atoms.icon {
+            client.has_new_icon = true;
         } else if change.atom == Atom::from(AtomEnum::WM_NORMAL_HINTS) {
             client.hints.size = SizeHints::read(x, change.window);
             client.floating_area = client.hints.size.limit(client.floating_area);

@@ -45,6 +45,7 @@ pub struct RecordingTab {
     pub pixels: Vec<u32>,
     pub frames: usize,
     pub title: String,
+    pub icon: Vec<u8>,
     pub is_unsaved: bool,
     pub cursor: Cursor,
     pub clipboard: String,
@@ -70,6 +71,10 @@ impl Tab for RecordingTab {
 
     fn set_title(&mut self, title: &str) {
         self.title = title.into();
+    }
+
+    fn set_icon(&mut self, pixels: &[u8]) {
+        self.icon = pixels.into();
     }
 
     fn set_unsaved(&mut self, is_unsaved: bool) {

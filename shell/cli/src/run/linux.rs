@@ -55,7 +55,7 @@ pub fn configure(
     {
         set_default(config, "TERM", &terminal);
     }
-    config.folders = Some(layout.folders);
+    config.folders = Some(pico_shell_services::files::fixed(layout.folders));
     Ok(())
 }
 

@@ -34,7 +34,7 @@ pub fn run_wasm(
         if module.is_go {
             shares::set_go_working_folder(&mut shares, &mut config.environment)?;
         }
-        config.folders = shares::open(setup, &shares)?;
+        config.folders = shares::open(setup, &shares)?.map(pico_shell_services::files::fixed);
         Ok(module.image)
     })
 }

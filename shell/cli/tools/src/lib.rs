@@ -1,6 +1,6 @@
 //! `picodesk-tools`: the commands for publishers and for managing a profile, and the compiler.
 //!
-//! `picodesk` executes it, with a command line that it has checked already.
+//! `picodesk` executes it, with its own command line.
 
 mod commands;
 mod compiler;

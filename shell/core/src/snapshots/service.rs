@@ -56,6 +56,8 @@ pub struct SnapshotService {
     port: Arc<Port>,
     is_attached: bool,
     app_key: [u8; 32],
+    /// Where a snapshot of this launch's start-up goes.
+    start: Slot,
     /// The snapshot that the container resumes, and the segments of it that it has asked for.
     reader: Option<Reader>,
     given: HashSet<u64>,
@@ -75,6 +77,7 @@ impl SnapshotService {
         store: &'static Snapshots,
         release: App,
         app_key: [u8; 32],
+        start: Slot,
         reader: Option<Reader>,
     ) -> Result<Self> {
         let (id, port) = kernel.add_service(Service::SNAPSHOTS, Rights::default())?;
@@ -86,6 +89,7 @@ impl SnapshotService {
             port: Arc::new(port),
             is_attached: true,
             app_key,
+            start,
             reader,
             given: HashSet::new(),
             has_started: false,
@@ -206,7 +210,8 @@ impl SnapshotService {
 
     fn accept_offer(&mut self, exchange: Exchange) -> Result<(), Refusal> {
         let has_offered = std::mem::replace(&mut self.has_offered, true);
-        if has_offered || self.capture.is_some() || self.store.has_newer_start(self.release.id()) {
+        if has_offered || self.capture.is_some() || self.store.has_newer_start(self.release.id(), self.start)
+        {
             return Err(Refusal::Needless);
         }
         self.begin(exchange, Purpose::Start)
@@ -253,7 +258,7 @@ impl SnapshotService {
         let pause = Pause { port: self.port.clone(), exchange, goes_on: true };
         let draft = capture.finish(&self.release, anchor);
         let kept = draft.and_then(|draft| match &purpose {
-            Purpose::Start => self.store.keep(draft, &self.release, Slot::Start),
+            Purpose::Start => self.store.keep(draft, &self.release, self.start),
             Purpose::Suspend(slot) => {
                 self.store.keep(draft, &self.release, *slot)?;
                 pause.end_app();

@@ -55,17 +55,15 @@ impl Snapshots {
                 }
             };
         }
-        match self.open_start(app, app_key) {
+        let start = Slot::Start { has_grants: resume.has_grants };
+        match self.open_start(app, app_key, start) {
             Ok(Some(reader)) => {
-                return Ok(Selection {
-                    beginning: Beginning::ShortCut,
-                    resumed: Some((Slot::Start, reader)),
-                });
+                return Ok(Selection { beginning: Beginning::ShortCut, resumed: Some((start, reader)) });
             }
             Ok(None) => {}
             Err(error) => {
                 log::info!("{} goes through its start-up again: {error:#}", app.name());
-                self.discard(app.id(), Slot::Start);
+                self.discard(app.id(), start);
             }
         }
         Ok(Selection { beginning: Beginning::Fresh, resumed: None })
@@ -75,7 +73,7 @@ impl Snapshots {
         if let Err(error) = files::remove_with_empty_folders(&snapshots::path(self.profile, app, slot), 0) {
             log::warn!("{error:#}");
         }
-        if slot != Slot::Start {
+        if !slot.is_start() {
             self.cache.advise(Command::Forget(slot.holder(app)));
         }
     }
@@ -86,7 +84,7 @@ impl Snapshots {
 
     pub(super) fn keep(&self, draft: TemporaryFile, release: &App, slot: Slot) -> Result<()> {
         snapshots::keep(self.profile, draft, release.id(), slot)?;
-        if slot != Slot::Start {
+        if !slot.is_start() {
             // The cache keeps the snapshot's release, whatever updates come.
             let holder = slot.holder(release.id());
             self.cache.advise(Command::Forget(holder));
@@ -96,14 +94,14 @@ impl Snapshots {
     }
 
     /// Whether a later Picodesk has left a snapshot of the app's start-up, which is then left alone.
-    pub(super) fn has_newer_start(&self, app: AppId) -> bool {
-        let Ok(Some(file)) = snapshots::open(self.profile, app, Slot::Start) else { return false };
+    pub(super) fn has_newer_start(&self, app: AppId, slot: Slot) -> bool {
+        let Ok(Some(file)) = snapshots::open(self.profile, app, slot) else { return false };
         read_preamble(&file).is_ok_and(|preamble| preamble.newer_format().is_some())
     }
 
     /// The containers that resume the same file share its pages.
-    fn open_start(&self, app: &App, app_key: &[u8; 32]) -> Result<Option<Reader>> {
-        let Some(file) = snapshots::open(self.profile, app.id(), Slot::Start)? else { return Ok(None) };
+    fn open_start(&self, app: &App, app_key: &[u8; 32], slot: Slot) -> Result<Option<Reader>> {
+        let Some(file) = snapshots::open(self.profile, app.id(), slot)? else { return Ok(None) };
         let preamble = read_preamble(&file)?;
         if preamble.newer_format().is_some() {
             return Ok(None);

@@ -18,8 +18,8 @@ pub enum Slot {
     Tab(u64),
     /// A capsule's, for the next launch.
     Loaded,
-    /// The end of the app's start-up, for every launch.
-    Start,
+    /// The end of the app's start-up, for every launch of its kind.
+    Start { has_grants: bool },
 }
 
 impl Slot {
@@ -27,8 +27,13 @@ impl Slot {
         match self {
             Self::Tab(number) => format!("tab-{number:016x}"),
             Self::Loaded => "loaded".into(),
-            Self::Start => "start".into(),
+            Self::Start { has_grants: false } => "start".into(),
+            Self::Start { has_grants: true } => "start-with-grants".into(),
         }
+    }
+
+    pub fn is_start(self) -> bool {
+        matches!(self, Self::Start { .. })
     }
 
     /// The id under which the cache keeps the release of the snapshot in this slot.
@@ -56,7 +61,7 @@ pub fn keep(profile: &Path, draft: TemporaryFile, app: AppId, slot: Slot) -> Res
     let path = path(profile, app, slot);
     let kept = match slot {
         // A snapshot of start-up that a power cut has damaged is only made again.
-        Slot::Start => draft.rename(&path),
+        Slot::Start { .. } => draft.rename(&path),
         _ => draft.rename_durably(&path).and_then(|()| files::sync_folder(&profile.join(layout::SNAPSHOTS))),
     };
     kept.with_context(|| format!("can't write {}", path.display()))

@@ -7,6 +7,7 @@ mod tab_grants;
 pub use private::private_paths;
 pub use tab_grants::TabGrants;
 
+use parking_lot::Mutex;
 use pico_abi::BufferId;
 use pico_client::Outlet;
 use pico_files::SharedFolders;
@@ -14,6 +15,15 @@ use pico_services::files::{Errno, Handle, MAX_PATH, Outcome, Request, Volume};
 use pico_services::{Exchange, MAX_TAIL};
 use std::fs::File;
 use std::io;
+use std::sync::Arc;
+
+/// What one container is granted. The user may change that while its requests are served.
+pub type Folders = Arc<Mutex<SharedFolders>>;
+
+/// For folders that stay as they are.
+pub fn fixed(folders: SharedFolders) -> Folders {
+    Arc::new(Mutex::new(folders))
+}
 
 /// Makes a file into a sealed buffer that the service's port holds. Only a command with a kernel of its own has one.
 pub type Lender = Box<dyn Fn(File) -> io::Result<BufferId> + Send>;

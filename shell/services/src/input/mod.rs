@@ -101,7 +101,7 @@ impl InputQueue {
 
 /// Whether the event tells of the tab's state, and not of something that the user did in it.
 pub(crate) fn is_news(event: &Event) -> bool {
-    matches!(event.kind, Event::FOCUS | Event::THEME | Event::LINK)
+    matches!(event.kind, Event::FOCUS | Event::THEME | Event::LINK | Event::GRANTS | Event::DROP)
 }
 
 fn is_movement(event: &Event) -> bool {

@@ -24,14 +24,14 @@ pub fn run_command(tab: Arc<Tab>, command: Command) {
     std::thread::spawn(move || {
         let Some(label) = tab.state.lock().label.clone() else { return };
         let setup = &tab.window.setup;
-        let outcome = carry_out(setup, &label, &command);
+        let outcome = carry_out(&tab, &label, &command);
         let is_removed = matches!(command, Command::Remove) && outcome.is_ok();
         let mut details = inspect(setup, &label)
             .unwrap_or_else(|error| Details { message: Some(describe(&error)), ..Details::default() });
         if let Some(message) = outcome.unwrap_or_else(|error| Some(describe(&error))) {
             details.message = Some(message);
         }
-        details.shares = tab.granted.grants.iter().map(describe_grant).collect();
+        details.shares = tab.granted.list().into_iter().map(describe_grant).collect();
         let mut state = tab.state.lock();
         if is_removed {
             state.view.facts.clear();
@@ -41,8 +41,8 @@ pub fn run_command(tab: Arc<Tab>, command: Command) {
     });
 }
 
-fn describe_grant(grant: &Grant) -> (String, bool) {
-    (text::one_line(&grant.host.to_string_lossy(), 300), grant.kind != GrantKind::ReadOnlyFolder)
+fn describe_grant((number, grant): (u32, Grant)) -> (u32, String, bool) {
+    (number, text::one_line(&grant.host.to_string_lossy(), 300), grant.kind != GrantKind::ReadOnlyFolder)
 }
 
 fn describe(error: &anyhow::Error) -> String {
@@ -50,7 +50,8 @@ fn describe(error: &anyhow::Error) -> String {
 }
 
 /// Returns what to tell the user, if anything.
-fn carry_out(setup: &Setup, label: &Label, command: &Command) -> Result<Option<String>> {
+fn carry_out(tab: &Tab, label: &Label, command: &Command) -> Result<Option<String>> {
+    let setup = &tab.window.setup;
     let link: Link = label.link.parse()?;
     let upgrade = |keep| pico_client::ask(setup, Upgrade { link: link.app_link(), keep, trust: false });
     match *command {
@@ -74,6 +75,9 @@ fn carry_out(setup: &Setup, label: &Label, command: &Command) -> Result<Option<S
         Command::Revoke(grant) => {
             setup.profile.known_apps().revoke(AppId(label.app), grant)?;
         }
+        Command::Share(kind) => tab.ask_and_share(kind, &link)?,
+        Command::Unshare(grant) => tab.unshare(grant),
+        Command::CopyFilesOut => return tab.copy_files_out(&link),
         Command::AddToMenu(true) => menu::add(setup, label)?,
         Command::AddToMenu(false) => menu::remove(&link)?,
         _ => {}

@@ -52,3 +52,11 @@ pub fn pick_file(dialog: &Dialog) -> Option<PathBuf> {
         Purpose::Read | Purpose::Edit => native.pick_file(),
     }
 }
+
+pub fn pick_any_file(title: &str) -> Option<PathBuf> {
+    rfd::FileDialog::new().set_title(title).pick_file()
+}
+
+pub fn pick_folder(title: &str) -> Option<PathBuf> {
+    rfd::FileDialog::new().set_title(title).pick_folder()
+}

@@ -86,6 +86,7 @@ impl App for Handle {
                 return tab.screen.gestures().paste(text, Instant::now());
             }
             Command::Paste(_) => return,
+            Command::Drop(path) => return tab.take_drop(path),
             Command::SkipRelease => return tab.skip_release(),
             Command::RevokePointerLock => return tab.screen.pointer_lock().revoke(),
             Command::Wait => tab.screen.forgive_stall(),

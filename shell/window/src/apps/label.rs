@@ -46,8 +46,8 @@ pub fn facts(label: &Label) -> Vec<Fact> {
 }
 
 /// Says that an app has some of the user's files, if it has.
-pub fn granted(grants: &[Grant]) -> Option<Fact> {
-    let name = |grant: &Grant| {
+pub fn granted(grants: &[(u32, Grant)]) -> Option<Fact> {
+    let name = |(_, grant): &(u32, Grant)| {
         Path::new(&grant.host).file_name().unwrap_or(&grant.host).to_string_lossy().into_owned()
     };
     let names = text::one_line(&grants.iter().map(name).collect::<Vec<_>>().join(", "), MAX_NAME);

@@ -13,8 +13,10 @@ mod notices;
 mod places;
 mod services;
 mod session_store;
+mod sharing;
 mod sleep;
 mod tab;
+mod tools;
 mod unsaved;
 mod window;
 

@@ -116,9 +116,14 @@ impl Observer for Tab {
 }
 
 impl Tab {
+    /// Call it when the label, or what the app has been given, has changed.
+    pub fn update_facts(&self, state: &mut State) {
+        let Some(label) = &state.label else { return };
+        state.view.facts = label::facts(label);
+        state.view.facts.extend(label::granted(&self.granted.list()));
+    }
+
     fn note_label(&self, state: &mut State, label: Label) {
-        state.view.facts = label::facts(&label);
-        state.view.facts.extend(label::granted(&self.granted.grants));
         state.view.title = label.title.clone();
         state.view.icon = label.icon.clone().map(Into::into);
         self.window.remember_icon(&state.view.name, state.view.icon.clone());
@@ -134,6 +139,8 @@ impl Tab {
             state.sleep.has_snapshot = false;
         }
         state.label = Some(label);
+        state.icon_count = 0;
+        self.update_facts(state);
     }
 }
 

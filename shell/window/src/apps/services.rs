@@ -16,6 +16,7 @@ use pico_shell_services::display::Screen;
 use pico_shell_services::documents::{Dialog, DocumentHost, Documents, Instance};
 use pico_shell_services::host::WindowServices;
 use pico_shell_services::links;
+use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Instant;
@@ -35,7 +36,7 @@ impl WindowServices for Services {
         match exchange.port {
             tab::PORT => {
                 let (request, tail) = datagram.decode()?;
-                self.serve_tab(outlet, exchange, request, links::text_of(tail)?)?;
+                self.serve_tab(outlet, exchange, request, tail)?;
                 self.tab.window.remote.view_changed();
                 Ok(())
             }
@@ -82,9 +83,10 @@ impl Services {
         outlet: &Outlet,
         exchange: Exchange,
         request: tab::Request,
-        text: &str,
+        tail: &[u8],
     ) -> Result<(), Refusal> {
         let tab = &self.tab;
+        let text = if request == tab::Request::Icon { "" } else { links::text_of(tail)? };
         let link = || text.parse::<Link>().map_err(|_| Refusal::Malformed);
         match request {
             tab::Request::Title => self.set_title(text.trim()),
@@ -103,6 +105,13 @@ impl Services {
             tab::Request::LockPointer(false) => tab.screen.pointer_lock().release(),
             tab::Request::TakeShortcuts(takes) => tab.state.lock().view.takes_shortcuts = takes,
             tab::Request::AskBeforeClosing => tab.state.lock().view.asks_before_closing = true,
+            tab::Request::Icon => self.set_icon(tail)?,
+            tab::Request::GrantPath(wanted) => {
+                let mut grants = tab.granted.list().into_iter();
+                let (_, grant) = grants.find(|(number, _)| *number == wanted).ok_or(Refusal::Unknown)?;
+                outlet.reply(exchange, &(), grant.guest.as_bytes());
+                return Ok(());
+            }
             tab::Request::Link => {
                 let mut state = tab.state.lock();
                 state.sleep.has_new_link = false;
@@ -133,6 +142,20 @@ impl Services {
             _ => text::one_line(title, 100),
         };
         self.tab.update_history(&mut state);
+    }
+
+    /// The controls keep a texture for each icon that they have drawn, so an app may give only a few.
+    fn set_icon(&self, pixels: &[u8]) -> Result<(), Refusal> {
+        if pixels.len() != 4 * tab::ICON_SIDE * tab::ICON_SIDE {
+            return Err(Refusal::Malformed);
+        }
+        let mut state = self.tab.state.lock();
+        if state.icon_count == tab::MAX_ICONS {
+            return Err(Refusal::Full);
+        }
+        state.icon_count += 1;
+        state.view.icon = Some(pixels.into());
+        Ok(())
     }
 
     /// Only the path is the app's to choose: the name and the key stay as they were verified.

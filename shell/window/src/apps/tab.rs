@@ -34,7 +34,7 @@ pub struct Tab {
     first_link: Result<Link, String>,
     /// For a frame, the link of the app that it is in.
     outer_link: Option<String>,
-    /// The user's folders and file that the tab was opened with.
+    /// The user's folders and files that this tab has been given.
     pub granted: TabGrants,
     pub window: Window,
     pub desktop_requests: DesktopRequests,
@@ -54,6 +54,8 @@ pub struct State {
     /// The link that the app was last opened by. The view's may have moved on.
     opened: Option<Link>,
     pub accepts_links: bool,
+    /// How many icons the present container has given the tab.
+    pub icon_count: usize,
     /// The app is only in a tab's history.
     pub is_parked: bool,
     /// The app says that ending it would lose some of the user's work.
@@ -148,11 +150,13 @@ impl Tab {
             Some(_) => TabGrants::load(&window.setup, id),
             None => TabGrants::new(&window.setup, id, start.grants),
         };
+        let has_grants = !granted.list().is_empty();
         let resume = Resume {
             tab: can_be_suspended.then_some(id),
             // What a capsule has brought is for the user to open, and not for an app to put in a frame. Nor would it
             // notice a grant.
-            takes_loaded: can_be_suspended && start.embedding.is_none() && granted.grants.is_empty(),
+            takes_loaded: can_be_suspended && start.embedding.is_none() && !has_grants,
+            has_grants,
         };
         let opener = TabOpener { window: window.clone(), asker_name: state.view.name.clone() };
         let tab = Arc::new(Self {
@@ -228,14 +232,18 @@ impl Tab {
         }
         let theme = if self.window.surroundings().is_dark { "dark" } else { "light" };
         environment.push(format!("PICO_THEME={theme}").into());
+        // Some toolkits read the scale only as they start, so a snapshot of that is of use only at the same scale.
+        environment.push(format!("PICO_SCALE={}", self.screen.size().scale).into());
         let mut flags = session::Setup::CANVAS_TERMINAL | session::Setup::WINDOW;
         if self.window.shared.console.is_some() {
             flags |= session::Setup::LIVE_OUTPUT;
         }
         let resumes = self.state.lock().sleep.has_snapshot;
         LaunchConfig {
-            arguments: grants::arguments(&self.granted.grants).collect(),
-            folders: self.granted.open(&self.window.setup, resumes),
+            arguments: grants::argument(self.granted.list().iter().map(|(_, grant)| grant))
+                .into_iter()
+                .collect(),
+            folders: Some(self.granted.open(&self.window.setup, resumes)),
             environment,
             flags,
             screen: Some(self.screen.clone()),

@@ -6,6 +6,7 @@ use crate::{App, Command, Details};
 use egui::{
     Area, Button, Checkbox, Frame, Grid, Id, Key, Label, Layout, Order, RichText, ScrollArea, Ui, pos2,
 };
+use pico_shell_services::files::grants::GrantKind;
 use std::sync::{Arc, Weak};
 
 const WIDTH: f32 = 520.0;
@@ -80,30 +81,7 @@ impl Panel {
             }
         });
         ui.separator();
-        if !details.shares.is_empty() {
-            ui.weak("Shared with this tab, until you reload it");
-        }
-        for (path, writable) in &details.shares {
-            let rights = if *writable { "read and change" } else { "read" };
-            ui.add(Label::new(format!("{path} ({rights})")).wrap());
-        }
-        if !details.files.is_empty() {
-            ui.weak("Files that you have granted it");
-        } else if details.shares.is_empty() {
-            ui.weak("It has none of your files");
-        }
-        for (grant, path, writable) in &details.files {
-            let row = |ui: &mut Ui| {
-                if ui.button("Revoke").clicked() {
-                    app.command(Command::Revoke(*grant));
-                }
-                ui.weak(if *writable { "read and change" } else { "read" });
-                ui.with_layout(Layout::left_to_right(egui::Align::Center), |ui| {
-                    ui.add(Label::new(path).wrap())
-                });
-            };
-            ui.horizontal(|ui| ui.with_layout(Layout::right_to_left(egui::Align::Center), row));
-        }
+        files(ui, app, details);
         ui.separator();
         let (mut is_kept, mut is_in_menu) = (details.is_kept, details.is_in_menu);
         let keep =
@@ -148,4 +126,48 @@ impl Panel {
         }
         None
     }
+}
+
+/// What the app has of the user's files, and the ways to move files in and out.
+fn files(ui: &mut Ui, app: &dyn App, details: &Details) {
+    if details.shares.is_empty() && details.files.is_empty() {
+        ui.weak("It has none of your files");
+    }
+    if let Some(grant) = grants(ui, "Shared with this tab, until you reload it", &details.shares) {
+        app.command(Command::Unshare(grant));
+    }
+    if let Some(grant) = grants(ui, "Files that you have granted it", &details.files) {
+        app.command(Command::Revoke(grant));
+    }
+    ui.horizontal_wrapped(|ui| {
+        for (name, command) in [
+            ("Share a file…", Command::Share(GrantKind::File)),
+            ("Share a folder…", Command::Share(GrantKind::Folder)),
+            ("Show it a folder, read-only…", Command::Share(GrantKind::ReadOnlyFolder)),
+            ("Copy its own files out…", Command::CopyFilesOut),
+        ] {
+            if ui.button(name).clicked() {
+                app.command(command);
+            }
+        }
+    });
+}
+
+/// Returns the number of the one that the user revokes.
+fn grants(ui: &mut Ui, heading: &str, grants: &[(u32, String, bool)]) -> Option<u32> {
+    if !grants.is_empty() {
+        ui.weak(heading);
+    }
+    let mut revoked = None;
+    for (grant, path, writable) in grants {
+        let row = |ui: &mut Ui| {
+            if ui.button("Revoke").clicked() {
+                revoked = Some(*grant);
+            }
+            ui.weak(if *writable { "read and change" } else { "read" });
+            ui.with_layout(Layout::left_to_right(egui::Align::Center), |ui| ui.add(Label::new(path).wrap()));
+        };
+        ui.horizontal(|ui| ui.with_layout(Layout::right_to_left(egui::Align::Center), row));
+    }
+    revoked
 }

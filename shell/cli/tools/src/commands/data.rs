@@ -4,12 +4,15 @@ use super::Manner;
 use crate::console;
 use crate::copy::Copier;
 use anyhow::{Context, Result, anyhow, bail, ensure};
+use pico_abi::{Anchor, AppId};
+use pico_capsules::{Chain, Secret};
+use pico_client::Connection;
 use pico_data::{Deputy, Session, owner};
 use pico_files::SharedFolders;
 use pico_fs::DataVolume;
-use pico_fs::data::{Fault, Format, Recovery};
+use pico_fs::data::{Fault, Format, Link as _, Recovery};
 use pico_image::{Manifest, Role};
-use pico_messages::requests::Upgrade;
+use pico_messages::requests::{Pause, Paused, Upgrade};
 use pico_names::Link;
 use pico_profile::config::Setup;
 use pico_profile::drafts::{self, DraftName};
@@ -46,7 +49,7 @@ fn copy_out(setup: &Setup, link: &Link, folder: &Path) -> Result<u64> {
             return Err(error).with_context(|| format!("can't open the folder {}", folder.display()));
         }
     };
-    let Exported { mut data, session, is_salvage } = mount_for_export(setup, link)?;
+    let Exported { mut data, session, is_salvage, pause } = mount_for_export(setup, link)?;
     let unwritable = || format!("can't write {}", folder.display());
     // A folder that exists is filled and not replaced, since it may be a mount point or someone's working folder.
     let draft =
@@ -58,6 +61,7 @@ fn copy_out(setup: &Setup, link: &Link, folder: &Path) -> Result<u64> {
     let mut destination = share(SharedFolders::default(), draft.path(), true)?;
     let format = data.medium.format();
     let Copier { files, failures, .. } = Copier::run(&mut data, &mut destination, format, budget);
+    drop(pause);
     ensure!(!lacks_room(&failures), "the disk that holds {} is full\nNothing was copied.", folder.display());
     ensure!(
         failures.is_empty() || !session.has_core_stopped(),
@@ -77,12 +81,20 @@ struct Exported<'a> {
     session: Session<'a>,
     /// The store lacks the app's latest state, and the one that it has is too damaged for `apps recover`.
     is_salvage: bool,
+    /// An app that has its data open stands still until this is dropped.
+    pause: Option<Connection<Pause>>,
 }
 
 fn mount_for_export<'a>(setup: &'a Setup, link: &'a Link) -> Result<Exported<'a>> {
-    let Deputy { store, key, session } = Deputy::of(setup, &owner(setup, link)?)?;
+    let Deputy { mut store, key, session } = Deputy::of(setup, &owner(setup, link)?)?;
+    if store.anchor(None) == Err(pico_abi::Error::Busy)
+        && let Some((pause, anchor)) = pause_holder(setup, session.app, &key)?
+    {
+        let data = DataVolume::mount_at(store, &key, anchor, now).map_err(|fault| session.explain(&fault))?;
+        return Ok(Exported { data, session, is_salvage: false, pause: Some(pause) });
+    }
     let stale = match DataVolume::mount(store, &key, now) {
-        Ok(data) => return Ok(Exported { data, session, is_salvage: false }),
+        Ok(data) => return Ok(Exported { data, session, is_salvage: false, pause: None }),
         Err(fault @ Fault::Bad(BadData::Stale, _)) => fault,
         Err(fault) => return Err(session.explain(&fault)),
     };
@@ -92,7 +104,15 @@ fn mount_for_export<'a>(setup: &'a Setup, link: &'a Link) -> Result<Exported<'a>
         .and_then(|recovery| recovery.filter(|recovery| !recovery.is_whole).ok_or(stale))
         .and_then(|recovery| recovery.salvage(&key, now));
     let data = salvaged.map_err(|fault| session.explain(&fault))?;
-    Ok(Exported { data, session, is_salvage: true })
+    Ok(Exported { data, session, is_salvage: true, pause: None })
+}
+
+/// Has the instance that holds the app's data commit it and stand still. Returns the anchor of what it has committed.
+fn pause_holder(setup: &Setup, app: AppId, key: &[u8; 32]) -> Result<Option<(Connection<Pause>, Anchor)>> {
+    let pause = pico_client::connect(setup, Pause(app.0))?;
+    let (Paused::Captured, [Some(file), _]) = pause.next()? else { return Ok(None) };
+    let snapshot = Chain::single(file.into(), Secret::AppKey(key)).context("can't read its snapshot")?;
+    Ok(snapshot.about().anchor.map(|anchor| (pause, anchor)))
 }
 
 fn make_draft_in(parent: &Path) -> io::Result<DraftName> {

@@ -40,11 +40,11 @@ impl Manner {
     }
 }
 
-pub fn run(cli: Cli) -> Result<u8> {
-    let manner = Manner { json: cli.json, yes: cli.yes };
+pub fn run(Cli { options, command }: Cli) -> Result<u8> {
+    let manner = Manner { json: options.json, yes: options.yes };
     // Not every command needs a profile, and `serve` may be about to write the config.
-    let setup = || Setup::load(cli.config.clone(), cli.isolation);
-    match cli.command {
+    let setup = || Setup::load(options.config.clone(), options.isolation);
+    match command {
         None | Some(Command::Open(_)) => {
             bail!("this program is a part of Picodesk, and opens no links\nRun `picodesk` instead.")
         }
@@ -52,9 +52,9 @@ pub fn run(cli: Cli) -> Result<u8> {
         Some(Command::Run(arguments)) => run::run(&setup()?, arguments),
         Some(Command::Apps(command)) => apps::run(&setup()?, manner, command),
         Some(Command::Cache(command)) => cache::run(&setup()?, manner, command),
-        Some(Command::Profile(command)) => profile::run(manner, command, cli.passphrase_file.as_deref()),
+        Some(Command::Profile(command)) => profile::run(manner, command, options.passphrase_file.as_deref()),
         Some(Command::Capsule(command)) => {
-            capsule::run(&setup()?, manner, command, cli.passphrase_file.as_deref())
+            capsule::run(&setup()?, manner, command, options.passphrase_file.as_deref())
         }
         Some(Command::Doctor { link }) => doctor::run(&setup()?, manner, link.as_ref()),
         Some(Command::Logs { link }) => logs::run(manner, link.as_ref()),

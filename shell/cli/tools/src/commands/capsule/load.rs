@@ -46,7 +46,7 @@ pub fn run(setup: &Setup, manner: Manner, path: &Path, passphrase_file: Option<&
     let core = pico_client::connect(setup, IsRunning(app.id().0))?;
     let (is_running, _) = core.next()?;
     let has_state =
-        is_running || setup.profile.snapshots().slots(app.id()).iter().any(|&slot| slot != Slot::Start);
+        is_running || setup.profile.snapshots().slots(app.id()).iter().any(|slot| !slot.is_start());
     if has_state || setup.profile.known_apps().has_data(app.id()) {
         console::confirm(
             &format!("Replace all that {name} has here with the capsule of {when}?"),

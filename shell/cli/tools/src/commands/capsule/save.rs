@@ -140,7 +140,7 @@ fn newest_snapshot(setup: &Setup, app: &App) -> Result<Option<File>> {
     let newest = snapshots.slots(app.id()).into_iter().find(|slot| match slot {
         Slot::Tab(number) => !closed.contains(number),
         Slot::Loaded => true,
-        Slot::Start => false,
+        Slot::Start { .. } => false,
     });
     newest.map_or(Ok(None), |slot| snapshots.open(app.id(), slot))
 }
