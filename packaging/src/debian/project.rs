@@ -9,7 +9,7 @@ use super::package::Package;
 use super::settings::Settings;
 use super::workshop::Workshop;
 use super::{choice, index, install, programs};
-use crate::description::{self, MAX_DESCRIPTION, MAX_ICON, MAX_TITLE, MAX_VERSION};
+use crate::description::{MAX_DESCRIPTION, MAX_ICON, MAX_TITLE, MAX_VERSION};
 use crate::root::{Owner, Tree};
 use anyhow::{Context, Result, bail};
 use pico_image::{MAX_OPENS, is_file_type};
