@@ -13,6 +13,8 @@ const BUS: &str = "<busconfig><type>session</type><listen>unix:path=@</listen><p
 
 /// AT-SPI's numbers.
 pub const TAB: u32 = 37;
+/// The role of the node that holds an app's own controls.
+const EMBEDDED: u32 = 78;
 const SELECTED: u32 = 23;
 const CHECKED: u32 = 4;
 
@@ -69,8 +71,8 @@ fn root() -> Node {
 }
 
 impl Reader {
-    /// Its sockets go in this folder.
-    pub fn start(folder: &Path) -> Self {
+    /// Its sockets go in this folder, and it types on this X server.
+    pub fn start(folder: &Path, display: &str) -> Self {
         std::fs::write(folder.join("bus.xml"), BUS.replace('@', &format!("{}/bus", folder.display())))
             .unwrap();
         let daemon = Command::new("dbus-daemon")
@@ -87,6 +89,7 @@ impl Reader {
             .unwrap();
         let registry = server("at-spi2-registryd")
             .env_clear()
+            .env("DISPLAY", display)
             .envs([("DBUS_SESSION_BUS_ADDRESS", &session), ("AT_SPI_BUS_ADDRESS", &session)])
             .start();
         eventually("the accessibility registry", || {
@@ -95,10 +98,68 @@ impl Reader {
         Self { bus, session, _servers: [registry, daemon] }
     }
 
+    /// The window's own.
     pub fn controls(&self) -> Vec<Control> {
         let mut found = Vec::new();
         self.walk(&root(), &mut found);
         found
+    }
+
+    /// Those inside the app whose label starts with this.
+    pub fn apps_controls(&self, label: &str) -> Vec<Control> {
+        let is_the_app =
+            |control: &Control| control.role == EMBEDDED && control.name.starts_with(&format!("App {label}"));
+        let mut found = Vec::new();
+        for app in self.controls().into_iter().filter(is_the_app) {
+            self.walk_children(&app.node, &mut found);
+        }
+        found
+    }
+
+    #[track_caller]
+    pub fn find_in_app(&self, label: &str, is_wanted: impl Fn(&Control) -> bool) -> Control {
+        eventually(&format!("a control in {label}"), || {
+            self.apps_controls(label).into_iter().find(&is_wanted)
+        })
+    }
+
+    #[track_caller]
+    pub fn activate(&self, control: &Control) {
+        assert_eq!(self.ask::<bool>(&control.node, "Action", "DoAction", &(0,)), Some(true));
+    }
+
+    pub fn text_of(&self, control: &Control) -> Option<String> {
+        self.ask(&control.node, "Text", "GetText", &(0, -1))
+    }
+
+    /// Puts the caret before a character of a field, and waits for it to be there.
+    #[track_caller]
+    pub fn move_caret(&self, field: &Control, offset: i32) {
+        assert_eq!(self.ask::<bool>(&field.node, "Component", "GrabFocus", &()), Some(true));
+        eventually("the caret to move", || {
+            self.ask::<bool>(&field.node, "Text", "SetCaretOffset", &(offset,))?;
+            let property = ("org.a11y.atspi.Text", "CaretOffset");
+            let caret: OwnedValue =
+                call(&self.bus, &field.node, "org.freedesktop.DBus.Properties", "Get", &property)?;
+            (i32::try_from(caret) == Ok(offset)).then_some(())
+        });
+    }
+
+    /// As a braille keyboard does: by way of the registry.
+    #[track_caller]
+    pub fn type_text(&self, text: &str) {
+        const STRING: u32 = 4;
+        let controller = (root().0, "/org/a11y/atspi/registry/deviceeventcontroller".try_into().unwrap());
+        assert_eq!(
+            self.ask::<()>(&controller, "DeviceEventController", "GenerateKeyboardEvent", &(0, text, STRING)),
+            Some(())
+        );
+    }
+
+    /// Offers a service on the session's bus, as the desktop would.
+    pub fn serve(&self, name: &str, path: &str, service: impl zbus::object_server::Interface) -> Connection {
+        let builder = Builder::address(&*self.session).unwrap();
+        builder.serve_at(path, service).unwrap().name(name).unwrap().build().unwrap()
     }
 
     /// Waits for the first whose name starts with this.
@@ -111,7 +172,7 @@ impl Reader {
 
     #[track_caller]
     pub fn press(&self, name: &str) {
-        assert_eq!(self.ask::<bool>(&self.find(name).node, "Action", "DoAction", &(0,)), Some(true));
+        self.activate(&self.find(name));
     }
 
     /// Its middle, in the window.
@@ -125,7 +186,7 @@ impl Reader {
     /// Waits for a field to have this text.
     #[track_caller]
     pub fn expect_text(&self, name: &str, text: &str) {
-        let read = || self.ask::<String>(&self.find(name).node, "Text", "GetText", &(0, -1));
+        let read = || self.text_of(&self.find(name));
         eventually(&format!("{text:?} in {name}, which had {:?}", read()), || {
             read().filter(|found| found == text)
         });
@@ -157,6 +218,10 @@ impl Reader {
         let (role, is_on) =
             (self.ask(node, "Accessible", "GetRole", &())?, states[0] & (1 << SELECTED | 1 << CHECKED) != 0);
         found.push(Control { name: name.try_into().ok()?, role, is_on, node: node.clone() });
+        if role == EMBEDDED { Some(()) } else { self.walk_children(node, found) }
+    }
+
+    fn walk_children(&self, node: &Node, found: &mut Vec<Control>) -> Option<()> {
         self.ask::<Vec<Node>>(node, "Accessible", "GetChildren", &())?
             .iter()
             .for_each(|child| _ = self.walk(child, found));

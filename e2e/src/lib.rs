@@ -9,6 +9,7 @@ pub mod compilers;
 pub mod debian;
 pub mod dns;
 pub mod doom;
+pub mod dragging;
 pub mod forge;
 pub mod freshness;
 pub mod many;

@@ -45,7 +45,8 @@ impl Machine {
                 .write(&format!("target/wasm32-wasip1/release/{name}.wasm"), fs::read(app(module)).unwrap());
         }
         let runtime = tempfile::tempdir().unwrap();
-        Self { reader: Reader::start(runtime.path()), screen: Xvfb::start(&sandbox), runtime, sandbox }
+        let screen = Xvfb::start(&sandbox);
+        Self { reader: Reader::start(runtime.path(), &screen.display), screen, runtime, sandbox }
     }
 
     /// Returns once the window is open.
@@ -55,6 +56,9 @@ impl Machine {
         xtask.arg("demo").arg(self.sandbox.path("demo")).env_clear();
         xtask.env("PATH", format!("{}:/usr/bin:/bin", self.sandbox.path("bin").display()));
         xtask.env("CARGO_TARGET_DIR", self.sandbox.path("target"));
+        // With no sources, Debian's app is not packed, and no mirror is asked.
+        let apt = format!("Dir::Etc \"{}\";\n", self.sandbox.path("apt").display());
+        xtask.env("APT_CONFIG", self.sandbox.write("apt.conf", apt));
         xtask.env("HOME", self.sandbox.path("user"));
         xtask.env("XDG_RUNTIME_DIR", self.runtime.path());
         xtask.env("DISPLAY", &self.screen.display);
@@ -114,7 +118,7 @@ fn the_other_apps_are_built_only_while_the_window_is_open() {
     });
     machine.close_window(demo);
     assert!(!is_alive(endless_build));
-    machine.expect_builds(&["picodesk", "notes", "paint chat", "sheets reader"]);
+    machine.expect_builds(&["picodesk", "notes", "paint chat", "sheets reader notes"]);
 }
 
 #[test]
@@ -123,7 +127,7 @@ fn the_window_outlasts_a_later_build_that_fails() {
     machine.sandbox.write("status", "1");
     let demo = machine.start_demo();
     demo.expect_error("the demo goes on without building paint and chat");
-    machine.expect_builds(&["picodesk", "notes", "paint chat", "sheets reader"]);
+    machine.expect_builds(&["picodesk", "notes", "paint chat", "sheets reader notes"]);
     machine.reader.expect_tabs(&["*Notes"]);
     machine.close_window(demo);
 }

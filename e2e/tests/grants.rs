@@ -99,8 +99,8 @@ fn a_tab_shows_its_grant_and_keeps_it_into_the_next_window() {
     // In a window, this makes `probe` take commands from its terminal.
     site.link = site.link.replace("#k=", "?script#k=");
     let sockets = tempfile::tempdir().unwrap();
-    let reader = Reader::start(sockets.path());
     let screen = Xvfb::start(&site.sandbox);
+    let reader = Reader::start(sockets.path(), &screen.display);
     let start = |mut command: Command| -> Running {
         let window =
             command.env("DISPLAY", &screen.display).env("DBUS_SESSION_BUS_ADDRESS", &reader.session).start();

@@ -1,4 +1,5 @@
-//! The signed list of a site's apps, from which `pack --previous` learns what else to carry over.
+//! The signed list of a site's apps, from which `pack --previous` learns what else to carry over, and a visitor what
+//! the site offers.
 //!
 //! `docs/publishing.md` has the format.
 
@@ -44,6 +45,8 @@ pub struct Entry {
     pub channels: Vec<Channel>,
     /// The numbers of the releases that the site has, newest first. It is empty in such a list too.
     pub releases: Vec<u64>,
+    /// That of the newest stable release.
+    pub description: Option<String>,
 }
 
 /// A list whose signature matches its contents. Whether to trust the signer is the caller's to decide.
@@ -72,6 +75,8 @@ struct StoredEntry {
     channels: Vec<String>,
     #[serde(default)]
     releases: Vec<u64>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    description: Option<String>,
 }
 
 /// The list is in a format that this release must neither read nor replace.
@@ -157,6 +162,7 @@ impl From<&Entry> for StoredEntry {
             origin,
             channels: entry.channels.iter().map(Channel::to_string).collect(),
             releases: entry.releases.clone(),
+            description: entry.description.clone(),
         }
     }
 }
@@ -177,6 +183,7 @@ impl TryFrom<StoredEntry> for Entry {
             origin,
             channels: stored.channels.iter().map(|channel| channel.parse()).collect::<Result<_, _>>()?,
             releases: stored.releases,
+            description: stored.description,
         })
     }
 }
@@ -194,6 +201,7 @@ mod tests {
             origin,
             channels: vec![Channel::STABLE, "beta".parse().unwrap()],
             releases: vec![7, 5],
+            description: Some("Takes notes".into()),
         };
         AppList::sign(vec![entry], &PublisherKey::generate().unwrap()).unwrap()
     }

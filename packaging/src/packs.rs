@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use blake3::hazmat::HasherExt;
 use fastcdc::v2020::StreamCDC;
 use pico_image::proof::LEAF;
-use pico_image::recipe::{AVERAGE_CHUNK, Chunk, MAX_CHUNK, MIN_CHUNK, Recipe, Run};
+use pico_image::recipe::{AVERAGE_CHUNK, Chunk, MAX_CHUNK, MAX_RUN, MIN_CHUNK, Recipe, Run};
 use pico_image::{Hash, MAX_OBJECT, Object, Part, PartId};
 use rayon::prelude::*;
 use std::collections::HashMap;
@@ -264,6 +264,35 @@ pub fn read(part: &Part, load: &dyn Fn(&Object) -> Result<Vec<u8>>) -> Result<Ve
     let bytes = chunks
         .map(|chunks| recipe.order.iter().map(|&index| chunks[index as usize]).collect::<Vec<_>>().concat());
     bytes.filter(|bytes| PartId::of(bytes) == part.id).context("its packs don't give the bytes that it names")
+}
+
+/// Returns some of a part's chunks, end to end. `indices` ascend.
+pub fn read_chunks(
+    recipe: &Recipe,
+    indices: &[usize],
+    load: &dyn Fn(&Object) -> Result<Vec<u8>>,
+) -> Result<Vec<u8>> {
+    let is_wanted = |index: &usize| indices.binary_search(index).is_ok();
+    let mut bytes = Vec::new();
+    let mut last_pack = None;
+    let mut pack = Vec::new();
+    for (run, chunks) in
+        recipe.run_chunks().filter(|(_, chunks)| chunks.clone().any(|index| is_wanted(&index)))
+    {
+        if last_pack.replace(run.pack) != Some(run.pack) {
+            pack = load(&recipe.packs[run.pack as usize])?;
+        }
+        let unpacked = zstd::bulk::decompress(&pack[run.offset as usize..][..run.size as usize], MAX_RUN)?;
+        let mut rest = unpacked.as_slice();
+        for index in chunks {
+            let chunk =
+                rest.split_off(..recipe.chunks[index].length as usize).context("a run is cut short")?;
+            if is_wanted(&index) {
+                bytes.extend(chunk);
+            }
+        }
+    }
+    Ok(bytes)
 }
 
 #[cfg(test)]

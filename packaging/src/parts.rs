@@ -1,6 +1,7 @@
 //! Writes an image's parts into a site, with the deltas that lead to them.
 
 use crate::drafts::Drafts;
+use crate::file_deltas::{self, FilesPart};
 use crate::image::{Contents, Image};
 use crate::packs::KnownRuns;
 use crate::{delta, packs};
@@ -11,6 +12,8 @@ use rayon::prelude::*;
 
 /// Parts up to this long are worth zstd's slowest level; the rest get one that is thirty times as fast.
 const SMALL_PART: u64 = 16 << 20;
+/// A shorter listing costs little more than its delta would.
+const LONG_LISTING: u64 = 64 << 10;
 
 pub struct Parts<'a> {
     pub drafts: &'a Drafts,
@@ -33,7 +36,7 @@ impl Parts<'_> {
             };
             // Relinking moves every address, so chunks of code are seldom the same twice. Those of files are.
             let deltas = || match contents {
-                Contents::Memory(bytes) if has_deltas(role) && !image.is_draft => {
+                Contents::Memory(bytes) if has_deltas(role, contents.length()) && !image.is_draft => {
                     self.write_deltas(bytes, self.bases(&roles, PartId::of(bytes)))
                 }
                 _ => Ok(Vec::new()),
@@ -66,12 +69,31 @@ impl Parts<'_> {
         Ok(Part { role, id, recipe, deltas: Vec::new(), spans: Vec::new() })
     }
 
+    /// Gives the files of a new release of a Linux app their deltas.
+    pub fn add_file_deltas(&self, manifest: &mut Manifest) -> Result<()> {
+        let Some(new) = FilesPart::of(manifest) else { return Ok(()) };
+        let mut bases: Vec<_> = self.earlier.iter().filter_map(|earlier| FilesPart::of(earlier)).collect();
+        bases.retain(|base| base.part.recipe != new.part.recipe);
+        bases.dedup_by_key(|base| base.part.recipe);
+        bases.truncate(MAX_DELTAS / 2);
+        let patches: Result<Vec<_>> =
+            bases.par_iter().map(|old| file_deltas::patches(self.drafts, old, &new)).collect();
+        let mut deltas = Vec::new();
+        for (base, patch) in patches.context("an earlier release on the site is damaged")?.concat() {
+            deltas.extend(self.store_patch(base, &patch)?);
+        }
+        if let Some(part) = manifest.parts.iter_mut().find(|part| part.role == Role::Files) {
+            part.deltas = deltas;
+        }
+        Ok(())
+    }
+
     /// Gives a part that the site has already the deltas that it lacks.
     pub fn add_deltas(&self, part: &mut Part) -> Result<()> {
         let mut bases = self.bases(&[part.role], part.id);
         bases.retain(|base| part.deltas.iter().all(|delta| delta.base != base.id));
         bases.truncate(MAX_DELTAS - part.deltas.len());
-        if has_deltas(part.role) && !bases.is_empty() {
+        if has_deltas(part.role, part.id.length) && !bases.is_empty() {
             let deltas = self.write_deltas(&self.read(part)?, bases)?;
             part.deltas.extend(deltas);
         }
@@ -94,17 +116,17 @@ impl Parts<'_> {
     }
 
     fn write_deltas(&self, bytes: &[u8], bases: Vec<&Part>) -> Result<Vec<Delta>> {
-        let write = |base: &Part| self.store_delta(base, &delta::patch(&self.read(base)?, bytes)?);
+        let write = |base: &Part| self.store_patch(base.id, &delta::patch(&self.read(base)?, bytes)?);
         let deltas: Result<Vec<_>> = bases.into_par_iter().map(write).collect();
         Ok(deltas?.into_iter().flatten().collect())
     }
 
     /// `None` if the patch is too long for an origin.
-    pub fn store_delta(&self, base: &Part, patch: &[u8]) -> Result<Option<Delta>> {
+    pub fn store_patch(&self, base: PartId, patch: &[u8]) -> Result<Option<Delta>> {
         if patch.len() > MAX_OBJECT as usize {
             return Ok(None);
         }
-        Ok(Some(Delta { base: base.id, patch: self.drafts.store(patch)? }))
+        Ok(Some(Delta { base, patch: self.drafts.store(patch)? }))
     }
 
     pub fn read(&self, part: &Part) -> Result<Vec<u8>> {
@@ -117,8 +139,8 @@ impl Parts<'_> {
     }
 }
 
-fn has_deltas(role: Role) -> bool {
-    matches!(role, Role::Code(_) | Role::Runtime)
+fn has_deltas(role: Role, length: u64) -> bool {
+    matches!(role, Role::Code(_) | Role::Runtime) || role == Role::Listing && length >= LONG_LISTING
 }
 
 fn level(role: Role, length: u64, is_hasty: bool) -> i32 {

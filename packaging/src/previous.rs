@@ -223,6 +223,7 @@ impl Previous<'_> {
             origin,
             channels: Vec::new(),
             releases: Vec::new(),
+            description: None,
         };
         site.entries.insert(name.clone(), entry);
         Ok(())

@@ -106,6 +106,10 @@ impl Site {
             opens: source.opens.clone(),
         };
 
+        if source.linux.is_some() && !image.is_draft {
+            writer.add_file_deltas(&mut manifest)?;
+        }
+
         let last_page = history.heads.first().map(|newest| self.page_of(name, &newest.manifest));
         let page = Page {
             title: source.title.clone(),
@@ -162,7 +166,7 @@ impl Site {
     ) -> Result<()> {
         let history = self.history(name, key)?;
         let entry =
-            Entry { releases: history.numbers_to_keep(keep), ..entry_of(name, &history, keep, origin) };
+            Entry { releases: history.numbers_to_keep(keep), ..self.entry_of(name, &history, keep, origin) };
         self.entries.insert(name.clone(), entry.clone());
         self.write_list(key, &entry)?;
         self.drafts.commit()?;
@@ -210,16 +214,29 @@ impl Site {
             match History::read(&self.drafts.folders(), &name, None) {
                 Ok(history) => {
                     let origin = history.heads.first().map(|newest| self.origin_of(&name, &newest.block()));
-                    entries.extend(origin.map(|origin| entry_of(&name, &history, kept, origin)));
+                    entries.extend(origin.map(|origin| self.entry_of(&name, &history, kept, origin)));
                 }
                 Err(error) if error.is::<OtherApp>() => log::warn!("{name} isn't listed: {error:#}"),
                 Err(error) => {
                     log::warn!("{error:#}");
-                    entries.push(entry_of(&name, &History::default(), kept, PackedOrigin::Unknown));
+                    entries.push(self.entry_of(&name, &History::default(), kept, PackedOrigin::Unknown));
                 }
             }
         }
         self.write(APP_LIST, &AppList::sign(entries, key)?.encode())
+    }
+
+    fn entry_of(&self, name: &AppName, history: &History, kept: u64, origin: PackedOrigin) -> Entry {
+        let stable = history.heads.iter().find(|head| head.channel.is_stable());
+        Entry {
+            name: name.clone(),
+            release: history.next_number() - 1,
+            kept,
+            origin,
+            channels: history.heads.iter().map(|head| head.channel.clone()).collect(),
+            releases: history.kept.iter().map(|release| release.number).collect(),
+            description: stable.and_then(|head| self.page_of(name, &head.manifest).description),
+        }
     }
 
     pub(crate) fn origin_of(&self, name: &AppName, block: &BootBlock<'_>) -> PackedOrigin {
@@ -284,17 +301,6 @@ impl Site {
 
 fn page_source(package: &PackageSource) -> PageSource {
     PageSource { name: package.name.clone(), version: package.version.clone(), url: package.url.clone() }
-}
-
-fn entry_of(name: &AppName, history: &History, kept: u64, origin: PackedOrigin) -> Entry {
-    Entry {
-        name: name.clone(),
-        release: history.next_number() - 1,
-        kept,
-        origin,
-        channels: history.heads.iter().map(|head| head.channel.clone()).collect(),
-        releases: history.kept.iter().map(|release| release.number).collect(),
-    }
 }
 
 /// In days since 1970. `SOURCE_DATE_EPOCH` stands in for the clock, as in other reproducible builds.

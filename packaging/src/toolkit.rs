@@ -39,7 +39,7 @@ pub fn attach(writer: &Parts<'_>, base: &[u8], image: &Image, parts: &mut [Part]
             }
             _ => return Ok(None),
         };
-        Ok(writer.store_delta(&toolkit.part, &patch)?.map(|delta| (part.role, delta)))
+        Ok(writer.store_patch(toolkit.part.id, &patch)?.map(|delta| (part.role, delta)))
     };
     let deltas: Result<Vec<_>> = parts.par_iter().map(make_delta).collect();
     let deltas: Vec<_> = deltas?.into_iter().flatten().collect();

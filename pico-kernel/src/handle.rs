@@ -1,8 +1,8 @@
 //! The embedder's handle on the coordinator thread.
 
 use crate::coordinator::{Coordinator, Job};
-use crate::{Container, Launch, Options, PortId, Rights, Verified};
-use pico_abi::{AppId, BufferId, Service};
+use crate::{Container, Launch, Options, PortId, Rights, Usage, Verified};
+use pico_abi::{Address, AppId, BufferId, Service};
 use pico_jail::Port;
 use rustix::event::{EventfdFlags, eventfd};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
@@ -82,6 +82,10 @@ impl Kernel {
 
     pub fn start(&self, boot: Verified, launch: Launch) -> io::Result<Container> {
         self.ask(move |coordinator| coordinator.start(&boot, launch))
+    }
+
+    pub fn usage(&self, container: Address) -> io::Result<Usage> {
+        self.ask(move |coordinator| coordinator.usage(container).ok_or(io::ErrorKind::NotFound.into()))
     }
 
     /// Ends a container, or takes any other port off the switch.

@@ -15,4 +15,6 @@ pub use boot::{BootError, Verified};
 pub use handle::Kernel;
 pub use monitor::allowed_system_calls;
 pub use nursery::nursery_main;
-pub use terms::{AppKeys, Container, Exit, HostKey, Isolation, Launch, Limits, Options, PortId, Rights};
+pub use terms::{
+    AppKeys, Container, Exit, HostKey, Isolation, Launch, Limits, Options, PortId, Rights, Usage,
+};

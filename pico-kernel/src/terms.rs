@@ -85,6 +85,13 @@ pub struct Container {
     pub address: Address,
 }
 
+/// What a container uses. Linux has the rest, under its processes' ids.
+pub struct Usage {
+    pub processes: Vec<i32>,
+    /// To and from the outside, since it started.
+    pub network_bytes: u64,
+}
+
 /// How a container ended.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Exit {

@@ -11,7 +11,11 @@ use std::time::Duration;
 
 const FIRST_APP: &str = "notes";
 /// In the order of building, with the quickest first. The apps of a group share one build of their libraries.
-const LATER_APPS: [&[&str]; 3] = [&["paint", "chat"], &["sheets", "reader"], &[C_APP]];
+/// The first app comes again, with its fonts.
+const LATER_APPS: [&[&str]; 4] =
+    [&["paint", "chat"], &[DEBIAN_APP], &["sheets", "reader", FIRST_APP], &[C_APP]];
+/// A package of Debian's, which is packed as it is.
+const DEBIAN_APP: &str = "abiword";
 const C_APP: &str = "bricks";
 const APPS_WITH_FONTS: [&str; 2] = ["sheets", "reader"];
 const HOST: &str = "demo.test";
@@ -68,7 +72,7 @@ pub fn run(folder: &Path) -> Result {
     if !demo.folder.join("key").exists() {
         shell::run(demo.picodesk(&["keygen", "key"]).stdout(Stdio::null()).stderr(Stdio::null()))?;
     }
-    let later_apps = LATER_APPS.concat();
+    let later_apps: Vec<_> = LATER_APPS.concat().into_iter().filter(|&app| app != FIRST_APP).collect();
     let earlier_releases: Vec<_> =
         later_apps.iter().chain([&FIRST_APP]).filter(|app| demo.is_on_site(app)).collect();
     demo.pack(FIRST_APP)?;
@@ -116,19 +120,26 @@ fn build(apps: &[&str], window: &mut Background) -> Result {
         system::install(&[system::GAME])?;
         return programs::build_c_apps();
     }
-    let mut build = Background::start(&mut rust_build(apps))?;
-    while build.is_running()? {
-        if !window.is_running()? {
-            return Ok(());
-        }
-        std::thread::sleep(POLL);
+    if !run_while_open(&mut rust_build(apps), window)? {
+        return Ok(());
     }
-    build.finish("Cargo")?;
     if apps.iter().any(|app| APPS_WITH_FONTS.contains(app)) {
         system::install(&[system::GAME])?;
         programs::fetch_font()?;
     }
     Ok(())
+}
+
+/// Returns false if the window is closed first, which ends the command.
+fn run_while_open(command: &mut Command, window: &mut Background) -> Result<bool> {
+    let mut work = Background::start(command)?;
+    while work.is_running()? {
+        if !window.is_running()? {
+            return Ok(false);
+        }
+        std::thread::sleep(POLL);
+    }
+    work.finish(&command.get_program().to_string_lossy()).map(|()| true)
 }
 
 /// The programs of the package `picodesk`, in order.
@@ -179,6 +190,9 @@ impl Demo {
 
     /// Builds and publishes a group of the later apps, unless the window is closed first.
     fn add(&self, apps: &[&str], window: &mut Background) -> Result {
+        if apps == [DEBIAN_APP] {
+            return self.add_debian_app(window);
+        }
         build(apps, window)?;
         for app in apps {
             if !window.is_running()? {
@@ -191,6 +205,22 @@ impl Demo {
             }
             eprintln!("{} is ready.", link(app));
         }
+        Ok(())
+    }
+
+    /// It is packed once. Its packages come from this machine's own mirror.
+    fn add_debian_app(&self, window: &mut Background) -> Result {
+        if !self.is_on_site(DEBIAN_APP) {
+            let project = self.scratch.join(DEBIAN_APP);
+            let _ = fs::remove_dir_all(&project);
+            let mut new = self.picodesk(&["new", "--debian", DEBIAN_APP]);
+            let mut pack =
+                self.picodesk(&["pack", "--fast", "--key", "key", "--host", HOST, "--out", "site"]);
+            if !run_while_open(new.arg(&project), window)? || !run_while_open(pack.arg(&project), window)? {
+                return Ok(());
+            }
+        }
+        eprintln!("{} is ready.", link(DEBIAN_APP));
         Ok(())
     }
 
@@ -221,6 +251,8 @@ impl Demo {
         for (path, name) in inputs.iter().filter(|(path, _)| path.exists()) {
             shell::run(Command::new("cp").arg("-r").arg(path).arg(project.join(name)))?;
         }
+        // The first app is packed before its fonts have been fetched.
+        fs::create_dir_all(project.join("files"))?;
         shell::run(self.picodesk(&["pack", "--key", "key", "--host", HOST, "--out", "site"]).arg(project))?;
         Ok(fs::write(stamp, format!("{times:?}"))?)
     }

@@ -24,7 +24,7 @@ const USAGE: &str = "usage: cargo xtask demo [FOLDER] | dist [FOLDER] | build | 
 const ISOLATION: &str = "PICODESK_TEST_ISOLATION";
 const WASM: &str = "wasm32-wasip1";
 /// The crates of `guest/` and of `sample-apps/` whose tests run on the host.
-const TESTED_GUEST_CRATES: &[&str] = &["pico-os", "pico-terminal", "pico-x11", "pico-linux"];
+const TESTED_GUEST_CRATES: &[&str] = &["pico-os", "pico-terminal", "pico-x11", "pico-atspi", "pico-linux"];
 const TESTED_SAMPLE_CRATES: &[&str] = &["sheets-workbook", "paint"];
 /// Tests that each take minutes of CPU. `compat` runs them, and so does `test` if it is given a filter.
 const LONG_TESTS: &[&str] = &[
@@ -34,6 +34,8 @@ const LONG_TESTS: &[&str] = &[
     "debians_abiword",
     "the_whole_of_",
     "debians_gimp",
+    "debians_inkscape",
+    "debians_netsurf",
     "game::doom",
     "cxx_builds_a_muparser",
     "the_python_sample",
@@ -173,8 +175,16 @@ fn lint() -> Result {
     clippy("sample-apps", &["--target", WASM])?;
     unported::lint()?;
     // Apart, since the runtime's features would give the others a heap.
-    let runtime =
-        ["pico-runtime", "pico-wasm", "pico-wasm-base", "pico-os", "pico-fs", "pico-terminal", "pico-x11"];
+    let runtime = [
+        "pico-runtime",
+        "pico-wasm",
+        "pico-wasm-base",
+        "pico-os",
+        "pico-fs",
+        "pico-terminal",
+        "pico-x11",
+        "pico-atspi",
+    ];
     clippy("guest", &packages(&runtime).collect::<Vec<_>>())?;
     clippy("guest", &["--package", "pico-component", "--package", "pico-component-runtime"])?;
     clippy("guest", &["--package", "pico-linux", "--package", "pico-linux-runtime"])?;

@@ -68,12 +68,12 @@ fn build_c_app(name: &str, folder: &Path) -> Result {
     freshness::record_sources(&module, &[folder.to_owned(), headers])
 }
 
-/// Puts the fallback fonts of the reader and of Sheets, with their licences, in `target/sample-files/APP`, to be
+/// Puts the fallback fonts of Notes, the reader and Sheets, with their licences, in `target/sample-files/APP`, to be
 /// packed as each one's `/app`.
 pub fn fetch_font() -> Result {
     fetch_one("cjk-font", CJK_FONT)?;
     let cjk = folder("cjk-font");
-    for app in ["reader", "sheets"] {
+    for app in ["notes", "reader", "sheets"] {
         add_font_file(
             app,
             &cjk.join("noto_cjk_sans_otc/NotoSansCJK-Regular.ttc"),
@@ -85,12 +85,14 @@ pub fn fetch_font() -> Result {
     fetch_one("script-fonts", SCRIPT_FONTS)?;
     let scripts = folder("script-fonts");
     let licence = scripts.join("manimgx_fonts-2026.9.26.post1.dist-info/licenses/LICENSE");
-    add_font_file("sheets", &licence, "LICENSE-scripts")?;
-    for entry in fs::read_dir(scripts.join("manimgx_fonts"))? {
-        let entry = entry?;
-        let name = entry.file_name().to_string_lossy().replace("[wght]", "");
-        if name.starts_with("NotoSans") && !name.contains("Italic") {
-            add_font_file("sheets", &entry.path(), &name)?;
+    for app in ["notes", "sheets"] {
+        add_font_file(app, &licence, "LICENSE-scripts")?;
+        for entry in fs::read_dir(scripts.join("manimgx_fonts"))? {
+            let entry = entry?;
+            let name = entry.file_name().to_string_lossy().replace("[wght]", "");
+            if name.starts_with("NotoSans") && !name.contains("Italic") {
+                add_font_file(app, &entry.path(), &name)?;
+            }
         }
     }
     Ok(())

@@ -8,17 +8,20 @@ use crate::release::Release;
 use crate::store::PartKey;
 use fastcdc::v2020::FastCDC;
 use pico_image::recipe::{AVERAGE_CHUNK, MAX_CHUNK, MIN_CHUNK, Recipe};
-use pico_image::{Delta, MAX_DELTA_PART, Part, PartId, call_targets};
+use pico_image::{Delta, MAX_DELTA_PART, Part, PartId, Role, call_targets};
 use std::sync::Arc;
 use zstd::zstd_safe::DCtx;
 
 /// Chunks are stored this many at a time, so that launches get their turn at the store.
-const BATCH: usize = 256;
+pub(super) const BATCH: usize = 256;
 
 impl Cache {
     /// The smallest patch whose base is here. The one from a toolkit to the code is left out: it is too large to
-    /// hold up a page fault.
+    /// hold up a page fault. Those of files are of other kinds.
     pub(super) fn best_delta(&self, release: &Release, part: &Part) -> Result<Option<(Delta, PartKey)>> {
+        if part.role == Role::Files {
+            return Ok(None);
+        }
         let mut deltas: Vec<_> = part
             .deltas
             .iter()
@@ -73,7 +76,7 @@ impl Cache {
 }
 
 /// `capacity` is all the memory that a patch can make zstd use.
-fn decompress(old: &[u8], patch: &[u8], capacity: usize) -> Option<Vec<u8>> {
+pub(super) fn decompress(old: &[u8], patch: &[u8], capacity: usize) -> Option<Vec<u8>> {
     let mut new = Vec::with_capacity(capacity);
     let mut context = DCtx::create();
     context.ref_prefix(old).ok()?;

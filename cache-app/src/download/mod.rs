@@ -2,6 +2,7 @@
 
 mod claims;
 mod delta;
+mod files;
 mod runs;
 mod toolkit;
 
@@ -15,7 +16,7 @@ use crate::plan::Plan;
 use crate::release::Release;
 use crate::store::PartKey;
 use pico_image::recipe::Recipe;
-use pico_image::{Object, Part};
+use pico_image::{Object, Part, Role};
 use std::collections::HashSet;
 use std::ops::Range;
 use std::sync::Arc;
@@ -35,6 +36,17 @@ impl Cache {
         if !runs.is_empty() {
             // Short of room, a running app goes over the limit until it ends.
             self.make_room(runs.iter().map(|run| run.unpacked).sum())?;
+            if part.role == Role::Files
+                && !part.deltas.is_empty()
+                && range.start == 0
+                && range.end >= release.required_length(part)
+            {
+                let cost = runs.iter().map(|missing| u64::from(missing.run.size)).sum();
+                if let Err(fault) = self.patch_chunks(release, part, &plan, cost, &transfer) {
+                    log::info!("an app's files are fetched without the help of its last release: {fault}");
+                }
+                runs = self.missing_runs(&plan, range.clone())?;
+            }
             self.fetch_runs(release, &plan, &mut runs, &transfer)?;
         }
         let store = self.store.lock();
@@ -112,8 +124,17 @@ impl Cache {
     }
 
     fn fetch_plan(&self, release: &Release, part: &Part, transfer: &Arc<Transfer>) -> Result<Plan> {
-        let recipe = Recipe::parse(&self.fetch_object(release, &part.recipe, transfer)?, &part.id);
-        let recipe = recipe.and_then(|recipe| {
+        let patched =
+            if part.role == Role::Files { self.patch_recipe(release, part, transfer) } else { Ok(None) };
+        let bytes = match patched {
+            Ok(Some(bytes)) => bytes,
+            Ok(None) => self.fetch_object(release, &part.recipe, transfer)?,
+            Err(fault) => {
+                log::info!("a recipe is fetched without the help of the last one: {fault}");
+                self.fetch_object(release, &part.recipe, transfer)?
+            }
+        };
+        let recipe = Recipe::parse(&bytes, &part.id).and_then(|recipe| {
             if recipe.runs.is_empty() { Err(pico_image::Invalid::Damaged) } else { Ok(recipe) }
         });
         recipe

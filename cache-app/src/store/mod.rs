@@ -182,6 +182,30 @@ impl Store {
             .and_then(|(_, bytes)| Recipe::parse(&bytes, part).ok()))
     }
 
+    /// A recipe's bytes, which the caller must not trust.
+    pub fn recipe_with_hash(&self, hash: &Hash) -> Result<Option<Vec<u8>>> {
+        self.sql(|index| {
+            index
+                .query_row("SELECT recipe FROM recipes WHERE checksum = ?", [hash], |row| row.get(0))
+                .optional()
+        })
+    }
+
+    /// The recipe of a part that claims to be these bytes, whole or not.
+    pub fn any_recipe_of(&self, id: &PartId) -> Result<Option<Recipe>> {
+        let query = "SELECT key FROM parts WHERE hash = ? AND length = ? ORDER BY used DESC";
+        let row = params![id.hash, id.length.cast_signed()];
+        let key = self.sql(|index| index.query_row(query, row, |row| row.get(0).map(PartKey)).optional())?;
+        key.map_or(Ok(None), |key| self.recipe(key, id))
+    }
+
+    pub fn read_chunk(&self, chunk: &Chunk) -> Result<Option<Vec<u8>>> {
+        let Some(offset) = self.find(chunk)? else { return Ok(None) };
+        let mut bytes = vec![0; chunk.length as usize];
+        self.heap.file.read_exact_at(&mut bytes, offset)?;
+        Ok(Some(bytes))
+    }
+
     pub fn add_recipe(&mut self, part: &Part, recipe: &Recipe) -> Result {
         let (key, bytes) = (PartKey::from(part).0, recipe.encode());
         self.transaction(|index| {

@@ -11,3 +11,4 @@ mod repository;
 mod sharing;
 mod trust;
 mod unpacking;
+mod updates;

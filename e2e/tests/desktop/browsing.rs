@@ -86,7 +86,7 @@ fn history_bookmarks_and_the_theme_outlast_the_window() {
     desk.reader.find("Remove bookmark");
     let mut app = desk.puppet("puppet");
     assert_eq!(app.ask("surroundings"), "false None");
-    desk.reader.press("Menu");
+    desk.pick_from_menu("Settings");
     desk.click(desk.reader.place("Dark"));
     app.until(Event::THEME, 1u32);
     desk.quit();

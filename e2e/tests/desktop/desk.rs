@@ -48,10 +48,11 @@ impl Desk {
             .text();
         std::fs::set_permissions(sandbox.write("bin/zenity", ZENITY), std::fs::Permissions::from_mode(0o755))
             .unwrap();
+        let screen = Xvfb::with_size(&sandbox, size);
         Self {
             window: None,
-            reader: Reader::start(runtime.path()),
-            screen: Xvfb::with_size(&sandbox, size),
+            reader: Reader::start(runtime.path(), &screen.display),
+            screen,
             origin: Some(origin),
             listener: TcpListener::bind("127.0.0.1:0").unwrap(),
             runtime,
@@ -208,6 +209,42 @@ impl Desk {
         eventually(&format!("{:.80?} on the clipboard, which had {:.80?}", text, read()), || {
             (read() == text).then_some(())
         });
+    }
+
+    /// What `xclip` reads with these options.
+    pub fn xclip(&self, options: &[&str]) -> Vec<u8> {
+        self.join(Command::new("xclip").arg("-o").args(options)).run().stdout
+    }
+
+    /// Has `xclip` offer a file, for as long as the result is kept.
+    pub fn offer(&self, options: &[&str], file: &str) -> Running {
+        let owner = self.join(Command::new("xclip").arg("-quiet").args(options).arg(self.path(file))).start();
+        eventually("the offer", || (self.xclip(options) == self.read(file)).then_some(()));
+        owner
+    }
+
+    /// Drags a file from another program, by the XDND protocol, and drops it on the window.
+    pub fn drop_file(&self, file: &str) {
+        pico_e2e::dragging::drop_file(&self.screen.display, self.windows()[0].0, &self.path(file));
+    }
+
+    /// Each window's id and title.
+    pub fn windows(&self) -> Vec<(u32, String)> {
+        let ask = |words: &[&str]| {
+            String::from_utf8(self.join(Command::new("xdotool").args(words)).run().stdout).unwrap()
+        };
+        let ids = ask(&["search", "--onlyvisible", "--name", "Picodesk$"]);
+        ids.lines()
+            .map(|id| {
+                (id.parse().unwrap(), ask(&["getwindowname", id]).trim_end().replace(" - Picodesk", ""))
+            })
+            .collect()
+    }
+
+    /// Picks an item of the window's menu.
+    pub fn pick_from_menu(&self, item: &str) {
+        self.reader.press("Menu");
+        self.reader.press(item);
     }
 
     /// It is there for as long as the result is kept.

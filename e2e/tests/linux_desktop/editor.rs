@@ -51,3 +51,33 @@ fn unsaved_work_outlasts_a_restart_of_the_shell() {
     expect_file(&desk, "note", "typed é, resumed");
     desk.still_canvas().keep("linux-resumed");
 }
+
+#[test]
+fn a_screen_reader_reads_its_text_and_presses_its_buttons() {
+    const APP: &str = "demo.test/app · verified";
+    let desk = launch::new_desk("desktop", true);
+    desk.write("note", "on disk");
+    launch::open(&desk, ["--file", "note"]);
+    let reader = &desk.reader;
+    let text = reader.find_in_app(APP, |control| reader.text_of(control).as_deref() == Some("on disk"));
+    reader.move_caret(&text, 3);
+    reader.type_text("the ");
+    desk.expect_title("*note");
+    desk.keys("ctrl+q");
+    reader.activate(&reader.find_in_app(APP, |control| control.name == "Yes"));
+    expect_file(&desk, "note", "on the disk");
+}
+
+#[test]
+fn a_dropped_file_is_opened_and_saved() {
+    let desk = launch::desk_with("desktop");
+    desk.write("note", "");
+    desk.write("papers/dropped", "dropped");
+    launch::open(&desk, ["--file", "note"]);
+    desk.expect_title("note");
+    desk.drop_file("papers/dropped");
+    desk.expect_title("dropped");
+    desk.type_text("was ");
+    desk.keys("ctrl+s");
+    expect_file(&desk, "papers/dropped", "was dropped");
+}

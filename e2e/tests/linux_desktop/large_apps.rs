@@ -1,6 +1,7 @@
-//! GIMP and AbiWord. These tests are long.
+//! GIMP, AbiWord, Inkscape and NetSurf. These tests are long.
 
 use crate::launch::{self, expect_title_with};
+use pico_e2e::origin::Origin;
 use pico_e2e::process::{Run, eventually};
 use pico_e2e::screen::Picture;
 use std::process::Command;
@@ -83,4 +84,47 @@ fn debians_abiword_saves_an_edit_to_a_granted_docx() {
         text.contains("Original typed pasted").then_some(())
     });
     desk.screen.picture().keep("linux-abiword");
+}
+
+#[test]
+fn debians_inkscape_saves_a_rectangle_that_is_drawn_in_a_granted_svg() {
+    let desk = launch::desk_with("long/inkscape");
+    desk.write("drawing.svg", r#"<svg xmlns="http://www.w3.org/2000/svg" width="300" height="200"/>"#);
+    launch::open(&desk, ["--file", "drawing.svg"]);
+    expect_title_with(&desk, &["drawing.svg"]);
+    desk.still_canvas();
+    desk.click((450, 400));
+    desk.keys("r");
+    desk.still_canvas();
+    desk.input("mousemove 350 350 mousedown 1 sleep 0.3 mousemove 400 400 sleep 0.3 mousemove 550 480 sleep 0.3 mouseup 1");
+    expect_title_with(&desk, &["*drawing.svg"]);
+    desk.keys("ctrl+s");
+    eventually("the rectangle in the file", || {
+        String::from_utf8(desk.read("drawing.svg")).ok().filter(|svg| svg.contains("<rect"))
+    });
+    desk.still_canvas().keep("linux-inkscape");
+}
+
+#[test]
+fn debians_netsurf_follows_a_link_on_an_https_site() {
+    let desk = launch::desk_with("long/netsurf-gtk");
+    desk.write(
+        "web/first.html",
+        "<html><title>First page</title><a href=second.html style='font-size: 200px'>Onward</a></html>",
+    );
+    desk.write("web/second.html", "<html><title>Second page</title><h1>You have arrived</h1></html>");
+    let site = Origin::serve_folder(&desk, "web");
+    site.misbehave(|_, response| response.headers.push("Content-Type: text/html".into()));
+    desk.write("files/tls.pem", desk.read("tls.pem"));
+    desk.write("files/.config/netsurf/Choices", "ca_bundle:/data/tls.pem\n");
+    desk.picodesk(["apps", "update", "demo.test/app"]).run().succeeded();
+    desk.picodesk(["apps", "import", "demo.test/app", "files"]).run().succeeded();
+    desk.show("app");
+    desk.keys("ctrl+l");
+    desk.type_text(&format!("{}first.html\n", site.url.replace("127.0.0.1", "origin.test")));
+    expect_title_with(&desk, &["First page"]);
+    desk.still_canvas();
+    desk.click((200, 320));
+    expect_title_with(&desk, &["Second page"]);
+    desk.still_canvas().keep("linux-netsurf");
 }

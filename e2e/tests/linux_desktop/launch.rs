@@ -9,8 +9,16 @@ use std::fs::{self, File};
 
 /// Returns a desktop with an empty window, whose site has the set as `app`.
 pub fn desk_with(set: &str) -> Desk {
+    new_desk(set, false)
+}
+
+pub fn new_desk(set: &str, has_screen_reader: bool) -> Desk {
     let mut desk = Desk::bare(&[], Xvfb::WINDOW);
     publish(&desk, set);
+    if !has_screen_reader {
+        // Only the test reads the window's controls, and apps run as they do for most users.
+        desk.write("home/places.json", r#"{"format":1,"hides_screen_reader":true}"#);
+    }
     desk.start(&[]);
     desk
 }

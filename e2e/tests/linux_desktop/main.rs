@@ -5,6 +5,7 @@
 #[path = "../desktop/desk.rs"]
 mod desk;
 mod editor;
+mod instant_start;
 mod large_apps;
 mod launch;
 #[allow(dead_code)]

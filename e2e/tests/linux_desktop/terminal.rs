@@ -62,3 +62,28 @@ fn an_idle_app_never_wakes() {
         (wakings(container) == before).then_some(())
     });
 }
+
+#[test]
+fn a_pdf_that_is_given_to_lp_reaches_the_desktop() {
+    let desk = launch::desk_with("desktop");
+    let viewer = desk.write("bin/xdg-open", "#!/bin/sh\ncp \"$1\" viewed\n");
+    fs::set_permissions(viewer, fs::Permissions::from_mode(0o755)).unwrap();
+    run(&desk, "printf %%PDF-1.4 >page.pdf; lp -n 2 page.pdf");
+    desk.reader.press("Print…");
+    expect_file(&desk, "viewed", "%PDF-1.4");
+}
+
+#[test]
+fn a_revoked_folder_leaves_the_apps_home() {
+    let desk = launch::desk_with("desktop");
+    run(
+        &desk,
+        "printf ready >state; cd; read line; ls >/tmp/names; printf '\\033]0;has %s.\\007' \"$(cat /tmp/names)\"",
+    );
+    expect_file(&desk, "shared/state", "ready");
+    desk.reader.press("Has your files: shared");
+    desk.reader.press("Revoke");
+    desk.reader.find("It has none of your files");
+    desk.keys("Escape Return");
+    desk.expect_title("has .");
+}

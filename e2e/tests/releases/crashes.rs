@@ -19,8 +19,8 @@ struct Window {
 impl Window {
     fn start(world: &World) -> Self {
         let runtime = tempfile::tempdir().unwrap();
-        let reader = Reader::start(runtime.path());
         let screen = Xvfb::with_size(world, Xvfb::WINDOW);
+        let reader = Reader::start(runtime.path(), &screen.display);
         let mut command = world.picodesk([""; 0]);
         command.envs([("DISPLAY", &*screen.display), ("DBUS_SESSION_BUS_ADDRESS", &reader.session)]);
         let process = command.env("XDG_RUNTIME_DIR", runtime.path()).start();

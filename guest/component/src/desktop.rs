@@ -6,9 +6,10 @@ use alloc::string::{String, ToString};
 use alloc::vec::Vec;
 use core::net::Ipv6Addr;
 use pico_abi::KeyScope;
-use pico_os::services::{Chunk, audio, clipboard, documents, links, tab};
+use pico_os::services::{Chunk, accessibility, audio, clipboard, documents, links, printing, tab};
 use pico_os::stdio::InputMode;
 use pico_os::{keys, setup, snapshot};
+use pico_services::clipboard::Format;
 use pico_services::documents::Purpose;
 use wasmtime::component::{ComponentType, Linker, Lower};
 
@@ -16,6 +17,13 @@ wit_enum!(DocumentPurpose {
     "read" Read,
     "edit" Edit,
     "save" Save,
+});
+
+wit_enum!(ClipboardFormat {
+    "text" Text,
+    "html" Html,
+    "picture" Picture,
+    "selection" Selection,
 });
 
 wit_enum!(Scope {
@@ -60,6 +68,8 @@ fn link_tab(linker: &mut Linker<App>) -> wasmtime::Result<()> {
         "time-zone"() -> Result<String> => setup::latest_value("TZ").map(text).ok_or(Error::NotFound);
         "language"() -> Result<String> => setup::latest_value("LANG").map(text).ok_or(Error::NotFound);
         "grant-path"(grant: u32) -> Result<String> => Ok(text(tab::grant_path(&app.process.services, grant)?));
+        "show-edit-menu"() -> Result => Ok(tab::show_edit_menu(&app.process.services)?);
+        "set-accessibility"(tree: Vec<u8>) -> Result => Ok(accessibility::set_tree(&app.process.services, &tree)?);
         "open-frame"(link: String, place: Rect) -> Result<u32> => Ok(tab::open_frame(&app.process.services, &link, place.into())?);
         "move-frame"(frame: u32, place: Rect) -> Result => Ok(tab::move_frame(&app.process.services, frame, place.into())?);
         "close-frame"(frame: u32) -> Result => Ok(tab::close_frame(&app.process.services, frame)?);
@@ -80,8 +90,17 @@ fn link_tab(linker: &mut Linker<App>) -> wasmtime::Result<()> {
 fn link_transfers(linker: &mut Linker<App>) -> wasmtime::Result<()> {
     let mut board = Interface::new(linker, "pico:app/clipboard")?;
     define!(board, |app| {
-        "read"() -> Result<String> => download(&|offset| clipboard::read(&app.process.services, offset)).map(text);
-        "write"(text: String) -> Result => Ok(clipboard::write(&app.process.services, &text)?);
+        "read"() -> Result<String> =>
+            Ok(text(Chunk::join(&|offset| clipboard::read(&app.process.services, Format::Text, offset))?));
+        "write"(text: String) -> Result => Ok(clipboard::write(&app.process.services, Format::Text, text.as_bytes())?);
+        "read-as"(format: ClipboardFormat) -> Result<Vec<u8>> => {
+            let format = Format::from_number(format as u32).ok_or(Error::Invalid)?;
+            Ok(Chunk::join(&|offset| clipboard::read(&app.process.services, format, offset))?)
+        };
+        "write-as"(format: ClipboardFormat, bytes: Vec<u8>) -> Result => {
+            let format = Format::from_number(format as u32).ok_or(Error::Invalid)?;
+            Ok(clipboard::write(&app.process.services, format, &bytes)?)
+        };
     });
     let mut files = Interface::new(linker, "pico:app/documents")?;
     define!(files, |app| {
@@ -91,7 +110,8 @@ fn link_transfers(linker: &mut Linker<App>) -> wasmtime::Result<()> {
         };
         "granted"() -> Result<Vec<Document>> =>
             Ok(text(documents::list(&app.process.services)?).lines().filter_map(Document::parse).collect());
-        "read"(id: u32) -> Result<Vec<u8>> => download(&|offset| documents::read(&app.process.services, id, offset));
+        "read"(id: u32) -> Result<Vec<u8>> => Ok(Chunk::join(&|offset| documents::read(&app.process.services, id, offset))?);
+        "print"(pdf: Vec<u8>) -> Result => Ok(printing::print(&app.process.services, &pdf)?);
         "write"(id: u32, bytes: Vec<u8>) -> Result => Ok(documents::write(&app.process.services, id, &bytes)?);
     });
     let mut sound = Interface::new(linker, "pico:app/audio")?;
@@ -131,21 +151,6 @@ fn link_container(linker: &mut Linker<App>) -> wasmtime::Result<()> {
 
 fn text(bytes: Vec<u8>) -> String {
     String::from_utf8_lossy(&bytes).into()
-}
-
-/// Joins what `read` gives in chunks, by their offsets.
-fn download(read: &dyn Fn(u32) -> pico_os::Result<Chunk>) -> Result<Vec<u8>> {
-    let mut whole = Vec::new();
-    loop {
-        let chunk = read(whole.len() as u32)?;
-        whole.extend(&chunk.bytes);
-        if whole.len() >= chunk.total_length as usize {
-            return Ok(whole);
-        }
-        if chunk.bytes.is_empty() {
-            return Err(Error::Failed);
-        }
-    }
 }
 
 impl Document {

@@ -199,6 +199,26 @@ pub fn read_files(mut offset: u64, mut out: &mut [u8]) {
     }
 }
 
+/// Has the cache bring a range of the files part to the disk. Returns false if that would mean waiting for the network
+/// to come back.
+pub(crate) fn try_to_fetch_files(offsets: Range<u64>) -> bool {
+    let fetch = |pager: &mut Pager| {
+        let files = &mut pager.parts.files;
+        let mut offset = offsets.start;
+        pager.fetcher.gives_up = true;
+        while offset < offsets.end {
+            if files.find(offset).is_none() {
+                files.fetch(&mut pager.fetcher, offset..offsets.end.min(offset + MAX_FETCH));
+            }
+            let Some(found) = files.find(offset) else { break };
+            offset += found.end - found.start;
+        }
+        pager.fetcher.gives_up = false;
+        offset >= offsets.end
+    };
+    with(fetch) == Some(true)
+}
+
 /// Returns a buffer that has the files part from its start to `end`, if the cache has sent one.
 pub fn files_up_to(end: u64) -> Option<BufferId> {
     with(|pager| {

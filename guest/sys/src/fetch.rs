@@ -26,6 +26,8 @@ pub struct Fetcher {
     pub line: Line,
     /// Whether the app's own code has run. From then on it waits out trouble, so as to lose no work.
     pub started: bool,
+    /// Whether trouble with the network gives no bytes, in place of that wait.
+    pub gives_up: bool,
     /// `None` for a local image, which needs no check.
     mac_key: Option<[u8; 32]>,
     waiting: bool,
@@ -64,24 +66,40 @@ impl Text {
 impl Fetcher {
     pub fn new(mut line: Line, head: &Head) -> Self {
         let mac_key = mac_key(&mut line, head);
-        Self { line, started: false, mac_key, waiting: false, fills_window: true, verify: proof::verify }
+        Self {
+            line,
+            started: false,
+            gives_up: false,
+            mac_key,
+            waiting: false,
+            fills_window: true,
+            verify: proof::verify,
+        }
     }
 
     /// For a caller that fetches only whole parts, and maps their buffers itself. A window is used only to check them.
     pub fn for_buffers(mut line: Line, head: &Head) -> Self {
         let mac_key = mac_key(&mut line, head);
         let verify: Verify = |part, _, bytes, _| blake3::hash(bytes) == part.hash;
-        Self { line, started: false, mac_key, waiting: false, fills_window: false, verify }
+        Self { line, started: false, gives_up: false, mac_key, waiting: false, fills_window: false, verify }
     }
 
     /// For a child, which has no key and no cache.
     pub fn idle(line: Line) -> Self {
         let mac_key = Some([0; 32]);
-        Self { line, started: false, mac_key, waiting: false, fills_window: true, verify: proof::verify }
+        Self {
+            line,
+            started: false,
+            gives_up: false,
+            mac_key,
+            waiting: false,
+            fills_window: true,
+            verify: proof::verify,
+        }
     }
 
-    /// Maps checked bytes that cover `range` at `window`. `None` if the cache advises doing without.
-    /// Ends the app if the right bytes can't be had.
+    /// Maps checked bytes that cover `range` at `window`. `None` if the cache advises doing without, or if it
+    /// gives up. Ends the app if the right bytes can't be had.
     ///
     /// # Safety
     /// `window` must have room for the whole part, and whatever was there is lost.
@@ -114,6 +132,7 @@ impl Fetcher {
                     calls::wait(0, now + SECOND / 50);
                     continue;
                 }
+                Miss::Absent | Miss::Trouble(_) if self.gives_up => break None,
                 Miss::Absent => self.wait_out(b"the cache does not answer", now),
                 Miss::Trouble(text) => self.wait_out(text.bytes(), now),
             }

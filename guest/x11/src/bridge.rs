@@ -21,6 +21,7 @@ use x11rb_protocol::protocol::{damage, xfixes};
 
 /// The height of a line of text, in logical pixels.
 const CARET_HEIGHT: u32 = 16;
+const MIDDLE_BUTTON: u32 = 2;
 
 pub struct Bridge {
     x: Connection,
@@ -118,6 +119,9 @@ impl Bridge {
             Event::RESIZE => self.resize(tab)?,
             Event::POINTER_MOVE => self.pointer.move_to(x, event),
             Event::POINTER_DOWN | Event::POINTER_UP => {
+                if event.kind == Event::POINTER_DOWN && event.code == MIDDLE_BUTTON {
+                    self.clipboard.paste_selection(x, tab);
+                }
                 self.pointer.move_to(x, event);
                 self.pointer.set_button(x, event.code as usize, event.kind == Event::POINTER_DOWN);
                 if event.kind == Event::POINTER_UP {
@@ -131,10 +135,8 @@ impl Bridge {
             Event::POINTER_LEAVE => self.pointer.leave(x),
             Event::WHEEL => self.pointer.scroll(x, event),
             Event::KEY_DOWN => {
-                if is_paste(event)
-                    && let Some(text) = tab.read_clipboard()
-                {
-                    self.clipboard.paste(x, text);
+                if is_paste(event) {
+                    self.clipboard.paste(x, tab);
                 }
                 self.keyboard.key_down(x, event);
             }
@@ -168,6 +170,7 @@ impl Bridge {
         self.x.flush()?;
         self.x.receive(false);
         self.handle_server_events(tab);
+        self.clipboard.fetch(&mut self.x, self.pointer.is_dragging());
         self.update_title(tab);
         self.update_cursor(tab);
         if let Some(pixels) = self.windows.take_new_icon().and_then(|window| icon::read(&mut self.x, window))

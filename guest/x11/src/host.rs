@@ -1,8 +1,8 @@
 //! What the bridge needs of the program around it.
 
-use alloc::string::String;
 use alloc::vec::Vec;
 use core::fmt;
+use pico_services::clipboard::Format;
 use pico_services::display::{Rect, Size};
 use pico_services::tab::Cursor;
 
@@ -41,11 +41,11 @@ pub trait Tab {
 
     fn set_caret(&mut self, caret: Rect);
 
-    /// Returns the text that the user has just pasted.
-    fn read_clipboard(&mut self) -> Option<String>;
+    /// Returns what the user has just pasted, if it is to be had in this format.
+    fn read_clipboard(&mut self, format: Format) -> Option<Vec<u8>>;
 
-    /// Returns whether the shell took the text.
-    fn write_clipboard(&mut self, text: &str) -> bool;
+    /// Returns whether the shell took it.
+    fn write_clipboard(&mut self, format: Format, bytes: &[u8]) -> bool;
 
     /// Returns a TrueType font for the titles of dialogs. The bridge asks once, when the first dialog opens.
     fn title_font(&mut self) -> Option<Vec<u8>>;

@@ -1,7 +1,7 @@
 //! The bridge between an X server and a tab.
 //!
 //! The bridge is a client of Xvfb, and its window manager. It carries the server's pixels, the cursor, the title and
-//! copied text to the tab, and the tab's size, input and pasted text to the server. It does no I/O itself: its caller
+//! what is copied to the tab, and the tab's size, input and what is pasted to the server. It does no I/O itself: its caller
 //! implements [`Server`] and [`Tab`], and says what time it is.
 #![no_std]
 

@@ -33,6 +33,10 @@ impl Pointer {
         }
     }
 
+    pub fn is_dragging(&self) -> bool {
+        self.is_down.contains(&true)
+    }
+
     pub fn move_to(&mut self, x: &mut Connection, event: Event) {
         let column = (event.x.max(0) as u32).min(self.screen.width - 1);
         let row = (event.y.max(0) as u32).min(self.screen.height - 1);

@@ -4,7 +4,7 @@ use super::buffers::Account;
 use super::switch::{Link, Peer, Role};
 use super::watchdog::Meter;
 use super::{Coordinator, Source, random};
-use crate::{AppKeys, Container, Exit, Isolation, Launch, Limits, PortId, Verified};
+use crate::{AppKeys, Container, Exit, Isolation, Launch, Limits, PortId, Usage, Verified};
 use pico_abi::{Address, AppId, MAX_BUFFERS, boot};
 use pico_jail::wire::Boot;
 use rustix::event::epoll;
@@ -124,6 +124,19 @@ impl Coordinator {
         let peer = Peer::new(address, link, account, Role::Container(Box::new(running)));
         self.attach(port, Peer { app: identity.app, routes: launch.routes, ..peer })?;
         Ok(Container { port, address })
+    }
+
+    /// Counts the container's children too.
+    pub fn usage(&mut self, address: Address) -> Option<Usage> {
+        let port = *self.tenants.get(&address)?;
+        let children = self.peers.get_mut(&port)?.running()?.children.clone();
+        let mut usage = Usage { processes: Vec::new(), network_bytes: 0 };
+        for member in children.into_iter().chain([port]) {
+            let Some(peer) = self.peers.get_mut(&member) else { continue };
+            usage.network_bytes += peer.network_bytes;
+            usage.processes.extend(peer.running().map(|running| running.process.pid.as_raw_pid()));
+        }
+        Some(usage)
     }
 
     /// Ends a port. A container stays on the switch until its process has gone.

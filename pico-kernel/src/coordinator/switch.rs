@@ -31,6 +31,8 @@ pub(super) struct Peer {
     /// The containers that this one has sent to or heard from.
     pub acquaintances: HashSet<PortId>,
     pub queue: Queue,
+    /// The bytes that it has exchanged with the outside.
+    pub network_bytes: u64,
 }
 
 pub(super) enum Role {
@@ -58,7 +60,7 @@ impl Link {
 impl Peer {
     pub fn new(address: Address, link: Link, account: Account, role: Role) -> Self {
         let (app, routes, acquaintances, queue) = Default::default();
-        Self { address, link, account, role, app, routes, acquaintances, queue }
+        Self { address, link, account, role, app, routes, acquaintances, queue, network_bytes: 0 }
     }
 
     pub fn running(&mut self) -> Option<&mut Running> {
@@ -157,6 +159,11 @@ impl Coordinator {
             file = Some(receiver.account.hold(buffer, share, mark)?);
         }
         receiver.queue.push(from, Parcel { envelope, packet: packet.to_vec(), file });
+        if !header.source.is_local() || !header.destination.is_local() {
+            for end in [from, to] {
+                self.peers.entry(end).and_modify(|peer| peer.network_bytes += packet.len() as u64);
+            }
+        }
         self.flush(to);
         Ok(())
     }

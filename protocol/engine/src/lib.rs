@@ -23,7 +23,8 @@ pub const IMPORTS: [(&str, &str); 2] = [
          app_key attest startup_done resume_count child_prepare child_start child_wait child_cancel child_input \
          child_output unsaved_set time_zone_get language_get scancodes_set pointer_lock canvas_blit canvas_wait \
          terminal_mode_set terminal_size_get terminal_resize_take socket_timeout_set host_try_look_up \
-         tcp_listen_private udp_bind_private",
+         tcp_listen_private udp_bind_private clipboard_read_as clipboard_write_as edit_menu_show print \
+         accessibility_set file_fetch",
     ),
     (
         "wasi_snapshot_preview1",

@@ -62,7 +62,8 @@ impl Object {
     }
 }
 
-/// A zstd frame that gives a part, with an earlier part as its prefix.
+/// A zstd frame that gives a part, with an earlier part as its prefix. Those of a files part give only its recipe or its
+/// changed chunks, as `docs/images.md` describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Delta {
     pub base: PartId,

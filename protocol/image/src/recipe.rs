@@ -11,6 +11,8 @@ pub const AVERAGE_CHUNK: usize = 16 << 10;
 pub const MAX_CHUNK: usize = 64 << 10;
 /// The most that one run may unpack to.
 pub const MAX_RUN: usize = 4 << 20;
+/// The most bytes of chunks that a delta of a files part may make, or be made from.
+pub const MAX_CHANGED_CHUNKS: u64 = 32 << 20;
 /// The most chunks in a part: one for each file allowed, and those of the longest part.
 pub const MAX_CHUNKS: usize = 2 << 20;
 
@@ -103,6 +105,27 @@ impl Recipe {
     pub fn encode(&self) -> Vec<u8> {
         // Writing plain data into a vector can't fail.
         postcard::to_allocvec(self).unwrap_or_default()
+    }
+
+    /// The indices of the chunks that the part's first `length` bytes have, and that `other` lacks.
+    pub fn chunks_not_in(&self, other: &Self, length: u64) -> Vec<usize> {
+        let mut offset = 0;
+        let mut count = 0;
+        for &index in &self.order {
+            if offset >= length {
+                break;
+            }
+            offset += u64::from(self.chunks[index as usize].length);
+            count = count.max(index as usize + 1);
+        }
+        let others: alloc::collections::BTreeSet<&Hash> =
+            other.chunks.iter().map(|chunk| &chunk.hash).collect();
+        (0..count).filter(|&index| !others.contains(&self.chunks[index].hash)).collect()
+    }
+
+    /// The bytes in these chunks.
+    pub fn size_of(&self, indices: &[usize]) -> u64 {
+        indices.iter().map(|&index| u64::from(self.chunks[index].length)).sum()
     }
 
     /// Each run, with the indices of its chunks.

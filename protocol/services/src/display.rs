@@ -139,6 +139,15 @@ impl Event {
     pub const GRANTS: u32 = 17;
     /// The user has dropped a file or a folder on the tab, for the app to open. `code` is the number of its grant.
     pub const DROP: u32 = 18;
+    /// `code` is 1 when a screen reader wants the app's accessibility tree, now and after each change, and else 0.
+    /// Only an app that has sent a tree since it started or resumed gets this. An empty tree will do.
+    pub const SCREEN_READER: u32 = 19;
+    /// A screen reader presses the node whose id is `code`.
+    pub const NODE_PRESS: u32 = 20;
+    /// It gives that node the keyboard.
+    pub const NODE_FOCUS: u32 = 21;
+    /// It selects that node's text, from the character `x` to the caret at the character `y`.
+    pub const NODE_SELECT: u32 = 22;
 
     pub const SHIFT: u32 = 1;
     pub const CONTROL: u32 = 2;

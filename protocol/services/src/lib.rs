@@ -4,6 +4,7 @@
 //! variant at the end, and never change or remove one.
 #![no_std]
 
+pub mod accessibility;
 pub mod audio;
 pub mod cache;
 pub mod children;
@@ -13,6 +14,7 @@ pub mod documents;
 pub mod files;
 pub mod links;
 pub mod network;
+pub mod printing;
 pub mod session;
 pub mod storage;
 pub mod tab;

@@ -48,6 +48,8 @@ pub enum Request {
     Icon,
     /// The reply's tail is the path at which the app finds the grant with this number.
     GrantPath(u32),
+    /// After a right click in a text field: shows the window's menu for text, whose items press the usual keys.
+    EditMenu,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

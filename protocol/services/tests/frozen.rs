@@ -4,7 +4,7 @@
 use pico_abi::{Address, Service};
 use pico_services::files::{self, At};
 use pico_services::{Datagram, Exchange, Refusal, Reply, audio, cache, clipboard, display, documents};
-use pico_services::{links, network, session, snapshots, storage, tab, terminal};
+use pico_services::{accessibility, links, network, printing, session, snapshots, storage, tab, terminal};
 
 const EXCHANGE: Exchange =
     Exchange { from: Address::container(5), to: Service::SHELL.address(), port: 2, id: 0x0a0b_0c0d };
@@ -62,6 +62,15 @@ fn the_last_variant_of_each_message_keeps_its_number() {
     assert_eq!(message(&tab::Request::AskBeforeClosing), [14]);
     assert_eq!(tab::Cursor::Cell as u32, 14);
     assert_eq!(message(&clipboard::Request::Write { offset: 5, last: true }), [1, 5, 1]);
+    assert_eq!(message(&tab::Request::EditMenu), [17]);
+    let selection = clipboard::Format::Selection;
+    assert_eq!(
+        message(&clipboard::Request::WriteAs { format: selection, offset: 5, last: true }),
+        [3, 3, 5, 1]
+    );
+    assert_eq!(message(&accessibility::Request::Write { offset: 5, last: true }), [0, 5, 1]);
+    assert_eq!(size_of::<accessibility::Head>(), 48);
+    assert_eq!(message(&printing::Request::Write { offset: 5, last: true }), [0, 5, 1]);
     assert_eq!(message(&documents::Request::Write { grant: 7, offset: 5, last: true }), [3, 7, 5, 1]);
     assert_eq!(message(&documents::Purpose::Save), [2]);
     assert_eq!(message(&terminal::Request::SetMode(terminal::InputMode::Raw)), [0, 2]);

@@ -181,7 +181,17 @@ impl Notes {
         let room = (ui.available_height() - 2.0 * f32::from(TEXT_MARGIN)).max(row_height);
         let bottom = TEXT_MARGIN + (room % row_height) as i8;
         let frame = Frame::new().inner_margin(egui::Margin { bottom, ..egui::Margin::same(TEXT_MARGIN) });
-        let editor = TextEdit::multiline(&mut note.text).id(id).code_editor().hint_text("# A title");
+        let mut layouter = |ui: &Ui, text: &dyn egui::TextBuffer, width: f32| {
+            let colour = ui.visuals().widgets.inactive.text_color();
+            let galley =
+                ui.fonts_mut(|fonts| fonts.layout(text.as_str().into(), font.clone(), colour, width));
+            pico_egui::shape(ui.ctx(), galley)
+        };
+        let editor = TextEdit::multiline(&mut note.text)
+            .id(id)
+            .code_editor()
+            .hint_text("# A title")
+            .layouter(&mut layouter);
         let editor =
             editor.frame(frame).desired_width(f32::INFINITY).desired_rows((room / row_height) as usize);
         if ScrollArea::vertical().id_salt(id).auto_shrink(false).show(ui, |ui| ui.add(editor)).inner.changed()

@@ -4,7 +4,6 @@ mod book;
 mod draft;
 mod editing;
 mod file;
-mod fonts;
 mod grid;
 mod selection;
 mod tools;
@@ -12,7 +11,6 @@ mod tools;
 use book::Book;
 use editing::Edit;
 use egui::{CentralPanel, CursorIcon, Frame, Modal, Panel, Sense, TextEdit, Ui, vec2};
-use fonts::Fallbacks;
 use grid::Grid;
 use pico_sdk::documents::Document;
 use pico_sdk::{life, links, tab};
@@ -29,7 +27,6 @@ struct Sheets {
     book: Book,
     selection: Selection,
     grid: Grid,
-    fonts: Fallbacks,
     edit: Option<Edit>,
     /// It waits for the user to say what becomes of their changes.
     pending: Option<Step>,
@@ -46,7 +43,6 @@ fn main() -> std::io::Result<()> {
         book: Book::resume().map_err(std::io::Error::other)?,
         selection: Selection::default(),
         grid: Grid::default(),
-        fonts: Fallbacks::default(),
         edit: None,
         pending: None,
         failure: None,
@@ -64,7 +60,6 @@ impl Sheets {
         }
         let before = (self.book.status(), self.messages());
         self.failure.take_if(|_| ui.input(|input| input.pointer.any_pressed()));
-        self.step(ui, Self::load_fonts);
         self.step(ui, Self::ask_about_changes);
         if self.pending.is_none() {
             self.step(ui, Self::take_keys);
@@ -91,7 +86,6 @@ impl Sheets {
             wait.into_iter().for_each(|wait| ui.ctx().request_repaint_after(wait));
             Ok(())
         });
-        self.fonts.find_wanted(ui.ctx());
         tab::set_unsaved(self.book.is_unsaved || self.is_typing());
         if before != (self.book.status(), self.messages()) {
             ui.ctx().request_repaint();
@@ -102,16 +96,6 @@ impl Sheets {
             self.title = title;
             ui.ctx().request_repaint();
         }
-    }
-
-    /// A download waits for as long as the computer is offline, so the user's work is kept first.
-    fn load_fonts(&mut self, ui: &mut Ui) -> Outcome {
-        if !self.fonts.is_any_wanted() {
-            return Ok(());
-        }
-        let kept = self.book.attend(false);
-        self.fonts.load_wanted(ui.ctx());
-        kept.map(drop)
     }
 
     fn messages(&self) -> Vec<String> {

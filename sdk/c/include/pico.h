@@ -24,7 +24,7 @@ typedef struct { uint32_t kind, code; int32_t x, y; uint32_t modifiers; } pico_e
 enum {
     PICO_RESIZE = 1, PICO_POINTER_MOVE, PICO_POINTER_DOWN, PICO_POINTER_UP, PICO_WHEEL, PICO_KEY_DOWN, PICO_KEY_UP,
     PICO_TEXT, PICO_FOCUS, PICO_POINTER_LEAVE, PICO_THEME, PICO_LINK, PICO_RESUME, PICO_POINTER_LOCK, PICO_POINTER_MOTION,
-    PICO_GRANTS = 17, PICO_DROP,
+    PICO_GRANTS = 17, PICO_DROP, PICO_SCREEN_READER, PICO_NODE_PRESS, PICO_NODE_FOCUS, PICO_NODE_SELECT,
 };
 enum { PICO_SHIFT = 1, PICO_CONTROL = 2, PICO_ALT = 4, PICO_REPEAT = 8 };
 // Other keys have their character, in lower case.
@@ -61,6 +61,21 @@ PICO_IMPORT(title_set)(const char *text, uint32_t length);
 PICO_IMPORT(cursor_set)(uint32_t cursor);
 PICO_IMPORT(caret_set)(const pico_rect *rect);
 PICO_IMPORT(unsaved_set)(uint32_t is_unsaved);
+PICO_IMPORT(edit_menu_show)(void);
+
+// Screen readers: see docs/accessibility.md. A tree is its nodes, each followed by its name and its value.
+
+typedef struct { uint32_t id, depth, role, states; pico_rect bounds; uint32_t anchor, caret, name_length, value_length; } pico_node;
+
+enum {
+    PICO_ROLE_GROUP, PICO_ROLE_LABEL, PICO_ROLE_BUTTON, PICO_ROLE_LINK, PICO_ROLE_CHECK_BOX, PICO_ROLE_RADIO_BUTTON,
+    PICO_ROLE_TEXT_FIELD, PICO_ROLE_TEXT_AREA, PICO_ROLE_PASSWORD, PICO_ROLE_TERMINAL, PICO_ROLE_DOCUMENT, PICO_ROLE_IMAGE,
+    PICO_ROLE_SLIDER, PICO_ROLE_COMBO_BOX, PICO_ROLE_PROGRESS_BAR, PICO_ROLE_LIST, PICO_ROLE_LIST_ITEM, PICO_ROLE_MENU,
+    PICO_ROLE_MENU_ITEM, PICO_ROLE_DIALOG, PICO_ROLE_HEADING,
+};
+enum { PICO_STATE_FOCUSED = 1, PICO_STATE_FOCUSABLE = 2, PICO_STATE_PRESSABLE = 4, PICO_STATE_DISABLED = 8, PICO_STATE_ON = 16 };
+
+PICO_IMPORT(accessibility_set)(const void *tree, uint32_t length);
 
 // The values of TZ and LANG. Unlike getenv, these are up to date after a resume.
 
@@ -79,13 +94,19 @@ PICO_IMPORT(frame_open)(const char *link, uint32_t length, const pico_rect *rect
 PICO_IMPORT(frame_move)(uint32_t frame, const pico_rect *rect);
 PICO_IMPORT(frame_close)(uint32_t frame);
 
-// Clipboard, documents and sound
+// Clipboard, documents, printing and sound
 
+enum { PICO_FORMAT_TEXT, PICO_FORMAT_HTML, PICO_FORMAT_PICTURE, PICO_FORMAT_SELECTION };
 enum { PICO_READ, PICO_EDIT, PICO_SAVE };
 enum { PICO_AUDIO_RATE = 48000 };
 
 PICO_IMPORT(clipboard_read)(char *text, uint32_t capacity, uint32_t *length);
 PICO_IMPORT(clipboard_write)(const char *text, uint32_t length);
+PICO_IMPORT(clipboard_read_as)(uint32_t format, void *bytes, uint32_t capacity, uint32_t *length);
+PICO_IMPORT(clipboard_write_as)(uint32_t format, const void *bytes, uint32_t length);
+PICO_IMPORT(print)(const void *pdf, uint32_t length);
+// Fetches all of an open file of /app. It gives EAGAIN where a read would wait for the network to come back.
+PICO_IMPORT(file_fetch)(int fd);
 PICO_IMPORT(document_choose)(uint32_t purpose, const char *name, uint32_t name_length, const char *extensions,
                              uint32_t extensions_length, uint32_t *document);
 PICO_IMPORT(document_list)(char *text, uint32_t capacity, uint32_t *length);

@@ -37,7 +37,11 @@ impl Input {
             Event::KEY_DOWN => {
                 event.modifiers & Event::CONTROL != 0 || !(32..key::LEFT).contains(&event.code)
             }
-            kind => matches!(kind, Event::POINTER_DOWN | Event::POINTER_UP | Event::FOCUS),
+            kind => matches!(
+                kind,
+                Event::POINTER_DOWN | Event::POINTER_UP | Event::FOCUS | Event::NODE_PRESS
+                    ..=Event::NODE_SELECT
+            ),
         };
         let count = self.unread.iter().position(stands_alone).map_or(self.unread.len(), |index| index.max(1));
         Ok(self.unread.drain(..count).collect())
@@ -53,6 +57,10 @@ impl Input {
         ));
         input.viewports.entry(ViewportId::ROOT).or_default().native_pixels_per_point = Some(scale);
         input
+    }
+
+    pub fn add_own(&mut self, event: Option<egui::Event>) {
+        self.next.events.extend(event);
     }
 
     pub fn add(&mut self, event: Event, size: Size, zoom: f32) {

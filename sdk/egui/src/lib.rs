@@ -1,12 +1,17 @@
-//! Runs an egui app on a Picodesk canvas, with input methods, the clipboard, cursors, links and the user's theme.
+//! Runs an egui app on a Picodesk canvas, with input methods, the clipboard, cursors, links, screen readers, fallback
+//! fonts and the user's theme.
 
+mod accessibility;
 mod embed;
+mod fields;
+mod fonts;
 mod input;
 mod output;
 mod surface;
 
 pub use egui;
 pub use embed::Embed;
+pub use pico_text::shape;
 pub use surface::Surface;
 
 use egui::{Context, Id, Ui};

@@ -35,7 +35,12 @@ impl Output {
                     let link = if open.url.contains(':') { open.url } else { links::sibling(&open.url) };
                     if open.new_tab { links::open(&link) } else { links::follow(&link) }
                 }
-                OutputCommand::CopyImage(_) => Ok(()),
+                OutputCommand::CopyImage(image) => {
+                    let pixels =
+                        image.pixels.iter().flat_map(|pixel| pixel.to_srgba_unmultiplied()).collect();
+                    let [width, height] = image.size.map(|side| side as u32);
+                    clipboard::write_picture(&clipboard::Picture { width, height, pixels })
+                }
             };
             done.unwrap_or_else(|error| eprintln!("The shell refused a link or a copy: {error}"));
         }

@@ -1,5 +1,8 @@
 //! The canvas as egui's platform: it gives each pass its input, and shows its output.
 
+use crate::accessibility::Accessibility;
+use crate::fields::Fields;
+use crate::fonts::AppFonts;
 use crate::input::Input;
 use crate::output::Output;
 use egui::{Color32, Context, FullOutput, RawInput, ViewportId};
@@ -18,6 +21,8 @@ pub struct Surface {
     raster: Raster,
     input: Input,
     output: Output,
+    fields: Fields,
+    accessibility: Accessibility,
     background: Color32,
     /// When the last pass took its input.
     began: Instant,
@@ -29,12 +34,15 @@ impl Surface {
     pub fn open(context: &Context) -> io::Result<Self> {
         // Or an idle app would use the CPU.
         context.all_styles_mut(|style| style.visuals.text_cursor.blink = false);
+        pico_text::install(context, AppFonts::default());
         Ok(Self {
             context: context.clone(),
             canvas: Canvas::open()?,
             raster: Raster::default(),
             input: Input::new(),
             output: Output::default(),
+            fields: Fields::default(),
+            accessibility: Accessibility::default(),
             background: Color32::BLACK,
             began: Instant::now(),
             repaint_at: None,
@@ -43,7 +51,9 @@ impl Surface {
 
     pub fn take_input(&mut self) -> RawInput {
         self.began = Instant::now();
-        self.input.take(self.canvas.size(), self.context.zoom_factor())
+        let mut input = self.input.take(self.canvas.size(), self.context.zoom_factor());
+        self.fields.before_pass(&self.context, &mut input);
+        input
     }
 
     /// Draws what has changed, and passes on what egui wants of the shell.
@@ -52,6 +62,10 @@ impl Surface {
         let (delay, commands) =
             viewport.map_or((Duration::MAX, Vec::new()), |it| (it.repaint_delay, it.commands));
         self.repaint_at = self.began.checked_add(delay.max(FRAME)).filter(|_| delay < Duration::MAX);
+        if self.fields.after_pass(&self.context, &mut pass.platform_output) {
+            self.repaint_at = Some(self.began);
+        }
+        let controls = pass.platform_output.accesskit_update.take();
         self.output.apply(&self.context, pass.platform_output, commands);
 
         if std::mem::replace(&mut self.background, background) != background {
@@ -64,7 +78,11 @@ impl Surface {
             self.canvas.fill(area, u32::from_be_bytes([0, red, green, blue]));
             self.raster.draw(&self.context, self.canvas.pixels(), area);
         }
-        if damage.areas().is_empty() { Ok(()) } else { self.canvas.present(damage.bounds()) }
+        if !damage.areas().is_empty() {
+            self.canvas.present(damage.bounds())?;
+        }
+        self.accessibility.update(&self.context, controls);
+        Ok(())
     }
 
     /// Waits until there is input or egui wants a pass, and returns true; or until the deadline, and returns false.
@@ -78,6 +96,9 @@ impl Surface {
                     self.raster.forget();
                 }
                 Event::LINK => self.context.data_mut(|data| _ = data.insert_temp(crate::link_id(), true)),
+                Event::RESUME | Event::SCREEN_READER..=Event::NODE_SELECT => {
+                    self.input.add_own(self.accessibility.handle(&self.context, event));
+                }
                 _ => self.input.add(event, self.canvas.size(), self.context.zoom_factor()),
             }
         }

@@ -1,10 +1,12 @@
 //! What a Picodesk app can do beyond WASI: safe functions over the `pico` imports.
 
+pub mod accessibility;
 pub mod audio;
 mod canvas;
 pub mod child;
 pub mod clipboard;
 pub mod documents;
+pub mod files;
 mod frame;
 pub mod keys;
 pub mod life;

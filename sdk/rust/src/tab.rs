@@ -11,6 +11,9 @@ unsafe extern "C" {
     fn title_set(text: *const u8, length: usize) -> i32;
     fn cursor_set(shape: u32) -> i32;
     fn caret_set(rect: *const Rect) -> i32;
+    fn edit_menu_show() -> i32;
+    #[link_name = "print"]
+    fn print_pdf(pdf: *const u8, length: usize) -> i32;
     fn unsaved_set(is_unsaved: u32) -> i32;
     fn grant_path(grant: u32, path: *mut u8, capacity: usize, length: *mut usize) -> i32;
     fn time_zone_get(name: *mut u8, capacity: usize, length: *mut usize) -> i32;
@@ -33,6 +36,18 @@ pub fn dropped_path(event: Event) -> io::Result<PathBuf> {
     // SAFETY: the import writes the length, and no more than there is room for.
     text(|path, capacity, length| unsafe { grant_path(event.code, path, capacity, length) })
         .map(PathBuf::from)
+}
+
+/// Call it after a right click in a text field. The menu's items come as Ctrl with X, C, V or A.
+pub fn show_edit_menu() {
+    // SAFETY: the import takes no pointer.
+    unsafe { edit_menu_show() };
+}
+
+/// The window asks the user, and then opens the desktop's print dialog. This returns at once.
+pub fn print(pdf: &[u8]) -> io::Result<()> {
+    // SAFETY: the import only reads the bytes.
+    crate::check(unsafe { print_pdf(pdf.as_ptr(), pdf.len()) })
 }
 
 /// Says where text is being typed, which turns input methods on. What they compose comes as text events.

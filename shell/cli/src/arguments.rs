@@ -55,6 +55,9 @@ pub struct Options {
     /// Read the passphrase from this file's first line
     #[arg(long, global = true, value_name = "FILE")]
     pub passphrase_file: Option<PathBuf>,
+    /// Show the app in a window of its own, with only its label above it
+    #[arg(long, global = true)]
+    pub own_window: bool,
     /// Show this link and return, as the desktop does when one is clicked; with a file, have the app open that
     #[arg(last = true, num_args = 1..=2, value_names = ["LINK", "FILE"])]
     pub clicked: Vec<OsString>,
@@ -274,6 +277,11 @@ pub struct Run {
 pub enum Apps {
     /// List known apps, with release, size and offline state
     List,
+    /// List the apps that a site offers
+    On {
+        /// Such as example.com
+        site: Link,
+    },
     /// Forget an app, and erase its data
     Remove { link: Link },
     /// Set what an app may reach, or show it

@@ -44,7 +44,7 @@ fn dispatch(QuickCli { options, command }: QuickCli) -> Result<u8> {
             let link = options.clicked.first().map(|link| link.to_string_lossy().into_owned());
             let granted = grants::from_options(&setup, Vec::new(), options.clicked.get(1).map(Path::new))?;
             let until = if link.is_some() { Until::Taken } else { Until::Closed };
-            open::open(&setup, link, granted, until)
+            open::open(&setup, link, granted, until, options.own_window)
         }
         Some(QuickCommand::Open(open)) => {
             let setup = load_setup()?;
@@ -54,7 +54,7 @@ fn dispatch(QuickCli { options, command }: QuickCli) -> Result<u8> {
                 return headless::open(&setup, &open, &granted);
             }
             let until = if open.wait { Until::Shown } else { Until::Closed };
-            open::open(&setup, Some(open.link.to_string()), granted, until)
+            open::open(&setup, Some(open.link.to_string()), granted, until, options.own_window)
         }
         Some(QuickCommand::Run(arguments)) if may_read_config_twice => {
             let setup = load_setup()?;

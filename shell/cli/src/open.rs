@@ -21,12 +21,19 @@ pub enum Until {
     Shown,
 }
 
-pub fn open(setup: &Setup, link: Option<String>, grants: Vec<Grant>, until: Until) -> Result<u8> {
+pub fn open(
+    setup: &Setup,
+    link: Option<String>,
+    grants: Vec<Grant>,
+    until: Until,
+    own_window: bool,
+) -> Result<u8> {
     // Only this choice can fail, and finding out takes longer than handing a link over.
     if setup.isolation == Choice::Kvm {
         pico_client::isolation::resolve(setup.isolation)?;
     }
     let handover = Handover {
+        own_window: own_window && link.is_some(),
         link,
         grants,
         isolation: setup.isolation,
@@ -40,7 +47,7 @@ pub fn open(setup: &Setup, link: Option<String>, grants: Vec<Grant>, until: Unti
         window_process::has_display(),
         "there is no display to open a window on\nRun this in a desktop session, or use `picodesk open LINK --headless`."
     );
-    if until != Until::Closed {
+    if until != Until::Closed || handover.own_window {
         // The new window inherits the tokens, which work only once.
         return open_in_detached_window(setup, &Handover { activation: Activation::default(), ..handover });
     }
@@ -53,7 +60,9 @@ pub fn open(setup: &Setup, link: Option<String>, grants: Vec<Grant>, until: Unti
 fn open_in_detached_window(setup: &Setup, handover: &Handover) -> Result<u8> {
     // If the core can't start, this command says why. The window has nowhere to.
     let _core = handover::keep_core_alive(setup)?;
-    let mut command = window_process::command(setup, Role::Window { link: None, grants: Vec::new() })?;
+    let role =
+        if handover.own_window { Role::Waiting } else { Role::Window { link: None, grants: Vec::new() } };
+    let mut command = window_process::command(setup, role)?;
     command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null()).process_group(0);
     let mut window = command.spawn().with_context(|| format!("can't run {}", Program::Window.file_name()))?;
     let patience = handover::Patience::new(setup);

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use std::{env, fs, io};
 
 /// Each crate's folder here, and its name in a new project.
-const CRATES: [(&str, &str); 11] = [
+const CRATES: [(&str, &str); 12] = [
     ("protocol/abi", "abi"),
     ("protocol/framing", "framing"),
     ("protocol/services", "services"),
     ("sdk/rust", "sdk"),
     ("sdk/macros", "macros"),
     ("sdk/raster", "raster"),
+    ("sdk/text", "text"),
     ("sdk/egui", "egui"),
     ("sdk/eframe", "eframe"),
     ("sdk/eframe-futures", "eframe-futures"),

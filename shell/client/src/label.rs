@@ -18,6 +18,8 @@ pub struct Label {
     /// A link that opens the app again.
     pub link: String,
     pub app: [u8; 32],
+    /// The container's.
+    pub address: [u8; 16],
     pub release: u64,
     /// The publisher's own name for the release.
     pub version: Option<String>,
@@ -49,6 +51,7 @@ impl Label {
             name,
             link: facts.link.to_string(),
             app: facts.app,
+            address: facts.address,
             release: facts.release,
             version: manifest
                 .about

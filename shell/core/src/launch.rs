@@ -282,30 +282,32 @@ impl Driver<'_> {
             routes: vec![(Service::SHELL, shell), (Service::SNAPSHOTS, snapshots.id)],
             on_exit: Box::new(move |exit| exits.post(Mail::Event(Event::Exited(exit)))),
         };
-        let (admission, port) = core.cache.admit(Image::of(&release), &self.client.peer, |cache| {
-            core.uplinks.with_port(app.id(), |uplink| {
-                let storage = core.data.storage.port();
-                launch.routes.extend([(Service::CACHE, cache), (Service::STORAGE, *storage)]);
-                launch.routes.extend(uplink.map(|uplink| (Service::UPLINK, uplink)));
-                let pico_kernel::Container { port, address } = core.kernel.start(boot, launch)?;
-                core.instances.add(Instance {
-                    port,
-                    address,
-                    id: app.id(),
-                    app: app.clone(),
-                    tab: self.request.resume.tab,
-                    status: Status::default(),
-                    mailbox: mailbox.clone(),
-                });
-                Ok(port)
-            })
-        })?;
+        let (admission, pico_kernel::Container { port, address }) =
+            core.cache.admit(Image::of(&release), &self.client.peer, |cache| {
+                core.uplinks.with_port(app.id(), |uplink| {
+                    let storage = core.data.storage.port();
+                    launch.routes.extend([(Service::CACHE, cache), (Service::STORAGE, *storage)]);
+                    launch.routes.extend(uplink.map(|uplink| (Service::UPLINK, uplink)));
+                    let container = core.kernel.start(boot, launch)?;
+                    core.instances.add(Instance {
+                        port: container.port,
+                        address: container.address,
+                        id: app.id(),
+                        app: app.clone(),
+                        tab: self.request.resume.tab,
+                        status: Status::default(),
+                        mailbox: mailbox.clone(),
+                    });
+                    Ok(container)
+                })
+            })?;
         drop(lock);
         self.admissions.push(admission);
 
         let facts = Facts {
             link: app.link(),
             app: app.id().0,
+            address: address.0,
             release: release.release(),
             keys: app.block().keys().collect(),
             manifest: release.block().manifest.into(),

@@ -8,7 +8,7 @@ use crate::parts::Core;
 use anyhow::{Result, anyhow, ensure};
 use pico_abi::{Address, AppId};
 use pico_control::storage::staging_id;
-use pico_kernel::Verified;
+use pico_kernel::{Usage, Verified};
 use pico_messages::changes::{Capsule, Change};
 use pico_messages::requests::*;
 use pico_profile_base::permissions::Network;
@@ -36,6 +36,10 @@ pub fn serve(core: &'static Core, peer: &Peer, request: AnyRequest) {
         AnyRequest::Reach(request) => answer(peer, request, |request| reach(core, request)),
         AnyRequest::NameOf(request) => answer(peer, request, |NameOf { asker, address }| {
             Ok(core.instances.link_at(Address(address)).filter(|_| is_on_the_network(core, asker)))
+        }),
+        AnyRequest::Measure(request) => answer(peer, request, |Measure(address)| {
+            let Usage { processes, network_bytes } = core.kernel.usage(Address(address))?;
+            Ok(Measured { processes, network_bytes })
         }),
         AnyRequest::ChangeApp(request) => {
             answer(peer, request, |ChangeApp { app, change }| core.data.change(AppId(app), change))

@@ -86,6 +86,8 @@ pub struct Facts {
     /// A link that opens the app again.
     pub link: AppLink,
     pub app: [u8; 32],
+    /// The container's.
+    pub address: [u8; 16],
     pub release: u64,
     /// The publisher's keys, from the first to the present one.
     pub keys: Vec<[u8; 32]>,

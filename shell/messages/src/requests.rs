@@ -79,6 +79,16 @@ pub struct NameOf {
     pub address: [u8; 16],
 }
 
+/// Asks what the container at an address uses.
+#[derive(Serialize, Deserialize)]
+pub struct Measure(pub [u8; 16]);
+
+#[derive(Serialize, Deserialize)]
+pub struct Measured {
+    pub processes: Vec<i32>,
+    pub network_bytes: u64,
+}
+
 /// Asks for a deputy: a port that acts on an app's data, until the client sends a [`Finish`] or leaves.
 #[derive(Serialize, Deserialize)]
 pub struct OpenData {
@@ -162,4 +172,5 @@ requests! {
     ChangeApp: (), ();
     Pause: Paused, ();
     ExportKeys: Keys, ();
+    Measure: Measured, ();
 }

@@ -2,10 +2,10 @@
 //!
 //! Nothing here may depend on the network that the computer is on: a core keeps its settings for as long as it runs.
 
-pub use crate::config_file::companions;
+pub use crate::config_file::{companions, read_text};
 
 use crate::Choice;
-use crate::config_file::{File, read_text};
+use crate::config_file::File;
 use crate::profile::Profile;
 use anyhow::{Context, Result, ensure};
 use ipnet::IpNet;

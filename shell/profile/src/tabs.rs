@@ -9,7 +9,7 @@ pub const FILE: &str = "tabs.json";
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Listed {
     pub tabs: Vec<Entry>,
-    /// The id of the one in front.
+    /// The id of the one in front of the first window.
     pub current: Option<u64>,
     /// The last to be closed comes last.
     #[serde(default)]
@@ -29,6 +29,12 @@ pub struct Entry {
     pub accepts_links: bool,
     #[serde(default)]
     pub has_unsaved_work: bool,
+    /// Tabs with the same number share a window.
+    #[serde(default)]
+    pub window: u32,
+    /// It is the one that its window shows.
+    #[serde(default)]
+    pub is_in_front: bool,
 }
 
 /// The ids of a profile's closed tabs. A file that can't be read lists none.

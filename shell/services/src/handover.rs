@@ -41,6 +41,8 @@ pub struct Handover {
     pub isolation: Choice,
     /// Whether the answer waits for the app's first frame.
     pub awaits_frame: bool,
+    /// Whether the app gets a window of its own, and not a tab.
+    pub own_window: bool,
     pub activation: Activation,
 }
 
@@ -249,6 +251,7 @@ mod tests {
             grants: Vec::new(),
             isolation: Choice::Auto,
             awaits_frame: true,
+            own_window: false,
             activation: Activation::default(),
         }
     }

@@ -80,6 +80,8 @@ struct Services<'a> {
     lender: Option<Lender>,
     links: Option<LinkService>,
     window: Option<Box<dyn WindowServices>>,
+    /// The app draws on its canvas itself.
+    is_graphical: bool,
 }
 
 impl<'a> ServiceHost<'a> {
@@ -100,6 +102,7 @@ impl<'a> ServiceHost<'a> {
             lender: config.lender,
             links: config.desktop_requests.map(LinkService::new),
             window: config.window_services,
+            is_graphical: false,
         };
         Self { packet: vec![0; MAX_PACKET], services }
     }
@@ -175,7 +178,10 @@ impl Services<'_> {
             }
             session::Request::Write(stream) => {
                 let written = self.observer.write(stream, tail);
-                self.session.settle();
+                // Toolkits print warnings long before their first frame.
+                if !self.is_graphical {
+                    self.session.settle();
+                }
                 written.map_err(|error| match error.kind() {
                     io::ErrorKind::BrokenPipe => Refusal::Closed,
                     _ => Refusal::Failed,
@@ -202,7 +208,10 @@ impl Services<'_> {
         let screen = self.screen.as_ref().ok_or(Refusal::Closed)?;
         screen.serve(&self.outlet, exchange, request)?;
         match request {
-            display::Request::Canvas if tail == display::GRAPHICAL => self.observer.notify(Notice::Graphical),
+            display::Request::Canvas if tail == display::GRAPHICAL => {
+                self.is_graphical = true;
+                self.observer.notify(Notice::Graphical);
+            }
             display::Request::AwaitShowing => self.observer.notify(Notice::CanvasReleased),
             display::Request::Present(_) => {
                 self.observer.notify(Notice::Frame);

@@ -3,6 +3,7 @@
 //! [`host`] reads one container's requests, and passes each to the module for its service. This crate links no toolkit
 //! and no sound library: the window brings the file dialog and the sound device.
 
+pub mod accessibility;
 pub mod background;
 pub mod clipboard;
 pub mod console;
@@ -22,5 +23,6 @@ mod session;
 pub mod sound;
 mod streams;
 pub mod terminal;
+pub mod upload;
 pub mod visit;
 pub mod window_process;

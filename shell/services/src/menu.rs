@@ -15,7 +15,8 @@ pub fn has(link: &Link) -> bool {
 }
 
 pub fn add(setup: &Setup, label: &Label) -> Result<()> {
-    let [entry, icon] = files(&label.link.parse()?)?;
+    let link = label.link.parse()?;
+    let [entry, icon] = files(&link)?;
     if let Some(pixels) = &label.icon {
         let mut file = Vec::new();
         let mut encoder = png::Encoder::new(&mut file, ICON_SIDE as u32, ICON_SIDE as u32);
@@ -34,7 +35,7 @@ pub fn add(setup: &Setup, label: &Label) -> Result<()> {
     if let Some(config) = &setup.config {
         words.extend(["--config".into(), text(config.clone())?]);
     }
-    words.extend(["--".into(), label.link.clone()]);
+    words.extend(["--own-window".into(), "--".into(), label.link.clone()]);
     let icon = if label.icon.is_some() { text(icon)? } else { "picodesk".into() };
     let mut command = words.iter().map(|word| argument(word)).collect::<Vec<_>>().join(" ");
     if !label.opens.is_empty() {
@@ -42,11 +43,12 @@ pub fn add(setup: &Setup, label: &Label) -> Result<()> {
     }
     // The title is the publisher's word, so the name that was verified goes with it.
     let mut contents = format!(
-        "[Desktop Entry]\nType=Application\nName={} ({})\nIcon={}\nExec={}\nStartupWMClass=picodesk\n",
+        "[Desktop Entry]\nType=Application\nName={} ({})\nIcon={}\nExec={}\nStartupWMClass={}\n",
         value(&label.title),
         label.name,
         value(&icon),
         value(&command),
+        entry_name(&link),
     );
     if !label.opens.is_empty() {
         contents += &format!("MimeType={};\n", label.opens.join(";"));
@@ -90,10 +92,15 @@ fn write(path: &Path, bytes: &[u8]) -> Result<()> {
     pico_profile::files::replace(path, bytes)
 }
 
-/// The entry and its icon. A host may have any character that an app's name may, so the two are hashed.
+/// The desktop joins a window to the entry that has this name. A host may have any character that an app's name may, so
+/// the two are hashed.
+pub fn entry_name(link: &Link) -> String {
+    format!("picodesk-{}-{:.16}", link.app, blake3::hash(link.name().as_bytes()).to_hex().as_str())
+}
+
+/// The entry and its icon.
 fn files(link: &Link) -> Result<[PathBuf; 2]> {
-    let name =
-        format!("picodesk-{}-{:.16}", link.app, blake3::hash(link.name().as_bytes()).to_hex().as_str());
+    let name = entry_name(link);
     let home = data_home()?;
     Ok([format!("applications/{name}.desktop"), format!("icons/hicolor/48x48/apps/{name}.png")]
         .map(|path| home.join(path)))

@@ -21,6 +21,8 @@ const GRANT_WORDS: [(GrantKind, &str); 3] =
 pub enum Role {
     /// Be the profile's window, and show this link. If there is a window already, hand the link to it.
     Window { link: Option<String>, grants: Vec<Grant> },
+    /// The same with no link, but show nothing until one is handed over.
+    Waiting,
     /// Be the window of `picodesk dev`, on the project's own profile. Standard input is a channel to that command: the
     /// window sends one message when it is ready, and then gets the link of each new release.
     Project { profile: PathBuf },
@@ -62,6 +64,7 @@ impl Arguments {
         }
         let role = match role.to_str()? {
             "__window" => Role::Window { link: argument.map(|link| link.to_string_lossy().into()), grants },
+            "__waiting" => Role::Waiting,
             "__project" => Role::Project { profile: argument?.into() },
             "__display" => Role::CheckDisplay,
             _ => return None,
@@ -81,6 +84,7 @@ impl Arguments {
         let (role, argument, grants) = match self.role {
             Role::Window { link, grants } => ("__window", link.map(OsString::from), grants),
             Role::Project { profile } => ("__project", Some(profile.into()), Vec::new()),
+            Role::Waiting => ("__waiting", None, Vec::new()),
             Role::CheckDisplay => ("__display", None, Vec::new()),
         };
         let mut words =

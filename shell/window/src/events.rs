@@ -1,9 +1,10 @@
-//! The window's event loop.
+//! The event loop, which all of the windows share.
 
 use crate::remote::{Call, Remote};
-use crate::session::Session;
+use crate::windows::Windows;
 use crate::{Shell, appearance};
 use anyhow::{Context, Result};
+use std::rc::Rc;
 use winit::application::ApplicationHandler;
 use winit::event::{DeviceEvent, DeviceId, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, ControlFlow, EventLoop};
@@ -26,10 +27,10 @@ impl Desktop {
         self.remote.clone()
     }
 
-    /// Returns when the user closes the window.
-    pub fn run(self, shell: Box<dyn Shell>) -> Result<()> {
+    /// Returns when the user closes the last window. If it `waits_for_link`, there is no window until that comes.
+    pub fn run(self, shell: Rc<dyn Shell>, waits_for_link: bool) -> Result<()> {
         let mut handler =
-            Handler { shell: Some(shell), remote: self.remote(), session: None, outcome: Ok(()) };
+            Handler { shell, waits_for_link, remote: self.remote(), windows: None, outcome: Ok(()) };
         std::thread::spawn(move || {
             if let Err(error) = appearance::watch(&self.remote) {
                 log::debug!("the desktop's theme can't be followed: {error}");
@@ -41,56 +42,65 @@ impl Desktop {
 }
 
 struct Handler {
-    /// Until the window opens.
-    shell: Option<Box<dyn Shell>>,
+    shell: Rc<dyn Shell>,
+    waits_for_link: bool,
     remote: Remote,
-    session: Option<Session>,
+    windows: Option<Windows>,
     outcome: Result<()>,
+}
+
+impl Handler {
+    fn end_on_failure(&mut self, event_loop: &ActiveEventLoop, outcome: Result<()>) {
+        if outcome.is_err() {
+            self.outcome = outcome;
+            event_loop.exit();
+        }
+    }
 }
 
 impl ApplicationHandler<Call> for Handler {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
-        if let Some(shell) = self.shell.take() {
-            let session = Session::open(event_loop, self.remote.proxy(), shell);
-            self.outcome = session.map(|session| self.session = Some(session)).context("can't open a window");
+        if self.windows.is_none() {
+            let windows =
+                self.windows.insert(Windows::new(event_loop, self.remote.proxy(), self.shell.clone()));
+            let outcome = if self.waits_for_link { Ok(()) } else { windows.open_ordinary(event_loop) };
+            self.end_on_failure(event_loop, outcome);
         }
     }
 
-    fn user_event(&mut self, _: &ActiveEventLoop, call: Call) {
-        if let Some(session) = &mut self.session {
-            session.handle_call(call);
+    fn user_event(&mut self, event_loop: &ActiveEventLoop, call: Call) {
+        if let Some(windows) = &mut self.windows {
+            let outcome = windows.handle_call(event_loop, call);
+            self.end_on_failure(event_loop, outcome);
         }
     }
 
-    fn window_event(&mut self, _: &ActiveEventLoop, _: WindowId, event: WindowEvent) {
-        if let Some(session) = &mut self.session {
-            session.handle(&event);
+    fn window_event(&mut self, _: &ActiveEventLoop, id: WindowId, event: WindowEvent) {
+        if let Some(windows) = &mut self.windows {
+            windows.handle(id, &event);
         }
     }
 
     fn device_event(&mut self, _: &ActiveEventLoop, _: DeviceId, event: DeviceEvent) {
-        if let Some(session) = &mut self.session
+        if let Some(windows) = &mut self.windows
             && let DeviceEvent::MouseMotion { delta } = event
         {
-            session.handle_mouse_motion(delta);
+            windows.handle_mouse_motion(delta);
         }
     }
 
     fn about_to_wait(&mut self, event_loop: &ActiveEventLoop) {
         let changes = self.remote.take_changes();
-        let Some(session) = &mut self.session else { return event_loop.exit() };
-        match session.settle(changes.view, changes.pixels) {
-            Ok(_) if session.is_over() => event_loop.exit(),
+        let Some(windows) = &mut self.windows else { return event_loop.exit() };
+        match windows.settle(event_loop, &changes) {
+            Ok(_) if windows.are_over() => event_loop.exit(),
             Ok(next) => event_loop.set_control_flow(next.map_or(ControlFlow::Wait, ControlFlow::WaitUntil)),
-            Err(error) => {
-                self.outcome = Err(error);
-                event_loop.exit();
-            }
+            Err(error) => self.end_on_failure(event_loop, Err(error)),
         }
     }
 
     fn exiting(&mut self, _: &ActiveEventLoop) {
         // The clipboard must go before the display does.
-        self.session = None;
+        self.windows = None;
     }
 }

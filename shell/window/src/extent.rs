@@ -9,6 +9,8 @@ use winit::window::Window;
 
 /// In logical pixels. It is fixed, so that nothing an app does can move the canvas under the label.
 pub const CONTROLS_HEIGHT: u32 = 96;
+/// An app's own window has only the label.
+pub const LABEL_HEIGHT: u32 = 29;
 pub const SMALLEST: LogicalSize<u32> = LogicalSize::new(640, 320);
 
 /// In logical pixels. The size is the last that the window had while it filled no screen.
@@ -52,9 +54,9 @@ impl Extent {
     }
 
     /// The likely size of a tab, before the window is there to be measured.
-    pub fn canvas(self) -> Size {
+    pub fn canvas(self, controls_height: u32) -> Size {
         let LogicalSize { width, height } = self.size();
-        Size { width, height: height - CONTROLS_HEIGHT, ..FIRST_SIZE }
+        Size { width, height: height - controls_height, ..FIRST_SIZE }
     }
 
     fn size(self) -> LogicalSize<u32> {

@@ -2,7 +2,7 @@
 
 use crate::panes::Pane;
 use crate::{App, Command, keys};
-use pico_services::display::{Event, key};
+use pico_services::display::Event;
 use std::sync::Arc;
 use winit::event::{Ime, KeyEvent, MouseButton, MouseScrollDelta};
 use winit::keyboard::{ModifiersState, PhysicalKey};
@@ -138,7 +138,7 @@ impl Input {
         self.hovered.as_ref().filter(|_| (event.x, event.y) != (0, 0)).inspect(|pane| pane.app.input(event));
     }
 
-    pub fn key(&mut self, event: &KeyEvent, clipboard: impl FnOnce() -> Option<String>) {
+    pub fn key(&mut self, event: &KeyEvent, clipboard: impl FnOnce() -> String) {
         // By its place, since Shift or the layout may have changed while it was down.
         let held = self
             .keys
@@ -154,15 +154,25 @@ impl Input {
             code: keys::code_for_app(event, self.modifiers),
             scancode: keys::scancode(event),
         });
-        let control = self.modifiers.control_key();
-        if control && held.code == u32::from('v') || self.modifiers.shift_key() && held.code == key::INSERT {
-            self.focused.as_ref().inspect(|app| app.command(Command::Paste(clipboard().unwrap_or_default())));
+        if keys::is_paste(event, self.modifiers) {
+            self.focused.as_ref().inspect(|app| app.command(Command::Paste(clipboard())));
         }
         self.keys.push(held);
         self.send_stroke(Event::KEY_DOWN, held, is_repeat);
         self.type_text(
             event.text.as_deref().filter(|_| !keys::is_command(self.modifiers)).unwrap_or_default(),
         );
+    }
+
+    /// Presses Ctrl with a letter, as an item of the menu for text does.
+    pub fn press_with_control(&self, letter: char, clipboard: impl FnOnce() -> String) {
+        let Some(app) = &self.focused else { return };
+        if letter == 'v' {
+            app.command(Command::Paste(clipboard()));
+        }
+        for kind in [Event::KEY_DOWN, Event::KEY_UP] {
+            app.input(Event { kind, code: letter.into(), modifiers: Event::CONTROL, ..Event::default() });
+        }
     }
 
     pub fn compose(&mut self, event: &Ime) {

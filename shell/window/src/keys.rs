@@ -1,7 +1,7 @@
 //! Names keys, and picks out the shell's own shortcuts.
 
 use crate::ZoomStep;
-use crate::tabs::Action;
+use crate::tabs::{Action, OwnPage};
 use pico_services::display::key;
 use winit::event::KeyEvent;
 use winit::keyboard::{Key, KeyCode, ModifiersState, NamedKey};
@@ -43,7 +43,8 @@ pub fn shortcut(event: &KeyEvent, modifiers: ModifiersState, in_terminal: bool) 
         (Some('r'), _) if control => Action::Reload(None),
         (Some('q'), _) if control => Action::Quit,
         (Some('d'), _) if control && (shift || !in_terminal) => Action::Bookmark,
-        (Some('h'), _) if control && (shift || !in_terminal) => Action::History,
+        (Some('h'), _) if control && (shift || !in_terminal) => Action::Show(OwnPage::History),
+        (Some('n'), _) if control && shift => Action::NewWindow,
         (Some('i'), _) if control && shift => Action::Panel(0),
         (_, Key::Named(named)) => match named {
             NamedKey::Tab if control => Action::Cycle(if shift { -1 } else { 1 }),
@@ -53,6 +54,7 @@ pub fn shortcut(event: &KeyEvent, modifiers: ModifiersState, in_terminal: bool) 
             NamedKey::ArrowRight if alt => Action::Forward,
             NamedKey::BrowserBack => Action::Back,
             NamedKey::BrowserForward => Action::Forward,
+            NamedKey::Escape if plain && shift => Action::Show(OwnPage::Tasks),
             NamedKey::F5 if plain => Action::Reload(None),
             NamedKey::F6 if plain => Action::EditAddress,
             NamedKey::F11 if plain => Action::FullScreen,
@@ -66,6 +68,14 @@ pub fn shortcut(event: &KeyEvent, modifiers: ModifiersState, in_terminal: bool) 
 pub fn is_reserved(event: &KeyEvent) -> bool {
     use NamedKey::{BrowserBack, BrowserForward, F6, F11, Tab};
     matches!(event.logical_key, Key::Named(F6 | F11 | Tab | BrowserBack | BrowserForward))
+}
+
+/// Whether the user is pasting, by the keys that every desktop has for that.
+pub fn is_paste(event: &KeyEvent, modifiers: ModifiersState) -> bool {
+    let code = code(event);
+    let has_keys = modifiers.control_key() && code == Some('v'.into())
+        || modifiers.shift_key() && code == Some(key::INSERT);
+    event.state.is_pressed() && has_keys
 }
 
 /// Programs that type for the user end a line with X11's Linefeed key.

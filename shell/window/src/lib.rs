@@ -1,8 +1,10 @@
 //! The shell's window. Its own controls are drawn with egui; apps' pixels are copied in below them.
 
+mod accessibility;
 mod activation;
 mod appearance;
 mod apps;
+mod clipboard;
 mod controls;
 mod direct;
 mod events;
@@ -11,6 +13,7 @@ mod grab;
 mod input;
 mod keys;
 mod logout;
+mod overview;
 mod panes;
 mod process;
 mod remote;
@@ -18,29 +21,33 @@ mod session;
 mod surface;
 mod tabs;
 mod view;
+mod windows;
 mod zoom;
 
 pub use process::main;
 
 use extent::Extent;
+use overview::{AppRecord, Chore, Config, ConfigChange, Overview, Task, Usage};
 use pico_services::display::{Event, Rect, Size};
 use pico_shell_services::files::grants::GrantKind;
 use remote::Remote;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 use tabs::Destination;
-use view::{Details, Download, Fact, Icon, Page, Place, Suspension, UnsavedWork, View};
+use view::{Details, Download, Fact, Icon, Offer, Page, Place, Suspension, UnsavedWork, View};
 use zoom::{Zoom, ZoomStep};
 
 /// What the window needs of the apps that it shows.
 trait Shell {
     /// The running app that takes this link, or else a new one.
     fn open(&self, link: &str) -> Arc<dyn App>;
+    /// A new instance, which is given one of the user's files.
+    fn open_with_file(&self, link: &str, file: &Path) -> Arc<dyn App>;
     fn restore(&self) -> Restored;
-    /// Says which apps the tabs show now, by their ids, and which is in front.
-    fn remember(&self, tabs: &[u64], current: Option<u64>);
-    /// The window closes. The tabs that were last remembered are suspended.
+    /// Says which apps the tabs of each window show now.
+    fn remember(&self, rows: &[TabRow]);
+    /// Every window closes. The tabs that were last remembered are suspended.
     fn leave(&self);
     /// The user has closed the tab of the app with this id. It is suspended, if it can be.
     fn close(&self, id: u64);
@@ -58,21 +65,39 @@ trait Shell {
     fn toggle_bookmark(&self, link: &str, title: &str);
     /// It forgets the closed tabs too.
     fn clear_history(&self);
-    fn theme(&self) -> Theme;
-    fn set_theme(&self, theme: Theme);
+    fn preferences(&self) -> Preferences;
+    fn set_preferences(&self, preferences: Preferences);
+    fn set_screen_reader(&self, is_running: bool);
+    /// What the chores have found so far.
+    fn overview(&self) -> Overview;
+    /// It is done in the background, and then `Remote` is told that the view has changed.
+    fn begin_chore(&self, chore: Chore);
     /// That of the app with this name.
     fn zoom(&self, name: &str) -> Zoom;
     fn set_zoom(&self, name: &str, zoom: Zoom);
-    fn extent(&self) -> Extent;
-    fn set_extent(&self, extent: Extent);
+    /// That of the own window of the app with this name, or else of windows with tabs.
+    fn extent(&self, app: Option<&str>) -> Extent;
+    fn set_extent(&self, app: Option<&str>, extent: Extent);
 }
 
-/// What the last window left.
+/// The apps that one window's tabs show, by their ids.
+#[derive(Clone, Default)]
+struct TabRow {
+    pub ids: Vec<u64>,
+    pub current: Option<u64>,
+}
+
 #[derive(Default)]
-struct Restored {
+struct RestoredWindow {
     pub apps: Vec<Arc<dyn App>>,
     /// Which of them was in front.
     pub current: usize,
+}
+
+/// What the last windows left.
+#[derive(Default)]
+struct Restored {
+    pub windows: Vec<RestoredWindow>,
     /// The id and the link of each closed tab's app. The last to be closed comes last.
     pub closed: Vec<(u64, String)>,
 }
@@ -122,6 +147,12 @@ enum Command {
     Park(bool),
     /// The user is pasting this.
     Paste(String),
+    /// The same, for the primary selection.
+    PasteSelection(String),
+    /// The menu for text that the app asked for has been shown.
+    ClearEditMenu,
+    /// Whether to print what the app has handed over.
+    Print(bool),
     Mute(bool),
     /// It can lock the pointer again only after another click.
     RevokePointerLock,
@@ -144,6 +175,16 @@ enum Command {
     AddToMenu(bool),
     CheckForUpdate,
     Remove,
+}
+
+/// The settings that take effect at once.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Preferences {
+    pub theme: Theme,
+    /// Apps are not told of a screen reader, which then reads only the window's own controls.
+    pub hides_screen_reader: bool,
+    /// A middle click gives an app nothing of the primary selection.
+    pub keeps_selection: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,4 +1,4 @@
-//! `picodesk-window`: becomes the profile's one window, takes links from commands, and suspends its tabs at the end.
+//! `picodesk-window`: becomes the one process that has the profile's windows, takes links from commands, and suspends its tabs at the end.
 
 use crate::apps::Window;
 use crate::events::Desktop;
@@ -20,6 +20,7 @@ use pico_shell_services::handover::{self, Activation, Caller, Handover, Listener
 use pico_shell_services::window_process::{Arguments, Role};
 use std::os::fd::AsFd;
 use std::process::ExitCode;
+use std::rc::Rc;
 use std::sync::Arc;
 
 pub fn main() -> ExitCode {
@@ -37,6 +38,7 @@ pub fn main() -> ExitCode {
         Role::Window { link, grants } => {
             arguments.load_setup().and_then(|setup| open(&setup, link.as_deref(), grants))
         }
+        Role::Waiting => arguments.load_setup().and_then(|setup| wait_for_link(&setup)),
         Role::Project { .. } => arguments.load_setup().and_then(|setup| open_for_project(&setup)),
         Role::CheckDisplay => check_display(),
     };
@@ -63,6 +65,7 @@ fn open(setup: &Setup, link: Option<&str>, grants: &[Grant]) -> Result<u8> {
             grants: grants.into(),
             isolation: setup.isolation,
             awaits_frame: false,
+            own_window: false,
             activation: Activation::from_environment(),
         };
         if let Outcome::Taken(status) = handover.send(setup)? {
@@ -73,9 +76,18 @@ fn open(setup: &Setup, link: Option<&str>, grants: &[Grant]) -> Result<u8> {
     let desktop = Desktop::connect()?;
     let window = Window::new(setup, desktop.remote(), None);
     if let Some(link) = link {
-        window.remote.place(window.open_with(link, grants.into()), Destination::Alone);
+        window.remote.place(window.open_with(link, grants.into(), false), Destination::Alone);
     }
-    run(desktop, &window, listener, core)
+    run(desktop, &window, listener, core, false)
+}
+
+/// If another process has become the window first, the command hands its link to that one.
+fn wait_for_link(setup: &Setup) -> Result<u8> {
+    let core = handover::keep_core_alive(setup)?;
+    let Some(listener) = Listener::claim(setup)? else { return Ok(0) };
+    let desktop = Desktop::connect()?;
+    let window = Window::new(setup, desktop.remote(), None);
+    run(desktop, &window, listener, core, true)
 }
 
 fn open_for_project(setup: &Setup) -> Result<u8> {
@@ -87,7 +99,7 @@ fn open_for_project(setup: &Setup) -> Result<u8> {
     builder.send_message(b"ready", &[]).context("can't reach `picodesk dev`")?;
     let remote = desktop.remote();
     std::thread::spawn(move || follow_releases(&builder, &remote));
-    run(desktop, &window, listener, core)
+    run(desktop, &window, listener, core, false)
 }
 
 /// Shows each release that `picodesk dev` makes. The window ends with that command.
@@ -101,7 +113,13 @@ fn follow_releases(builder: &Channel, remote: &Remote) {
 }
 
 /// Returns when the user has closed the window, and its tabs are suspended.
-fn run(desktop: Desktop, window: &Window, listener: Listener, core: Connection<KeepAlive>) -> Result<u8> {
+fn run(
+    desktop: Desktop,
+    window: &Window,
+    listener: Listener,
+    core: Connection<KeepAlive>,
+    waits_for_link: bool,
+) -> Result<u8> {
     recover_documents(&window.setup.profile);
     let listener = Arc::new(listener);
     let with_both = |work: fn(&Window, &Listener)| {
@@ -110,6 +128,7 @@ fn run(desktop: Desktop, window: &Window, listener: Listener, core: Connection<K
         move || work(&window, &listener)
     };
     std::thread::spawn(with_both(take_links));
+    std::thread::spawn(with_both(|window, _| window.follow_profile()));
     std::thread::spawn({
         let setup = window.setup.clone();
         let listener = listener.clone();
@@ -118,7 +137,7 @@ fn run(desktop: Desktop, window: &Window, listener: Listener, core: Connection<K
     // A window that keeps no tabs has nothing to do at a logout.
     let logout = window.keeps_tabs().then(|| Logout::watch(with_both(leave)));
     let _logout = logout.transpose().context("can't listen for a logout")?;
-    let outcome = desktop.run(Box::new(window.clone()));
+    let outcome = desktop.run(Rc::new(window.clone()), waits_for_link);
     leave(window, &listener);
     outcome.map(|()| 0)
 }
@@ -156,17 +175,17 @@ fn take_links(window: &Window, listener: &Listener) {
 
 fn take_link(window: &Window, handover: Handover, caller: Caller) {
     let Some(link) = handover.link else {
-        window.remote.raise(handover.activation);
+        window.remote.raise(handover.activation, true);
         return caller.answer(None);
     };
     // A command that asks for no isolation in particular gets what the window was started with.
     let app = match handover.isolation {
-        Choice::Auto => window.open_with(&link, handover.grants),
-        isolation => window.with_isolation(isolation).open_with(&link, handover.grants),
+        Choice::Auto => window.open_with(&link, handover.grants, handover.own_window),
+        isolation => window.with_isolation(isolation).open_with(&link, handover.grants, handover.own_window),
     };
     let tab = app.tab.clone();
-    window.remote.place(app, Destination::Alone);
-    window.remote.raise(handover.activation);
+    window.remote.place(app, if handover.own_window { Destination::OwnWindow } else { Destination::Alone });
+    window.remote.raise(handover.activation, false);
     if handover.awaits_frame {
         std::thread::spawn(move || caller.answer(tab.wait_until_shown()));
     } else {

@@ -1,5 +1,6 @@
 //! How other threads reach the window's event loop.
 
+use crate::clipboard::Board;
 use crate::{App, Destination};
 use egui_winit::accesskit_winit;
 use pico_shell_services::handover::Activation;
@@ -20,12 +21,16 @@ pub enum Call {
         name: String,
         link: String,
     },
-    Raise(Activation),
-    Copy(String),
+    /// Raises the window that was used last, or if it `wants_tabs` the last that has those.
+    Raise {
+        tokens: Activation,
+        wants_tabs: bool,
+    },
+    Copy(Board, String),
     SystemTheme {
         is_dark: bool,
     },
-    Accessibility(accesskit_winit::WindowEvent),
+    Accessibility(accesskit_winit::Event),
 }
 
 /// Once the window has closed, calls do nothing.
@@ -76,12 +81,12 @@ impl Remote {
         self.call(Call::Restart { name, link });
     }
 
-    pub fn raise(&self, activation: Activation) {
-        self.call(Call::Raise(activation));
+    pub fn raise(&self, tokens: Activation, wants_tabs: bool) {
+        self.call(Call::Raise { tokens, wants_tabs });
     }
 
-    pub fn copy(&self, text: String) {
-        self.call(Call::Copy(text));
+    pub fn copy(&self, board: Board, text: String) {
+        self.call(Call::Copy(board, text));
     }
 
     pub fn set_system_theme(&self, is_dark: bool) {
@@ -102,6 +107,6 @@ impl Remote {
 
 impl From<accesskit_winit::Event> for Call {
     fn from(event: accesskit_winit::Event) -> Self {
-        Self::Accessibility(event.window_event)
+        Self::Accessibility(event)
     }
 }

@@ -1,23 +1,28 @@
 //! An open window: it routes each event to the controls or to an app, and decides when to draw.
 
+use crate::accessibility::AppTrees;
+use crate::clipboard::{Board, Clipboard};
 use crate::controls::{self, Controls};
 use crate::grab::Grab;
 use crate::input::Input;
 use crate::panes::{self, Pane};
 use crate::remote::Call;
 use crate::surface::Surface;
-use crate::tabs::{Action, Tabs};
-use crate::{App, Command, Destination, Page, Shell, Theme, activation, appearance, keys};
+use crate::tabs::{Action, Tabs, Trail};
+use crate::{App, Command, Destination, Icon, Page, Theme, activation, keys};
 use anyhow::Result;
 use egui_winit::accesskit_winit::WindowEvent as Accessibility;
 use pico_services::display::Size;
 use pico_shell_services::handover::Activation;
+use pico_shell_services::menu;
+use std::cell::RefCell;
+use std::rc::Rc;
 use std::sync::{Arc, Weak};
 use std::time::{Duration, Instant};
 use winit::event::{KeyEvent, MouseButton, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, EventLoopProxy};
 use winit::keyboard::{Key, NamedKey};
-use winit::window::{Fullscreen, UserAttentionType};
+use winit::window::{Fullscreen, UserAttentionType, WindowId};
 
 /// A window that nobody can see takes an app's frames this seldom.
 const UNSEEN_FRAME: Duration = Duration::from_secs(1);
@@ -27,10 +32,15 @@ const VIEW_INTERVAL: Duration = Duration::from_millis(2);
 const START_GRACE: Duration = Duration::from_millis(60);
 
 pub struct Session {
-    /// Before the surface, since its clipboard must go before the window does.
     egui: egui_winit::State,
     surface: Surface,
-    tabs: Tabs,
+    pub tabs: Tabs,
+    /// It is the window that was used last, so new apps are likely to start in it.
+    pub is_latest: bool,
+    clipboard: Rc<RefCell<Clipboard>>,
+    app_trees: AppTrees,
+    /// The letter of an item of the menu for text, until the app has the keyboard again.
+    edit: Option<char>,
     controls: Controls,
     input: Input,
     /// While an app has the pointer locked.
@@ -42,6 +52,8 @@ pub struct Session {
     is_unseen: bool,
     system_is_dark: bool,
     title: String,
+    /// The icon of the app whose own window this is.
+    icon: Option<Icon>,
     /// When the controls were last worked out, and when they must be next.
     thought_at: Instant,
     think_at: Option<Instant>,
@@ -57,9 +69,13 @@ impl Session {
     pub fn open(
         event_loop: &ActiveEventLoop,
         proxy: EventLoopProxy<Call>,
-        shell: Box<dyn Shell>,
+        tabs: Tabs,
+        clipboard: Rc<RefCell<Clipboard>>,
+        system_is_dark: bool,
     ) -> Result<Self> {
-        let surface = Surface::open(event_loop, shell.extent())?;
+        let link = tabs.sole_app().and_then(|name| name.parse().ok());
+        let name = link.map_or("picodesk".into(), |link| menu::entry_name(&link));
+        let surface = Surface::open(event_loop, tabs.shell.extent(tabs.sole_app()), &name)?;
         let (window, now) = (&*surface.window, Instant::now());
         let scale = Some(window.scale_factor() as f32);
         let mut egui =
@@ -71,7 +87,11 @@ impl Session {
         Ok(Self {
             egui,
             surface,
-            tabs: Tabs::new(shell),
+            tabs,
+            is_latest: true,
+            clipboard,
+            app_trees: AppTrees::default(),
+            edit: None,
             controls: Controls::default(),
             input: Input::default(),
             grab: None,
@@ -79,8 +99,9 @@ impl Session {
             chosen: None,
             has_focus: false,
             is_unseen: false,
-            system_is_dark: appearance::guess(),
+            system_is_dark,
             title: String::new(),
+            icon: None,
             thought_at: now,
             think_at: Some(now),
             has_frame: false,
@@ -91,31 +112,57 @@ impl Session {
         })
     }
 
-    pub fn is_over(&self) -> bool {
-        self.tabs.all.is_empty()
+    pub fn id(&self) -> WindowId {
+        self.surface.window.id()
     }
 
-    pub fn handle_call(&mut self, call: Call) {
-        match call {
-            Call::Wake => return,
-            Call::Place(app, destination) => self.tabs.place(app, destination),
-            Call::Restart { name, link } if !self.tabs.restart_all(&name) => {
-                self.act(Action::Open(link, Destination::Alone))
+    pub fn place(&mut self, app: Arc<dyn App>, destination: Destination) {
+        self.tabs.place(app, destination);
+        self.think();
+    }
+
+    pub fn adopt(&mut self, trail: Trail) {
+        self.tabs.adopt(trail);
+        self.think();
+    }
+
+    pub fn perform(&mut self, action: Action) {
+        self.act(action);
+        self.think();
+    }
+
+    /// Returns whether a tab here showed the app with this name.
+    pub fn restart_all(&mut self, name: &str) -> bool {
+        let had_tab = self.tabs.restart_all(name);
+        self.think();
+        had_tab
+    }
+
+    pub fn set_system_theme(&mut self, is_dark: bool) {
+        self.system_is_dark = is_dark;
+        self.think();
+    }
+
+    pub fn handle_screen_reader(&mut self, event: Accessibility) {
+        match event {
+            Accessibility::InitialTreeRequested => {
+                self.egui.egui_ctx().enable_accesskit();
+                self.tabs.shell.set_screen_reader(true);
             }
-            Call::Restart { .. } => {}
-            // Raising the window changes nothing that the controls show.
-            Call::Raise(tokens) => return self.raise(&tokens),
-            Call::Copy(text) => self.egui.set_clipboard_text(text),
-            Call::SystemTheme { is_dark } => self.system_is_dark = is_dark,
-            Call::Accessibility(Accessibility::InitialTreeRequested) => {
-                self.egui.egui_ctx().enable_accesskit()
+            Accessibility::AccessibilityDeactivated => {
+                self.egui.egui_ctx().disable_accesskit();
+                self.tabs.shell.set_screen_reader(false);
             }
-            Call::Accessibility(Accessibility::ActionRequested(request)) => {
-                self.egui.on_accesskit_action_request(request)
-            }
-            Call::Accessibility(Accessibility::AccessibilityDeactivated) => {
-                self.egui.egui_ctx().disable_accesskit()
-            }
+            Accessibility::ActionRequested(request) => match self.app_trees.event_for(&request) {
+                Some((app, event)) if self.tabs.question().is_none() => {
+                    self.chosen = Some(Arc::downgrade(&app));
+                    controls::release_keyboard(self.egui.egui_ctx());
+                    self.think();
+                    app.input(event);
+                }
+                Some(_) => {}
+                None => self.egui.on_accesskit_action_request(request),
+            },
         }
         self.think();
     }
@@ -215,22 +262,25 @@ impl Session {
     }
 
     /// A desktop lets a window take the keyboard only with proof that the user asked. Without any, it can only ask.
-    fn raise(&self, tokens: &Activation) {
+    pub fn raise(&self, tokens: &Activation) {
         let window = &self.surface.window;
         let was_presented = activation::present(tokens, window).unwrap_or_else(|error| {
             log::warn!("can't raise the window with its activation token: {error:#}");
             false
         });
         if !was_presented && !self.has_focus {
-            window.set_minimized(false);
-            window.focus_window();
+            self.take_keyboard();
             window.request_user_attention(Some(UserAttentionType::Informational));
         }
     }
 
+    pub fn take_keyboard(&self) {
+        self.surface.window.set_minimized(false);
+        self.surface.window.focus_window();
+    }
+
     fn note(&mut self, event: &WindowEvent) {
         match *event {
-            WindowEvent::CloseRequested => self.act(Action::Quit),
             WindowEvent::DroppedFile(ref path) => {
                 if let Some(app) = self.tabs.app() {
                     app.command(Command::Drop(path.clone()));
@@ -245,7 +295,8 @@ impl Session {
             WindowEvent::Resized(_) => {
                 self.surface.measure();
                 let shell = &self.tabs.shell;
-                shell.set_extent(shell.extent().after_resize(&self.surface.window));
+                let app = self.tabs.sole_app();
+                shell.set_extent(app, shell.extent(app).after_resize(&self.surface.window));
             }
             _ => {}
         }
@@ -274,7 +325,11 @@ impl Session {
             // A key that is held too long must not close a second tab, or undo what it has just toggled.
             let acts_once = matches!(
                 action,
-                Action::Close(_) | Action::Reload(_) | Action::Bookmark | Action::FullScreen
+                Action::Close(_)
+                    | Action::Reload(_)
+                    | Action::NewWindow
+                    | Action::Bookmark
+                    | Action::FullScreen
             );
             self.think();
             if !(event.repeat && acts_once) {
@@ -282,10 +337,13 @@ impl Session {
             }
             self.think();
         } else if self.input.focused.is_some() {
-            self.input.key(event, || self.egui.clipboard_text());
+            self.input.key(event, || self.clipboard.borrow_mut().read(Board::Clipboard));
             // egui would take a key whose release it missed for one that repeats.
             return !event.state.is_pressed()
                 && !self.egui.egui_ctx().input(|input| input.keys_down.is_empty());
+        } else if keys::is_paste(event, self.input.modifiers) {
+            self.edit_field('v');
+            self.think();
         } else if keys::is_linefeed(event) {
             let stroke = |pressed: bool| egui::Event::Key {
                 key: egui::Key::Enter,
@@ -320,6 +378,12 @@ impl Session {
                     controls::release_keyboard(self.egui.egui_ctx());
                     self.think();
                 }
+                // Only an app that takes text has any use for the selection.
+                let may_paste = pane.view.caret.is_some() && !self.tabs.shell.preferences().keeps_selection;
+                if button == MouseButton::Middle && may_paste {
+                    pane.app
+                        .command(Command::PasteSelection(self.clipboard.borrow_mut().read(Board::Primary)));
+                }
                 self.input.button(button, true);
             }
             _ => self.input.button(button, false),
@@ -344,19 +408,43 @@ impl Session {
         if !self.tabs.allows(&action) {
             return;
         }
-        self.controls.prepare_for(self.egui.egui_ctx(), &action, &self.panes);
-        if matches!(action, Action::FullScreen) {
-            let window = &self.surface.window;
-            window.set_fullscreen(window.fullscreen().is_none().then_some(Fullscreen::Borderless(None)));
+        let is_for_field = self.controls.prepare_for(self.egui.egui_ctx(), &action, &self.panes);
+        match action {
+            Action::FullScreen => {
+                let window = &self.surface.window;
+                window.set_fullscreen(window.fullscreen().is_none().then_some(Fullscreen::Borderless(None)));
+            }
+            Action::Edit(letter) if is_for_field => self.edit_field(letter),
+            Action::Edit(letter) => self.edit = Some(letter),
+            _ => {}
         }
         self.tabs.apply(action);
+    }
+
+    /// Does what Ctrl with this letter does in one of the window's own text fields.
+    fn edit_field(&mut self, letter: char) {
+        let event = match letter {
+            'x' => egui::Event::Cut,
+            'c' => egui::Event::Copy,
+            'v' => {
+                egui::Event::Paste(self.clipboard.borrow_mut().read(Board::Clipboard).replace("\r\n", "\n"))
+            }
+            _ => egui::Event::Key {
+                key: egui::Key::A,
+                physical_key: None,
+                pressed: true,
+                repeat: false,
+                modifiers: egui::Modifiers::COMMAND,
+            },
+        };
+        self.egui.egui_input_mut().events.push(event);
     }
 
     /// Runs the controls until they have nothing more to do.
     fn think(&mut self) {
         self.tabs.continue_quitting(Instant::now());
         self.tabs.continue_closing();
-        while let Some(action) = (!self.is_over()).then(|| self.run_controls()).flatten() {
+        while let Some(action) = (!self.tabs.is_over()).then(|| self.run_controls()).flatten() {
             self.act(action);
         }
         self.tabs.remember();
@@ -386,6 +474,9 @@ impl Session {
             .or(self.panes.first())
             .filter(|pane| is_free && !matches!(pane.view.page, Page::Hung | Page::Ended { .. }));
         self.input.focus(pane);
+        if let Some(letter) = self.edit.take() {
+            self.input.press_with_control(letter, || self.clipboard.borrow_mut().read(Board::Clipboard));
+        }
         let locker = pane.filter(|pane| pane.view.may_lock_pointer && pane.has_canvas()).cloned();
         let platform = &mut output.platform_output;
         platform.ime = pane.map_or(platform.ime, |pane| pane.caret(output.pixels_per_point));
@@ -401,6 +492,14 @@ impl Session {
             self.surface.window.set_cursor_visible(platform.cursor_icon != egui::CursorIcon::None);
             // The label says how to free the pointer.
             self.think_at = Some(Instant::now());
+        }
+        if let Some(update) = &mut platform.accesskit_update {
+            self.app_trees.add_to(update, &self.panes, &self.input, output.pixels_per_point);
+        }
+        for command in platform.commands.drain(..) {
+            if let egui::OutputCommand::CopyText(text) = command {
+                self.clipboard.borrow_mut().write(Board::Clipboard, text);
+            }
         }
         self.egui.handle_platform_output(&self.surface.window, output.platform_output);
         action
@@ -433,10 +532,13 @@ impl Session {
 
     /// Brings the theme, the panes and the window's title up to date.
     fn arrange(&mut self, context: &egui::Context) {
-        let (canvas, theme) = (self.surface.canvas(), self.tabs.shell.theme());
+        let (canvas, theme) =
+            (self.surface.canvas(controls::height(&self.tabs)), self.tabs.shell.preferences().theme);
         let size = Size { width: canvas.width, height: canvas.height, ..self.surface.size };
         let is_dark = theme == Theme::Dark || theme == Theme::System && self.system_is_dark;
-        self.tabs.shell.set_surroundings(size, is_dark);
+        if self.is_latest {
+            self.tabs.shell.set_surroundings(size, is_dark);
+        }
         if is_dark != (context.theme() == egui::Theme::Dark) {
             context.set_theme(egui::Theme::from_dark_mode(is_dark));
             self.surface.window.set_theme(Some(if is_dark {
@@ -455,6 +557,11 @@ impl Session {
         if title != self.title {
             self.surface.window.set_title(&title);
             self.title = title;
+        }
+        let icon = self.tabs.sole_app().and(self.panes.first()).and_then(|pane| pane.view.icon.clone());
+        if icon != self.icon {
+            self.surface.set_icon(icon.as_deref());
+            self.icon = icon;
         }
     }
 }

@@ -1,9 +1,9 @@
 //! One window on the screen, and putting pixels in it: only those that have changed.
 
+use crate::App;
 use crate::direct::Direct;
 use crate::extent::{self, Extent};
 use crate::panes::Pane;
-use crate::{App, controls};
 use anyhow::{Result, anyhow};
 use pico_raster::{Damage, Raster};
 use pico_services::display::{MAX_SIDE, Rect, Size};
@@ -40,11 +40,11 @@ pub struct Surface {
 }
 
 impl Surface {
-    /// The window is hidden, until it is made visible.
-    pub fn open(event_loop: &ActiveEventLoop, extent: Extent) -> Result<Self> {
+    /// The window is hidden, until it is made visible. The desktop finds its entry in the menu by `name`.
+    pub fn open(event_loop: &ActiveEventLoop, extent: Extent, name: &str) -> Result<Self> {
         let mut attributes = Window::default_attributes()
             .with_title("Picodesk")
-            .with_name("picodesk", "picodesk")
+            .with_name(name, name)
             .with_window_icon(icon())
             // With none, winit would run a program to ask the desktop.
             .with_theme(Some(Theme::Light))
@@ -76,6 +76,13 @@ impl Surface {
         Ok(surface)
     }
 
+    /// With none, the window has Picodesk's own.
+    pub fn set_icon(&self, pixels: Option<&[u8]>) {
+        let side = pico_image::ICON_SIDE as u32;
+        let apps = pixels.and_then(|pixels| Icon::from_rgba(pixels.into(), side, side).ok());
+        self.window.set_window_icon(apps.or_else(icon));
+    }
+
     /// Has all of it drawn again.
     pub fn measure(&mut self) {
         let size = self.window.inner_size();
@@ -85,8 +92,8 @@ impl Surface {
     }
 
     /// All that is below the controls.
-    pub fn canvas(&self) -> Rect {
-        let y = self.physical(controls::HEIGHT);
+    pub fn canvas(&self, controls_height: f32) -> Rect {
+        let y = self.physical(controls_height);
         Rect {
             x: 0,
             y,

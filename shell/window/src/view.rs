@@ -1,7 +1,9 @@
 //! What there is to say about an app. Every string is plain text on one line, or on several for a page.
 
 use pico_services::display::Rect;
+use pico_shell_services::accessibility::Tree;
 use pico_shell_services::links::WebAddress;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 /// A square of red, green, blue and alpha.
@@ -17,8 +19,8 @@ pub struct View {
     /// The label: what no app can draw over or change. The first is who the app is, and the second its isolation.
     pub facts: Vec<Fact>,
     pub page: Page,
-    /// Set if the link is for the user's browser.
-    pub web_address: Option<WebAddress>,
+    /// Shown in place of the page, if the link leads to no one app.
+    pub offer: Option<Offer>,
     /// The last release that worked, if this one has failed before it ever did.
     pub fallback: Option<u64>,
     /// Shown beside the label while a running app waits.
@@ -41,6 +43,28 @@ pub struct View {
     pub muted: Option<bool>,
     /// If not, it may be a terminal, which needs Ctrl+D and Ctrl+H.
     pub is_graphical: bool,
+    /// Its controls, while a screen reader wants them.
+    pub tree: Option<Arc<Tree>>,
+    /// The user has right-clicked in one of its text fields.
+    pub wants_edit_menu: bool,
+    /// The size in bytes of a PDF that it wants printed.
+    pub print_job: Option<u64>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Offer {
+    Browser(WebAddress),
+    /// The apps of the site at this host, once they have been fetched.
+    Site {
+        host: String,
+        apps: Option<Arc<[Place]>>,
+    },
+    /// The known apps that open this file, which has this media type.
+    File {
+        path: PathBuf,
+        kind: String,
+        apps: Arc<[Place]>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -141,11 +165,13 @@ pub struct Details {
 }
 
 /// A link that the user may want again.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Place {
     pub link: String,
     pub title: String,
     pub icon: Option<Icon>,
+    /// The publisher's, in a site's list.
+    pub description: String,
     /// When a tab last showed it, if the history says.
     pub shown_at: Option<jiff::Timestamp>,
 }

@@ -5,7 +5,7 @@
 use pico_sdk::documents::{self, Document};
 use pico_sdk::poll::{self, Until};
 use pico_sdk::tab::{self, Cursor};
-use pico_sdk::{Canvas, Event, Frame, Rect, audio, clipboard, life, links, net};
+use pico_sdk::{Canvas, Event, Frame, Rect, accessibility, audio, clipboard, life, links, net};
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, Write};
 use std::net::TcpStream;
@@ -119,6 +119,35 @@ impl Puppet {
             }
             "write" => document()?.write("x".repeat(parse(second)?).as_bytes())?,
             "copy" => clipboard::write(&second.repeat(parse(first)?))?,
+            "copy-html" => clipboard::write_html(first, second)?,
+            "paste-html" => return clipboard::read_html(),
+            "copy-picture" => {
+                let pixels = second.split(' ').map(parse).collect::<io::Result<_>>()?;
+                clipboard::write_picture(&clipboard::Picture { width: parse(first)?, height: 1, pixels })?
+            }
+            "paste-picture" => {
+                return clipboard::read_picture()
+                    .map(|it| format!("{}x{} {:?}", it.width, it.height, it.pixels));
+            }
+            "select" => clipboard::select(rest)?,
+            "edit-menu" => tab::show_edit_menu(),
+            "print" => tab::print(rest.as_bytes())?,
+            "tree" => {
+                // Each node is its id, its depth, its role and its name.
+                let mut tree = Vec::new();
+                for fields in rest.split_terminator(';').map(|node| node.split(',').collect::<Vec<_>>()) {
+                    let head = accessibility::Head {
+                        id: parse(fields[0])?,
+                        depth: parse(fields[1])?,
+                        role: parse(fields[2])?,
+                        states: accessibility::state::PRESSABLE,
+                        ..Default::default()
+                    };
+                    accessibility::Node { head, name: fields[3], value: "" }
+                        .encode(|bytes| tree.extend(bytes));
+                }
+                accessibility::set_tree(&tree)?
+            }
             "tone" => _ = audio::play(&vec![[parse(first)?; 2]; parse(second)?])?,
             "fill" => {
                 self.colour = u32::from_str_radix(first, 16).map_err(io::Error::other)?;

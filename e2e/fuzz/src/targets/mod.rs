@@ -1,5 +1,6 @@
 //! The list of targets. Each is a file with `seeds` and `run`, as [`Target`] describes them.
 
+mod accessibility_tree;
 mod boot_block;
 mod capsule;
 mod control_messages;
@@ -38,6 +39,7 @@ macro_rules! targets {
 
 // With each, the rounds of its seeded test: enough for a few tenths of a second.
 targets! {
+    accessibility_tree: 30_000,
     boot_block: 2_000,
     capsule: 3_000,
     control_messages: 50_000,

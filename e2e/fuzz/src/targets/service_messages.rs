@@ -30,6 +30,7 @@ pub fn seeds() -> Vec<Vec<u8>> {
             documents::Request::Choose { purpose: documents::Purpose::Save, name: "é", extensions: "a b" },
         )),
         encoded(&(14u8, snapshots::Request::Done(Some([5; 32])))),
+        encoded(&(15u8, 1u8, [0u8; 3], 1u8, [0u8; 3], [9u8; 4])),
     ]
 }
 
@@ -57,6 +58,7 @@ pub fn run(input: &[u8]) -> bool {
         [12, message @ ..] => again::<clipboard::Request>(message).is_some(),
         [13, message @ ..] => again::<documents::Request<'_>>(message).is_some(),
         [14, message @ ..] => again::<snapshots::Request>(message).is_some(),
+        [15, picture @ ..] => clipboard::Picture::parse(picture).inspect(has_all_its_pixels).is_some(),
         _ => false,
     }
 }
@@ -77,4 +79,8 @@ fn stays_on_the_canvas(request: &display::Request) {
     for row in rect.clipped(size).rows(size) {
         assert!(row.end <= 40 * 30 && (row.is_empty() || row.start / 40 == (row.end - 1) / 40));
     }
+}
+
+fn has_all_its_pixels(picture: &clipboard::Picture<'_>) {
+    assert_eq!(picture.pixels.len() as u128, 4 * u128::from(picture.width) * u128::from(picture.height));
 }

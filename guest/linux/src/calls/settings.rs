@@ -12,7 +12,7 @@ use alloc::rc::Rc;
 use linux_raw_sys::general::*;
 use linux_raw_sys::prctl::*;
 use pico_os::time::{MILLISECOND, SECOND};
-use zerocopy::{FromZeros, Immutable, IntoBytes};
+use zerocopy::{FromBytes, FromZeros, Immutable, IntoBytes};
 
 const NAME_SIZE: usize = 16;
 const TIME_SLICE: u64 = 10 * MILLISECOND;
@@ -34,7 +34,7 @@ struct SystemInfo {
 }
 
 /// Linux's first `sched_attr`.
-#[derive(FromZeros, IntoBytes, Immutable)]
+#[derive(FromBytes, IntoBytes, Immutable)]
 #[repr(C)]
 struct SchedulingAttributes {
     size: u32,
@@ -157,6 +157,16 @@ pub fn sched_getparam(pid: Pid, out: u64) -> Result {
 pub fn sched_setparam(pid: Pid, parameters: u64) -> Result {
     scheduled(pid)?;
     require(user::read_optional::<i32>(parameters)? == Some(0), EINVAL)
+}
+
+pub fn sched_setattr(pid: Pid, address: u64) -> Result {
+    let process = scheduled(pid)?;
+    let SchedulingAttributes { policy, niceness, .. } = user::read(address)?;
+    require(!matches!(policy, SCHED_FIFO | SCHED_RR | SCHED_DEADLINE), EPERM)?;
+    require(matches!(policy, SCHED_NORMAL | SCHED_BATCH | SCHED_IDLE), EINVAL)?;
+    require(niceness >= process.settings.get().niceness, EPERM)?;
+    process.settings.update(|settings| process::Settings { policy, niceness: niceness.min(19), ..settings });
+    Ok(())
 }
 
 pub fn sched_getattr(pid: Pid, out: u64, size: u32) -> Result {

@@ -245,6 +245,7 @@ table! {
     __NR_sched_getparam => settings::sched_getparam,
     __NR_sched_setparam => settings::sched_setparam,
     __NR_sched_getattr => settings::sched_getattr,
+    __NR_sched_setattr => settings::sched_setattr,
     __NR_sched_get_priority_min => |policy| settings::priority_bound(policy, 1),
     __NR_sched_get_priority_max => |policy| settings::priority_bound(policy, 99),
     __NR_sched_rr_get_interval => settings::sched_rr_get_interval,

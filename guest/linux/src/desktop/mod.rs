@@ -1,26 +1,34 @@
-//! What a graphical program finds around it: an X server whose screen is the tab, a way to open links, and speakers.
+//! What a graphical program finds around it: an X server whose screen is the tab, a way to open links, speakers, a
+//! printer, and a screen reader.
 
+mod accessibility;
 mod links;
+mod printing;
 mod server;
 mod session;
 mod sound;
+mod spool;
 mod tab;
 
 use crate::embedding::{self, Child, Surroundings};
 use crate::errno::*;
 use crate::process::table;
 use crate::{grants, repeatable, startup};
+use accessibility::Accessibility;
 use alloc::boxed::Box;
-use links::Links;
+use alloc::rc::Rc;
+use alloc::string::String;
+use alloc::vec::Vec;
 use pico_os::display::Display;
 use pico_os::report;
-use pico_os::services::Client;
+use pico_os::services::{self, Client};
 use pico_os::time::{self, NEVER};
 use pico_services::display::Event;
 use pico_services::session::Report;
 use pico_x11::{Bridge, Error, Tab as _};
 use server::Xvfb;
-use tab::Tab;
+use spool::Spool;
+use tab::{Tab, check};
 
 /// Starts the X server, and then the app. Returns the app's status, once it has ended and left no window.
 pub fn run(
@@ -34,7 +42,9 @@ pub fn run(
     let Some(size) = tab.open_canvas() else { refuse_without_screen() };
 
     session::prepare(&mut surroundings)?;
-    let links = Links::offer(&mut surroundings)?;
+    let links = links::offer(&mut surroundings)?;
+    let printer = printing::offer(&mut surroundings)?;
+    let accessibility = Accessibility::offer(&mut surroundings, services.clone())?;
     sound::offer(services.clone())?;
     let server = Xvfb::start(&surroundings, size)?;
     let bridge =
@@ -42,10 +52,11 @@ pub fn run(
     tab.act_as_window();
     let app = start_app(&surroundings)?;
 
-    let mut desktop = Desktop { tab, server, bridge, links, app, has_had_window: false };
+    let mut desktop =
+        Desktop { tab, server, bridge, links, printer, accessibility, app, has_had_window: false };
     loop {
         let due = desktop.turn().unwrap_or_else(|error| server::fail(error));
-        desktop.links.open_pending(&services);
+        desktop.pass_jobs_on(&services);
         if let Some(status) = desktop.final_status() {
             return Ok(status);
         }
@@ -61,7 +72,9 @@ struct Desktop {
     tab: Tab,
     server: Xvfb,
     bridge: Bridge,
-    links: Links,
+    links: Rc<Spool>,
+    printer: Rc<Spool>,
+    accessibility: Option<Accessibility>,
     app: Child,
     has_had_window: bool,
 }
@@ -77,16 +90,34 @@ impl Desktop {
         if self.bridge.is_showing() && repeatable::is_under_way() {
             startup::take_snapshot();
         }
-        Ok(due)
+        let reading_due = self.accessibility.as_mut().and_then(Accessibility::turn);
+        Ok(due.into_iter().chain(reading_due).min())
+    }
+
+    fn pass_jobs_on(&self, client: &Client) {
+        while let Some(link) = self.links.take() {
+            check("open a link", services::links::open(client, &String::from_utf8_lossy(&link)));
+        }
+        while let Some(pdf) = self.printer.take() {
+            check("print, which takes a PDF", services::printing::print(client, &pdf));
+        }
     }
 
     fn handle(&mut self, event: Event) -> core::result::Result<(), Error> {
         // No later launch may inherit what the user does in this one.
         if matches!(
             event.kind,
-            Event::KEY_DOWN | Event::TEXT | Event::POINTER_DOWN | Event::CLOSE | Event::DROP
+            Event::KEY_DOWN
+                | Event::TEXT
+                | Event::POINTER_DOWN
+                | Event::CLOSE
+                | Event::DROP
+                | Event::NODE_PRESS..=Event::NODE_SELECT
         ) {
             repeatable::end();
+        }
+        if let Some(accessibility) = &mut self.accessibility {
+            accessibility.handle_input(event);
         }
         match event.kind {
             Event::RESUME if self.tab.take_new_launch() => {
@@ -114,10 +145,15 @@ impl Desktop {
     /// A turn may itself have waited, so anything may have come since the bridge looked.
     fn wait(&mut self, deadline: u64) {
         let can_paint = self.bridge.wants_to_paint() && !self.tab.is_presenting();
-        if self.tab.has_events() || can_paint || self.server.has_sent_more() {
+        let has_input =
+            self.server.has_sent_more() || self.accessibility.as_ref().is_some_and(Accessibility::has_input);
+        if self.tab.has_events() || can_paint || has_input {
             return crate::wait::breathe();
         }
         self.links.subscribe();
-        embedding::wait(&[self.server.socket()], deadline);
+        self.printer.subscribe();
+        let files: Vec<_> =
+            self.accessibility.iter().flat_map(Accessibility::files).chain([self.server.socket()]).collect();
+        embedding::wait(&files, deadline);
     }
 }

@@ -9,18 +9,17 @@ use alloc::vec::Vec;
 use linux_raw_sys::general::O_RDONLY;
 
 const ICONS: &str = "/run/picodesk/icons";
+const SCRIPTS: &str = "/run/picodesk/bin";
 const RUNTIME_FOLDER: &[u8] = b"/run/session";
 
 /// The publisher can give any of these another value.
-const DEFAULTS: [(&str, &str); 14] = [
+const DEFAULTS: [(&str, &str); 12] = [
     ("XCURSOR_PATH", ICONS),
     ("XDG_SESSION_TYPE", "x11"),
     // There is no session bus. So nothing should start one, or wait for the services that would be on it.
     ("DBUS_SESSION_BUS_ADDRESS", "disabled:"),
     ("GIO_USE_VFS", "local"),
     ("GSETTINGS_BACKEND", "keyfile"),
-    ("GTK_A11Y", "none"),
-    ("NO_AT_BRIDGE", "1"),
     // There is no OpenGL.
     ("GDK_DEBUG", "gl-disable"),
     ("GSK_RENDERER", "cairo"),
@@ -37,6 +36,7 @@ pub fn prepare(surroundings: &mut Surroundings) -> Result {
         surroundings.set_default(name, value);
     }
     set(surroundings, "DISPLAY", b":0");
+    prepend(surroundings, "PATH", SCRIPTS, "/usr/bin");
     // Qt refuses a runtime folder that others may enter.
     create_folder(RUNTIME_FOLDER, 0o700)?;
     set(surroundings, "XDG_RUNTIME_DIR", RUNTIME_FOLDER);
@@ -52,6 +52,13 @@ pub fn add_file(path: &str, inode: Rc<Inode>) -> Result {
     let (folder, name) = path.rsplit_once('/').ok_or(EINVAL)?;
     fs::pin_in(&fs::pinned_folder(folder.as_bytes())?, name.as_bytes(), inode);
     Ok(())
+}
+
+/// Gives the app a command.
+pub fn add_script(name: &str, text: &str) -> Result {
+    let script = Inode::text(text.into());
+    script.update(|attributes| attributes.mode |= 0o111);
+    add_file(&format!("{SCRIPTS}/{name}"), script)
 }
 
 pub fn create_folder(path: &[u8], mode: u32) -> Result {

@@ -2,11 +2,11 @@
 
 use super::session;
 use crate::startup;
-use alloc::string::String;
 use alloc::vec::Vec;
 use pico_os::Errno;
 use pico_os::display::Display;
-use pico_os::services::{Client, clipboard, tab};
+use pico_os::services::{Chunk, Client, clipboard, tab};
+use pico_services::clipboard::Format;
 use pico_services::display::{Event, GRAPHICAL, Rect, Size};
 use pico_services::tab::Cursor;
 
@@ -94,19 +94,20 @@ impl pico_x11::Tab for Tab {
         check("place the caret", tab::set_caret(&self.services, caret));
     }
 
-    fn read_clipboard(&mut self) -> Option<String> {
-        let mut text = Vec::new();
-        loop {
-            let chunk = check("paste", clipboard::read(&self.services, text.len() as u32))?;
-            text.extend(&chunk.bytes);
-            if chunk.bytes.is_empty() || text.len() >= chunk.total_length as usize {
-                return Some(String::from_utf8_lossy(&text).into_owned());
-            }
+    fn read_clipboard(&mut self, format: Format) -> Option<Vec<u8>> {
+        match Chunk::join(&|offset| clipboard::read(&self.services, format, offset)) {
+            // The clipboard lacks this format, or the user has turned pasting by a middle click off.
+            Err(Errno::NOENT | Errno::ACCES) => None,
+            outcome => check("paste", outcome),
         }
     }
 
-    fn write_clipboard(&mut self, text: &str) -> bool {
-        check("copy", clipboard::write(&self.services, text)).is_some()
+    fn write_clipboard(&mut self, format: Format, bytes: &[u8]) -> bool {
+        match clipboard::write(&self.services, format, bytes) {
+            // Programs select text by themselves too, which stays their own.
+            Err(Errno::ACCES) if format == Format::Selection => false,
+            outcome => check("copy", outcome).is_some(),
+        }
     }
 
     fn title_font(&mut self) -> Option<Vec<u8>> {

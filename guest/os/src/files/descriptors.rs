@@ -8,9 +8,9 @@ use super::{count_of, stat_of};
 use crate::event_loop::tasks;
 use crate::net::Socket;
 use crate::services::Client;
-use crate::{Errno, Result};
+use crate::{Errno, Result, pager};
 use alloc::vec::Vec;
-use pico_image::listing::Listing;
+use pico_image::listing::{Entry, Listing};
 use pico_services::files::{Handle, Kind, MAX_PATH, Open, Outcome, Request, Stat};
 use pico_services::session::Stream;
 
@@ -54,6 +54,8 @@ pub enum Whence {
 pub struct Descriptors {
     table: Table<Descriptor>,
     pub(super) mounts: Mounts,
+    /// The files of `/app`.
+    image: Listing<'static>,
     /// The folder whose names have been fetched only in part.
     pub(super) unfinished_listing: Option<u32>,
 }
@@ -63,7 +65,12 @@ impl Descriptors {
     pub(crate) fn new(client: &Client, files: Listing<'static>) -> Self {
         let streams =
             [Descriptor::Input, Descriptor::Output(Stream::Output), Descriptor::Output(Stream::Error)];
-        Self { table: Table::new(streams), mounts: Mounts::new(client, files), unfinished_listing: None }
+        Self {
+            table: Table::new(streams),
+            mounts: Mounts::new(client, files),
+            image: files,
+            unfinished_listing: None,
+        }
     }
 
     pub fn get(&mut self, fd: u32) -> Result<&mut Descriptor> {
@@ -155,6 +162,21 @@ impl Descriptors {
     pub fn read_at(&mut self, file: Opened, offset: u64, out: &mut [u8]) -> Result<usize> {
         let request = Request::Read { file: file.handle, offset, most: out.len() as u32 };
         Ok(count_of(self.call(file.volume, request, &[], out)?)? as usize)
+    }
+
+    /// Brings a file of the image to the disk, so that reading it needs no network. It doesn't wait for an absent one.
+    pub fn fetch(&mut self, fd: u32) -> Result {
+        let Opened { volume, handle } = self.file(fd)?.opened;
+        match self.image.get(handle as usize) {
+            Some((_, Entry::File(bytes))) if volume == VolumeId::App => {
+                if pager::try_to_fetch_files(bytes) {
+                    Ok(())
+                } else {
+                    Err(Errno::AGAIN)
+                }
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Writes all of `bytes` to a file: at `offset`, or else at its position, which then moves.

@@ -1,10 +1,12 @@
 //! The client ends of the services that an app asks for something and then waits on.
 
+pub mod accessibility;
 pub mod audio;
 pub mod clipboard;
 pub mod documents;
 pub mod hosts;
 pub mod links;
+pub mod printing;
 pub mod tab;
 
 use crate::time::NEVER;
@@ -36,6 +38,23 @@ struct Reply<T> {
 pub struct Chunk {
     pub total_length: u32,
     pub bytes: Vec<u8>,
+}
+
+impl Chunk {
+    /// Joins what `read` gives, by their offsets.
+    pub fn join(read: &dyn Fn(u32) -> Result<Self>) -> Result<Vec<u8>> {
+        let mut whole = Vec::new();
+        loop {
+            let chunk = read(whole.len() as u32)?;
+            whole.extend(&chunk.bytes);
+            if whole.len() >= chunk.total_length as usize {
+                return Ok(whole);
+            }
+            if chunk.bytes.is_empty() {
+                return Err(Errno::IO);
+            }
+        }
+    }
 }
 
 impl Client {

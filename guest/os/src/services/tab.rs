@@ -77,6 +77,10 @@ pub fn grant_path(client: &Client, grant: u32) -> Result<Vec<u8>> {
     client.ask_shell(PORT, &Request::GrantPath(grant), &[])
 }
 
+pub fn show_edit_menu(client: &Client) -> Result {
+    tell(client, Request::EditMenu, &[])
+}
+
 pub fn accept_links(client: &Client) -> Result {
     set(client, Request::AcceptLinks, &[])
 }

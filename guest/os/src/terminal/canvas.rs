@@ -202,9 +202,11 @@ impl Console {
                     Err(_) => log::warn!("the terminal has no canvas until it is next resized"),
                 },
                 Event::RESUME => self.tab = Tab::default(),
+                Event::SCREEN_READER => self.tab.set_screen_reader(event.code == 1, terminal),
                 _ => match terminal.input(event, now / MILLISECOND) {
                     Some(Action::Interrupt) if !self.has_exited => return Err(Interrupted),
                     Some(Action::Copy(text)) => window::copy(&text),
+                    Some(Action::Select(text)) => window::select(&text),
                     Some(Action::Paste) => terminal.paste(&window::paste()),
                     _ => {}
                 },
@@ -221,6 +223,7 @@ impl Console {
             && let Some(changed) = terminal.draw(pixels)
         {
             self.display.present(changed);
+            self.tab.update_tree(terminal);
         }
     }
 

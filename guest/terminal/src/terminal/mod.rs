@@ -13,6 +13,8 @@ use crate::selection::Selection;
 use crate::unread::Unread;
 use alloc::collections::VecDeque;
 use alloc::string::String;
+use alloc::vec::Vec;
+use pico_services::accessibility::{Head, Node, role, state};
 use pico_services::display::{Event, Rect, Size};
 use pico_services::terminal::InputMode;
 use pointer::Pointer;
@@ -24,6 +26,8 @@ pub enum Action {
     Interrupt,
     /// Put this text on the clipboard.
     Copy(String),
+    /// Make this text the primary selection.
+    Select(String),
     /// Give the clipboard's text to [`Terminal::paste`].
     Paste,
 }
@@ -95,7 +99,7 @@ impl Terminal {
             Event::KEY_DOWN | Event::TEXT => return self.take_key(event),
             Event::WHEEL => self.take_wheel(event),
             Event::POINTER_DOWN | Event::POINTER_MOVE | Event::POINTER_UP => {
-                self.take_pointer(event, milliseconds)
+                return self.take_pointer(event, milliseconds);
             }
             Event::FOCUS if self.passes_keys() && self.emulator.screen.modes.has(modes::FOCUS_REPORTS) => {
                 self.unread.push_bytes(if event.code == 0 { b"\x1b[O" } else { b"\x1b[I" });
@@ -160,6 +164,27 @@ impl Terminal {
     /// The visible rows, joined by line feeds, without the blanks at the end of each or of the whole.
     pub fn text(&self) -> String {
         self.frame().text()
+    }
+
+    /// The visible text and the cursor, as a screen reader is given them.
+    pub fn accessibility_tree(&self) -> Vec<u8> {
+        let frame = self.frame();
+        let text = frame.text();
+        let mut lines = text.split('\n').map(|line| line.chars().count());
+        let line_start: usize = lines.by_ref().take(frame.caret.row).map(|length| length + 1).sum();
+        let caret = (line_start + frame.caret.column.min(lines.next().unwrap_or(0))) as u32;
+        let head = Head {
+            role: role::TERMINAL,
+            states: state::FOCUSABLE | state::FOCUSED,
+            // The shell clips it to the canvas.
+            bounds: Rect { x: 0, y: 0, width: u32::MAX, height: u32::MAX },
+            anchor: caret,
+            caret,
+            ..Head::default()
+        };
+        let mut tree = Vec::new();
+        Node { head, name: "Terminal", value: &text }.encode(|bytes| tree.extend(bytes));
+        tree
     }
 
     fn frame(&self) -> Frame {

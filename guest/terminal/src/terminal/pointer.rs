@@ -1,12 +1,13 @@
 //! What the pointer and the wheel do: select and scroll, unless the program has asked for them.
 
-use super::Terminal;
+use super::{Action, Terminal};
 use crate::modes;
 use crate::mouse::Mouse;
 use crate::selection::{Place, Selection, Unit};
 use pico_services::display::{Event, key};
 
 const LEFT_BUTTON: u32 = 0;
+const MIDDLE_BUTTON: u32 = 2;
 /// The longest time between the presses of a double click, in milliseconds.
 const DOUBLE_CLICK: u64 = 400;
 /// The most keys or reports that one turn of the wheel sends.
@@ -22,14 +23,17 @@ pub struct Pointer {
 }
 
 impl Terminal {
-    pub(super) fn take_pointer(&mut self, event: Event, milliseconds: u64) {
+    pub(super) fn take_pointer(&mut self, event: Event, milliseconds: u64) -> Option<Action> {
         let position = self.painter.cell_at(event.x, event.y);
         let is_dragging = self.selection.is_some_and(|selection| selection.is_dragging);
         if self.reports_mouse(event) && !is_dragging {
             let report = self.pointer.mouse.report(event, position, &self.emulator.screen.modes);
             self.unread.push_bytes(&report.unwrap_or_default());
             self.changed |= self.selection.take_if(|_| event.kind == Event::POINTER_DOWN).is_some();
-            return;
+            return None;
+        }
+        if event.kind == Event::POINTER_DOWN && event.code == MIDDLE_BUTTON {
+            return Some(Action::Paste);
         }
         self.pointer.mouse.position = position;
         if is_dragging && event.kind == Event::POINTER_MOVE {
@@ -49,6 +53,9 @@ impl Terminal {
             _ => {}
         }
         self.changed |= self.selection != before;
+        let ended = self.selection.filter(|selection| is_dragging && !selection.is_dragging)?;
+        let text = ended.text(&self.emulator.screen.grid);
+        (!text.is_empty()).then_some(Action::Select(text))
     }
 
     pub(super) fn take_wheel(&mut self, event: Event) {

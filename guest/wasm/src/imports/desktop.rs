@@ -1,10 +1,11 @@
-//! The clipboard, documents and sound.
+//! The clipboard, documents, printing, sound and screen readers.
 
 use crate::app::{App, define};
 use crate::memory::{Memory, OutBuffer};
-use pico_os::services::{Chunk, audio, clipboard, documents};
+use pico_os::services::{Chunk, accessibility, audio, clipboard, documents, printing};
 use pico_os::{Errno, Result};
 use pico_services::audio::FRAME;
+use pico_services::clipboard::Format;
 use pico_services::documents::Purpose;
 use wasmtime::Linker;
 
@@ -12,9 +13,22 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
     define!(linker, wanted, "pico", |app, memory| {
         clipboard_read(address: u32, capacity: u32, length_out: u32) => {
             let out = OutBuffer { address, capacity, length_out };
-            download(memory, out, &|offset| clipboard::read(&app.process.services, offset))
+            download(memory, out, &|offset| clipboard::read(&app.process.services, Format::Text, offset))
         };
-        clipboard_write(text: u32, length: u32) => clipboard::write(&app.process.services, memory.text(text, length)?);
+        clipboard_write(text: u32, length: u32) =>
+            clipboard::write(&app.process.services, Format::Text, memory.text(text, length)?.as_bytes());
+        clipboard_read_as(format: u32, address: u32, capacity: u32, length_out: u32) => {
+            let format = Format::from_number(format).ok_or(Errno::INVAL)?;
+            let out = OutBuffer { address, capacity, length_out };
+            download(memory, out, &|offset| clipboard::read(&app.process.services, format, offset))
+        };
+        clipboard_write_as(format: u32, bytes: u32, length: u32) => {
+            let format = Format::from_number(format).ok_or(Errno::INVAL)?;
+            clipboard::write(&app.process.services, format, memory.bytes(bytes, length)?)
+        };
+        print(pdf: u32, length: u32) => printing::print(&app.process.services, memory.bytes(pdf, length)?);
+        accessibility_set(tree: u32, length: u32) =>
+            accessibility::set_tree(&app.process.services, memory.bytes(tree, length)?);
         document_choose(purpose: u32, name: u32, name_length: u32, extensions: u32, extensions_length: u32, out: u32) => {
             let purpose = *[Purpose::Read, Purpose::Edit, Purpose::Save].get(purpose as usize).ok_or(Errno::INVAL)?;
             let name = memory.text(name, name_length)?;
@@ -30,6 +44,7 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         };
         document_write(grant: u32, bytes: u32, length: u32) =>
             documents::write(&app.process.services, grant, memory.bytes(bytes, length)?);
+        file_fetch(fd: u32) => app.process.descriptors.fetch(fd);
         audio_play(frames: u32, count: u32, out: u32) => {
             let length = count.checked_mul(FRAME as u32).ok_or(Errno::FAULT)?;
             let queued = audio::play(&app.process.services, memory.bytes(frames, length)?)?;

@@ -24,6 +24,7 @@ pub fn link(linker: &mut Linker<App>, wanted: &[&str]) -> wasmtime::Result<()> {
         };
         grant_path(grant: u32, address: u32, capacity: u32, length_out: u32) =>
             memory.give(OutBuffer { address, capacity, length_out }, &tab::grant_path(&app.process.services, grant)?);
+        edit_menu_show() => tab::show_edit_menu(&app.process.services);
         link_accept() => tab::accept_links(&app.process.services);
         link_get(address: u32, capacity: u32, length_out: u32) =>
             memory.give(OutBuffer { address, capacity, length_out }, &tab::link(&app.process.services)?);

@@ -1,5 +1,6 @@
 //! An X server, the bridge, a tab that only records, and a program to draw in it.
 
+use pico_services::clipboard::Format;
 use pico_services::display::{Event, Rect, Size};
 use pico_services::tab::Cursor;
 use pico_x11::{Bridge, Error, Server, Tab};
@@ -49,6 +50,8 @@ pub struct RecordingTab {
     pub is_unsaved: bool,
     pub cursor: Cursor,
     pub clipboard: String,
+    pub rich_clipboard: Option<(Format, Vec<u8>)>,
+    pub selection: String,
 }
 
 impl Tab for RecordingTab {
@@ -87,12 +90,20 @@ impl Tab for RecordingTab {
 
     fn set_caret(&mut self, _: Rect) {}
 
-    fn read_clipboard(&mut self) -> Option<String> {
-        Some(self.clipboard.clone())
+    fn read_clipboard(&mut self, format: Format) -> Option<Vec<u8>> {
+        match format {
+            Format::Text => Some(self.clipboard.clone().into()),
+            _ => self.rich_clipboard.clone().filter(|(held, _)| *held == format).map(|(_, bytes)| bytes),
+        }
     }
 
-    fn write_clipboard(&mut self, text: &str) -> bool {
-        self.clipboard = text.into();
+    fn write_clipboard(&mut self, format: Format, bytes: &[u8]) -> bool {
+        let text = || String::from_utf8(bytes.into()).unwrap();
+        match format {
+            Format::Text => self.clipboard = text(),
+            Format::Selection => self.selection = text(),
+            Format::Html | Format::Picture => self.rich_clipboard = Some((format, bytes.into())),
+        }
         true
     }
 
@@ -158,8 +169,13 @@ impl Rig {
     }
 
     /// Returns just after the first frame.
-    pub fn run(&mut self, words: &[&str]) {
+    pub fn start(&mut self, words: &[&str]) {
         self.children.push(self.command(words).stderr(Stdio::null()).spawn().unwrap());
+    }
+
+    /// Starts a program, and waits for its window.
+    pub fn run(&mut self, words: &[&str]) {
+        self.start(words);
         self.until("the first frame", |rig| rig.tab.frames > 0);
     }
 

@@ -10,14 +10,19 @@ pub(super) const LIFE: Duration = Duration::from_secs(2);
 pub struct Gestures {
     /// The last click or key press, unless the app has used it or lost the focus.
     last: Option<Instant>,
-    paste: Option<Paste>,
+    /// The same, for the primary selection.
+    last_for_selection: Option<Instant>,
+    paste: Option<(Paste, Instant)>,
     /// Whether the user has ever clicked or typed in the app.
     pub has_been_used: bool,
 }
 
-struct Paste {
-    text: String,
-    at: Instant,
+pub struct Paste {
+    pub text: String,
+    /// It is the primary selection, and so lets the app read nothing of the clipboard.
+    pub is_selection: bool,
+    /// The desktop has been asked for it in another format.
+    pub has_been_fetched: bool,
 }
 
 impl Gestures {
@@ -25,9 +30,13 @@ impl Gestures {
         match event.kind {
             _ if is_press(event) => self.grant(now),
             // A long drag still counts when it ends.
-            Event::POINTER_UP if self.last.is_some() => self.last = Some(now),
+            Event::POINTER_UP => {
+                self.last = self.last.map(|_| now);
+                self.last_for_selection = Some(now);
+            }
             Event::FOCUS if event.code == 0 => {
                 self.last = None;
+                self.last_for_selection = None;
                 self.paste = None;
             }
             _ => {}
@@ -37,6 +46,7 @@ impl Gestures {
     /// Counts an act of the user's outside the canvas, such as choosing a file.
     pub fn grant(&mut self, now: Instant) {
         self.last = Some(now);
+        self.last_for_selection = Some(now);
         self.has_been_used = true;
     }
 
@@ -45,20 +55,25 @@ impl Gestures {
         self.last.take().is_some_and(|then| now - then <= LIFE)
     }
 
-    pub fn paste(&mut self, text: String, now: Instant) {
-        self.paste = Some(Paste { text, at: now });
+    pub fn take_for_selection(&mut self, now: Instant) -> bool {
+        self.last_for_selection.take().is_some_and(|then| now - then <= LIFE)
     }
 
-    /// The text that the user has just pasted.
-    pub fn pasted(&mut self, now: Instant) -> Option<&str> {
-        self.paste.take_if(|paste| now - paste.at > LIFE);
-        self.paste.as_ref().map(|paste| paste.text.as_str())
+    pub fn paste(&mut self, text: String, is_selection: bool, now: Instant) {
+        self.paste = Some((Paste { text, is_selection, has_been_fetched: false }, now));
+    }
+
+    /// What the user has just pasted.
+    pub fn pasted(&mut self, now: Instant) -> Option<&mut Paste> {
+        self.paste.take_if(|(_, then)| now - *then > LIFE);
+        self.paste.as_mut().map(|(paste, _)| paste)
     }
 }
 
 /// Whether the event is a click or a key press. A modifier is neither, since it may begin one of the shell's shortcuts.
 pub(super) fn is_press(event: Event) -> bool {
-    event.kind == Event::POINTER_DOWN || event.kind == Event::KEY_DOWN && !key::needs_scancodes(event.code)
+    matches!(event.kind, Event::POINTER_DOWN | Event::NODE_PRESS)
+        || event.kind == Event::KEY_DOWN && !key::needs_scancodes(event.code)
 }
 
 #[cfg(test)]
@@ -91,9 +106,9 @@ mod tests {
     fn an_app_that_loses_the_focus_loses_what_was_pasted() {
         let now = Instant::now();
         let mut gestures = Gestures::default();
-        gestures.paste("secret".into(), now);
-        assert_eq!(gestures.pasted(now), Some("secret"));
+        gestures.paste("secret".into(), false, now);
+        assert_eq!(gestures.pasted(now).unwrap().text, "secret");
         gestures.note(event(Event::FOCUS), now);
-        assert_eq!(gestures.pasted(now), None);
+        assert!(gestures.pasted(now).is_none());
     }
 }

@@ -3,7 +3,7 @@
 mod gestures;
 mod pointer_lock;
 
-pub use gestures::Gestures;
+pub use gestures::{Gestures, Paste};
 pub use pointer_lock::PointerLock;
 
 use crate::pending::PendingReply;
@@ -101,7 +101,10 @@ impl InputQueue {
 
 /// Whether the event tells of the tab's state, and not of something that the user did in it.
 pub(crate) fn is_news(event: &Event) -> bool {
-    matches!(event.kind, Event::FOCUS | Event::THEME | Event::LINK | Event::GRANTS | Event::DROP)
+    matches!(
+        event.kind,
+        Event::FOCUS | Event::THEME | Event::LINK | Event::GRANTS | Event::DROP | Event::SCREEN_READER
+    )
 }
 
 fn is_movement(event: &Event) -> bool {
@@ -113,7 +116,10 @@ fn is_button_or_key(event: &Event) -> bool {
 }
 
 fn may_edit(event: &Event) -> bool {
-    matches!(event.kind, Event::KEY_DOWN | Event::TEXT | Event::POINTER_DOWN | Event::POINTER_UP)
+    matches!(
+        event.kind,
+        Event::KEY_DOWN | Event::TEXT | Event::POINTER_DOWN | Event::POINTER_UP | Event::NODE_PRESS
+    )
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! What the label's panel shows and does. Each command has a thread, since it may wait for the network.
 
+use super::standing;
 use super::tab::Tab;
 use crate::{Command, Details};
 use anyhow::{Context, Result};
@@ -17,7 +18,7 @@ use pico_shell_services::files::grants::{Grant, GrantKind};
 use pico_shell_services::menu;
 use std::sync::Arc;
 
-const NETWORKS: [Network; 3] = [Network::Off, Network::Internet, Network::Local];
+pub const NETWORKS: [Network; 3] = [Network::Off, Network::Internet, Network::Local];
 
 /// Carries out a command from the panel, and then brings the panel up to date.
 pub fn run_command(tab: Arc<Tab>, command: Command) {
@@ -34,6 +35,7 @@ pub fn run_command(tab: Arc<Tab>, command: Command) {
         details.shares = tab.granted.list().into_iter().map(describe_grant).collect();
         let mut state = tab.state.lock();
         if is_removed {
+            state.label = None;
             state.view.facts.clear();
         }
         state.view.details = Some(details);
@@ -45,7 +47,7 @@ fn describe_grant((number, grant): (u32, Grant)) -> (u32, String, bool) {
     (number, text::one_line(&grant.host.to_string_lossy(), 300), grant.kind != GrantKind::ReadOnlyFolder)
 }
 
-fn describe(error: &anyhow::Error) -> String {
+pub fn describe(error: &anyhow::Error) -> String {
     text::lines(&format!("{error:#}")).collect::<Vec<_>>().join("\n")
 }
 
@@ -116,7 +118,6 @@ fn inspect(setup: &Setup, label: &Label) -> Result<Details> {
     if is_skipping && app.release() != label.release {
         release += &format!(", in place of release {}, which failed to start", app.release());
     }
-    let is_unwanted = is_skipping || app.withdraws(app.release());
     let rows = vec![
         ("Publisher", format!("Key {}\n{key}", key.fingerprint())),
         ("Name", name),
@@ -132,19 +133,21 @@ fn inspect(setup: &Setup, label: &Label) -> Result<Details> {
             ),
         ),
     ];
-    let files = known
-        .grants(id)?
-        .into_iter()
-        .map(|grant| (grant.number, text::one_line(&grant.path.to_string_lossy(), 300), grant.writable));
     Ok(Details {
         rows,
-        network: known.network(id)? as usize,
-        files: files.collect(),
-        shares: Vec::new(),
         is_kept: holding.kept,
         has_data: known.has_data(id),
         is_in_menu: menu::has(&link),
-        update: Some(app.release()).filter(|&release| release != label.release && !is_unwanted),
-        message: None,
+        update: standing::update_for(&known, label)?,
+        ..permissions(setup, id)?
     })
+}
+
+/// Only the network and the files are filled in.
+pub fn permissions(setup: &Setup, app: AppId) -> Result<Details> {
+    let known = setup.profile.known_apps();
+    let grants = known.grants(app)?.into_iter();
+    let files = grants
+        .map(|grant| (grant.number, text::one_line(&grant.path.to_string_lossy(), 300), grant.writable));
+    Ok(Details { network: known.network(app)? as usize, files: files.collect(), ..Details::default() })
 }

@@ -60,3 +60,7 @@ pub fn pick_any_file(title: &str) -> Option<PathBuf> {
 pub fn pick_folder(title: &str) -> Option<PathBuf> {
     rfd::FileDialog::new().set_title(title).pick_folder()
 }
+
+pub fn pick_new_file(title: &str, name: &str) -> Option<PathBuf> {
+    rfd::FileDialog::new().set_title(title).set_file_name(name).save_file()
+}

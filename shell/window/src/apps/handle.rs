@@ -19,6 +19,12 @@ pub struct Handle {
 }
 
 impl Handle {
+    fn paste(&self, text: String, is_selection: bool) {
+        if text.len() <= MAX_TEXT {
+            self.tab.screen.gestures().paste(text, is_selection, Instant::now());
+        }
+    }
+
     fn hangs_at(&self) -> Option<Instant> {
         let state = self.tab.state.lock();
         self.tab
@@ -82,10 +88,10 @@ impl App for Handle {
             Command::End => return tab.end(),
             Command::EndForRestart => return tab.end_for_restart(),
             Command::SuspendUnsavedWork => return tab.suspend_unsaved_work(),
-            Command::Paste(text) if text.len() <= MAX_TEXT => {
-                return tab.screen.gestures().paste(text, Instant::now());
-            }
-            Command::Paste(_) => return,
+            Command::Paste(text) => return self.paste(text, false),
+            Command::PasteSelection(text) => return self.paste(text, true),
+            Command::ClearEditMenu => return tab.state.lock().view.wants_edit_menu = false,
+            Command::Print(is_wanted) => return tab.answer_print_job(is_wanted),
             Command::Drop(path) => return tab.take_drop(path),
             Command::SkipRelease => return tab.skip_release(),
             Command::RevokePointerLock => return tab.screen.pointer_lock().revoke(),

@@ -93,8 +93,8 @@ impl Entry {
         Place {
             link: text::one_line(&self.link, 8192),
             title: text::one_line(&self.title, 101),
-            icon: None,
             shown_at: self.shown_at.and_then(|second| Timestamp::from_second(second).ok()),
+            ..Place::default()
         }
     }
 

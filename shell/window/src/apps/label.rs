@@ -1,11 +1,12 @@
 //! The shell's own words about an app: its label, and the page that says how it ended.
 
+use super::standing::Standing;
 use crate::{Fact, Page};
 use pico_client::ending::Ending;
 use pico_client::label::{Label, WEAKER_ISOLATION};
-use pico_profile::text;
+use pico_profile::{Network, text};
 use pico_shell_services::files::grants::Grant;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 /// The label gives the date of a verification that is older than this, in seconds.
 const STALE: i64 = 24 * 3600;
@@ -45,14 +46,24 @@ pub fn facts(label: &Label) -> Vec<Fact> {
     [identity, isolation].into_iter().chain(imported).chain(rival).collect()
 }
 
-/// Says that an app has some of the user's files, if it has.
-pub fn granted(grants: &[(u32, Grant)]) -> Option<Fact> {
-    let name = |(_, grant): &(u32, Grant)| {
-        Path::new(&grant.host).file_name().unwrap_or(&grant.host).to_string_lossy().into_owned()
-    };
-    let names = text::one_line(&grants.iter().map(name).collect::<Vec<_>>().join(", "), MAX_NAME);
-    let fact = Fact { text: format!("Has your files: {names}"), brief: "Has your files".into(), warns: true };
-    (!grants.is_empty()).then_some(fact)
+/// Says what an app has been given, and whether it has an update.
+pub fn permissions(standing: Option<&Standing>, grants: &[(u32, Grant)]) -> Vec<Fact> {
+    let fact = |text: &str, brief: &str, warns: bool| Fact { text: text.into(), brief: brief.into(), warns };
+    let network = standing.and_then(|standing| match standing.network {
+        Network::Off => None,
+        Network::Internet => Some(fact("Has the Internet", "Internet", false)),
+        Network::Local => Some(fact("Has local networks", "Local networks", true)),
+    });
+    let shared = grants.iter().map(|(_, grant)| Path::new(&grant.host));
+    let paths = shared.chain(standing.iter().flat_map(|standing| &standing.documents).map(PathBuf::as_path));
+    let names: Vec<_> =
+        paths.map(|path| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()).collect();
+    let listed = text::one_line(&names.join(", "), MAX_NAME);
+    let files =
+        (!names.is_empty()).then(|| fact(&format!("Has your files: {listed}"), "Has your files", true));
+    let update =
+        standing.and_then(|standing| standing.update).map(|_| fact("An update is ready", "Update", false));
+    [network, files, update].into_iter().flatten().collect()
 }
 
 pub fn last_page(ending: &Ending, name: &str, printed: &str, had_started: bool) -> Page {

@@ -2,20 +2,26 @@
 //!
 //! The rest of the crate sees all this only through the traits `Shell` and `App`.
 
+mod chores;
+mod config;
 mod details;
 mod devices;
+mod exchange;
 mod fallback;
 mod frames;
 mod handle;
 mod history;
 mod label;
 mod notices;
+mod offers;
 mod places;
 mod services;
 mod session_store;
 mod sharing;
 mod sleep;
+mod standing;
 mod tab;
+mod tasks;
 mod tools;
 mod unsaved;
 mod window;

@@ -1,6 +1,7 @@
 //! Turns what the services and the core say of an app into what its tab shows.
 
 use super::label;
+use super::standing::Standing;
 use super::tab::{State, Tab};
 use crate::{Download, Page, Suspension};
 use pico_client::ending::Ending;
@@ -120,7 +121,37 @@ impl Tab {
     pub fn update_facts(&self, state: &mut State) {
         let Some(label) = &state.label else { return };
         state.view.facts = label::facts(label);
-        state.view.facts.extend(label::granted(&self.granted.list()));
+        state.view.facts.extend(label::permissions(state.standing.as_ref(), &self.granted.list()));
+    }
+
+    /// Call it when the profile has changed.
+    pub fn update_standing(&self) {
+        let Some(label) = self.state.lock().label.clone() else { return };
+        let standing = self.read_standing(&label, true);
+        let mut state = self.state.lock();
+        if state.standing != standing {
+            state.standing = standing;
+            self.update_facts(&mut state);
+            self.window.remote.view_changed();
+        }
+    }
+
+    fn read_standing(&self, label: &Label, looks_for_update: bool) -> Option<Standing> {
+        let standing = Standing::read(&self.window.setup.profile.known_apps(), label, looks_for_update);
+        standing.inspect_err(|error| log::warn!("the label lacks what {} may do: {error:#}", label.name)).ok()
+    }
+
+    /// Tells an app that has offered its controls whether a screen reader wants them.
+    pub fn tell_of_screen_reader(&self, state: &mut State) {
+        let is_wanted = state.offers_tree && self.window.has_screen_reader();
+        if std::mem::replace(&mut state.is_tree_wanted, is_wanted) != is_wanted {
+            state.view.tree = None;
+            self.screen.input(Event {
+                kind: Event::SCREEN_READER,
+                code: is_wanted.into(),
+                ..Event::default()
+            });
+        }
     }
 
     fn note_label(&self, state: &mut State, label: Label) {
@@ -138,7 +169,12 @@ impl Tab {
             }
             state.sleep.has_snapshot = false;
         }
+        // Any other launch has just been given the newest release that is here.
+        state.standing = self.read_standing(&label, label.beginning == Beginning::Resumed);
         state.label = Some(label);
+        state.offers_tree = false;
+        state.is_tree_wanted = false;
+        state.view.tree = None;
         state.icon_count = 0;
         self.update_facts(state);
     }

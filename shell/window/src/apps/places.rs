@@ -1,7 +1,7 @@
-//! The window's memory: history, bookmarks, the theme, zooms and its size, in one file of the profile.
+//! The window's memory: history, bookmarks, preferences, zooms and sizes, in one file of the profile.
 
 use super::history::{Entry, History, Visited};
-use crate::{Extent, Place, Theme, Zoom};
+use crate::{Extent, Place, Preferences, Theme, Zoom};
 use parking_lot::Mutex;
 use pico_profile::say;
 use pico_profile::versioned::{self, Versioned};
@@ -33,6 +33,12 @@ struct Contents {
     /// By the app's name.
     zooms: BTreeMap<String, Zoom>,
     window: Extent,
+    /// Those of apps' own windows, by the app's name.
+    app_windows: BTreeMap<String, Extent>,
+    hides_screen_reader: bool,
+    keeps_selection: bool,
+    /// A screen reader was running when the last window closed.
+    had_screen_reader: bool,
     /// Whether there are changes that the file lacks.
     #[serde(skip)]
     is_due: bool,
@@ -126,13 +132,35 @@ impl Places {
         found
     }
 
-    pub fn theme(&self) -> Theme {
+    pub fn preferences(&self) -> Preferences {
         let contents = self.contents.lock();
-        THEMES.iter().find(|(_, word)| *word == contents.theme).map_or(Theme::System, |(theme, _)| *theme)
+        let theme = THEMES
+            .iter()
+            .find(|(_, word)| *word == contents.theme)
+            .map_or(Theme::System, |(theme, _)| *theme);
+        Preferences {
+            theme,
+            hides_screen_reader: contents.hides_screen_reader,
+            keeps_selection: contents.keeps_selection,
+        }
     }
 
-    pub fn set_theme(self: &Arc<Self>, theme: Theme) {
-        self.change(|contents| contents.theme = THEMES[theme as usize].1.into());
+    pub fn set_preferences(self: &Arc<Self>, preferences: Preferences) {
+        self.change(|contents| {
+            contents.theme = THEMES[preferences.theme as usize].1.into();
+            contents.hides_screen_reader = preferences.hides_screen_reader;
+            contents.keeps_selection = preferences.keeps_selection;
+        });
+    }
+
+    pub fn had_screen_reader(&self) -> bool {
+        self.contents.lock().had_screen_reader
+    }
+
+    pub fn set_had_screen_reader(self: &Arc<Self>, had_screen_reader: bool) {
+        if had_screen_reader != self.had_screen_reader() {
+            self.change(|contents| contents.had_screen_reader = had_screen_reader);
+        }
     }
 
     pub fn zoom(&self, name: &str) -> Zoom {
@@ -146,14 +174,19 @@ impl Places {
         });
     }
 
-    pub fn extent(&self) -> Extent {
-        self.contents.lock().window
+    pub fn extent(&self, app: Option<&str>) -> Extent {
+        let contents = self.contents.lock();
+        app.map_or(contents.window, |name| contents.app_windows.get(name).copied().unwrap_or_default())
     }
 
-    pub fn set_extent(self: &Arc<Self>, extent: Extent) {
-        if extent != self.extent() {
-            self.change(|contents| contents.window = extent);
+    pub fn set_extent(self: &Arc<Self>, app: Option<&str>, extent: Extent) {
+        if extent == self.extent(app) {
+            return;
         }
+        self.change(|contents| match app {
+            Some(name) => _ = contents.app_windows.insert(name.into(), extent),
+            None => contents.window = extent,
+        });
     }
 
     fn change(self: &Arc<Self>, change: impl FnOnce(&mut Contents)) {

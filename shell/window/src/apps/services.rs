@@ -1,5 +1,6 @@
 //! The services that only an app in the window has. The tab service is here, and the others are joined to the tab.
 
+use super::exchange::SharedClipboard;
 use super::tab::Tab;
 use super::window::Asker;
 use super::{devices, frames};
@@ -10,12 +11,14 @@ use pico_client::label::Beginning;
 use pico_names::Link;
 use pico_profile::config::Setup;
 use pico_profile::text;
-use pico_services::{Datagram, Exchange, Refusal, audio, clipboard, documents, tab};
+use pico_services::{Datagram, Exchange, Refusal, accessibility, audio, clipboard, documents, printing, tab};
+use pico_shell_services::accessibility::Tree;
 use pico_shell_services::clipboard::Clipboard;
 use pico_shell_services::display::Screen;
 use pico_shell_services::documents::{Dialog, DocumentHost, Documents, Instance};
 use pico_shell_services::host::WindowServices;
 use pico_shell_services::links;
+use pico_shell_services::upload::{Piece, Upload};
 use std::os::unix::ffi::OsStrExt;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -28,6 +31,8 @@ pub struct Services {
     tab: Arc<Tab>,
     documents: Documents,
     clipboard: Clipboard,
+    tree: Upload,
+    pdf: Upload,
 }
 
 impl WindowServices for Services {
@@ -42,8 +47,30 @@ impl WindowServices for Services {
             }
             clipboard::PORT => {
                 let (request, tail) = datagram.decode()?;
-                let copy = |text| self.tab.window.remote.copy(text);
-                self.clipboard.serve(&self.tab.screen, outlet, exchange, request, tail, copy)
+                self.clipboard.serve(&self.tab.screen, outlet, exchange, request, tail)
+            }
+            accessibility::PORT => {
+                let (accessibility::Request::Write { offset, last }, bytes) = datagram.decode()?;
+                if let Some(tree) =
+                    self.tree.add(&Piece { offset, bytes, is_last: last }, accessibility::MAX_TREE)?
+                {
+                    self.set_tree(Tree::parse(&tree)?);
+                }
+                outlet.reply(exchange, &(), &[]);
+                Ok(())
+            }
+            printing::PORT => {
+                let (printing::Request::Write { offset, last }, bytes) = datagram.decode()?;
+                if !self.tab.screen.gestures().has_been_used {
+                    return Err(Refusal::Denied);
+                }
+                if let Some(pdf) =
+                    self.pdf.add(&Piece { offset, bytes, is_last: last }, printing::MAX_SIZE)?
+                {
+                    self.tab.offer_to_print(pdf)?;
+                }
+                outlet.reply(exchange, &(), &[]);
+                Ok(())
             }
             documents::PORT => {
                 let (request, tail) = datagram.decode()?;
@@ -61,7 +88,24 @@ impl WindowServices for Services {
 
 impl Services {
     pub fn new(tab: Arc<Tab>) -> Self {
-        Self { documents: Documents::new(tab.clone()), clipboard: Clipboard::default(), tab }
+        let clipboard = Clipboard::new(Box::new(SharedClipboard(tab.window.remote.clone())));
+        Self {
+            documents: Documents::new(tab.clone()),
+            clipboard,
+            tree: Upload::default(),
+            pdf: Upload::default(),
+            tab,
+        }
+    }
+
+    fn set_tree(&self, tree: Tree) {
+        let mut state = self.tab.state.lock();
+        state.offers_tree = true;
+        self.tab.tell_of_screen_reader(&mut state);
+        if state.is_tree_wanted {
+            state.view.tree = Some(Arc::new(tree));
+            self.tab.window.remote.view_changed();
+        }
     }
 
     /// Only an app that the user has clicked or typed in may make a sound. Returns how many frames wait.
@@ -106,6 +150,8 @@ impl Services {
             tab::Request::TakeShortcuts(takes) => tab.state.lock().view.takes_shortcuts = takes,
             tab::Request::AskBeforeClosing => tab.state.lock().view.asks_before_closing = true,
             tab::Request::Icon => self.set_icon(tail)?,
+            tab::Request::EditMenu if !tab.screen.take_gesture() => return Err(Refusal::Denied),
+            tab::Request::EditMenu => tab.state.lock().view.wants_edit_menu = true,
             tab::Request::GrantPath(wanted) => {
                 let mut grants = tab.granted.list().into_iter();
                 let (_, grant) = grants.find(|(number, _)| *number == wanted).ok_or(Refusal::Unknown)?;

@@ -151,6 +151,7 @@ impl Tab {
             title: state.view.title.clone(),
             accepts_links: state.accepts_links,
             has_unsaved_work: state.holds_unsaved_work(),
+            ..Entry::default()
         })
     }
 

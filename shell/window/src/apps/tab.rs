@@ -5,6 +5,7 @@ use super::history::Visited;
 use super::services::Services;
 use super::session_store::Entry;
 use super::sleep::Sleep;
+use super::standing::Standing;
 use super::window::{Asker, TabOpener, Window};
 use super::{devices, label, notices};
 use crate::{Page, View};
@@ -19,7 +20,7 @@ use pico_shell_services::display::Screen;
 use pico_shell_services::files::TabGrants;
 use pico_shell_services::files::grants::{self, Grant};
 use pico_shell_services::host::LaunchConfig;
-use pico_shell_services::links::{DesktopRequests, WebAddress};
+use pico_shell_services::links::DesktopRequests;
 use pico_shell_services::sound::Speaker;
 use pico_shell_services::visit::Resume;
 use pico_shell_services::visit::Visit;
@@ -51,6 +52,12 @@ pub struct Tab {
 pub struct State {
     pub view: View,
     pub label: Option<Label>,
+    pub standing: Option<Standing>,
+    /// The present container has sent an accessibility tree, and has been told that a screen reader wants one.
+    pub offers_tree: bool,
+    pub is_tree_wanted: bool,
+    /// A PDF that waits for the user to say whether to print it.
+    pub print_job: Option<Vec<u8>>,
     /// The link that the app was last opened by. The view's may have moved on.
     opened: Option<Link>,
     pub accepts_links: bool,
@@ -101,6 +108,10 @@ pub struct Start {
     pub entry: Option<Entry>,
     /// For a new tab.
     pub grants: Vec<Grant>,
+    /// The likely size of its canvas, if it gets a window of its own.
+    pub size: Option<Size>,
+    /// Why the app must not start.
+    pub refusal: Option<String>,
 }
 
 /// Where a frame is.
@@ -118,6 +129,8 @@ impl Start {
             on_end: None,
             entry: None,
             grants: Vec::new(),
+            size: None,
+            refusal: None,
         }
     }
 }
@@ -134,7 +147,11 @@ impl Tab {
         };
         let screen = Screen::new(match &start.embedding {
             Some(embedding) => embedding.size,
-            None => window.shared.places.zoom(&state.view.name).apply(window.surroundings().size),
+            None => window
+                .shared
+                .places
+                .zoom(&state.view.name)
+                .apply(start.size.unwrap_or(window.surroundings().size)),
         });
         if let Some(entry) = &start.entry {
             screen.mark_suspended();
@@ -162,7 +179,7 @@ impl Tab {
         let tab = Arc::new(Self {
             id,
             can_be_suspended,
-            first_link: link,
+            first_link: start.refusal.map_or(link, Err),
             outer_link: start.embedding.map(|embedding| embedding.outer_link),
             granted,
             window: window.clone(),
@@ -190,6 +207,9 @@ impl Tab {
             let tab = self.clone();
             std::thread::spawn(move || {
                 if let Some(ending) = tab.run_while_awake() {
+                    if let (Ending::Refused(_), Ok(link)) = (&ending, &tab.first_link) {
+                        tab.offer_site(&mut tab.state.lock(), link);
+                    }
                     tab.finish(ending);
                 }
             });
@@ -204,7 +224,7 @@ impl Tab {
         }
         let first_link = match &self.first_link {
             Ok(link) => link,
-            Err(mistake) => return Some(Ending::Refused(mistake.clone())),
+            Err(mistake) => return Some(Ending::Refused(self.offer_in_place_of_link(mistake))),
         };
         loop {
             let mut state = self.state.lock();
@@ -225,6 +245,21 @@ impl Tab {
         }
     }
 
+    /// Returns why no app starts.
+    fn offer_in_place_of_link(&self, mistake: &str) -> String {
+        let typed = self.state.lock().view.link.clone();
+        match self.window.offer_for(&typed) {
+            Some(Ok((title, offer))) => {
+                let view = &mut self.state.lock().view;
+                view.title = title;
+                view.offer = Some(offer);
+                mistake.into()
+            }
+            Some(Err(error)) => format!("{error:#}"),
+            None => mistake.into(),
+        }
+    }
+
     fn launch_config(self: &Arc<Self>) -> LaunchConfig {
         let mut environment = Vec::new();
         if let Some(link) = &self.outer_link {
@@ -234,6 +269,9 @@ impl Tab {
         environment.push(format!("PICO_THEME={theme}").into());
         // Some toolkits read the scale only as they start, so a snapshot of that is of use only at the same scale.
         environment.push(format!("PICO_SCALE={}", self.screen.size().scale).into());
+        if self.window.expects_screen_reader() {
+            environment.push("PICO_SCREEN_READER=1".into());
+        }
         let mut flags = session::Setup::CANVAS_TERMINAL | session::Setup::WINDOW;
         if self.window.shared.console.is_some() {
             flags |= session::Setup::LIVE_OUTPUT;
@@ -264,6 +302,7 @@ impl Tab {
         state.view.fallback = self.fallback_after(&ending, &state);
         state.view.notice = None;
         state.view.download = None;
+        state.view.tree = None;
         state.view.has_quit = matches!(ending, Ending::Exited(0));
         state.ending = Some(ending);
         state.thread = Thread::Finished;
@@ -396,11 +435,7 @@ fn first_view(typed: &str, link: Option<&Link>) -> View {
         Some(link) => {
             View { link: link.to_string(), name: link.name(), title: link.app.to_string(), ..View::default() }
         }
-        None => {
-            let web_address = WebAddress::parse(typed);
-            let title = if web_address.is_some() { "Web page" } else { "Not a link" };
-            View { link: text::one_line(typed, 8192), title: title.into(), web_address, ..View::default() }
-        }
+        None => View { link: text::one_line(typed, 8192), title: "Not a link".into(), ..View::default() },
     }
 }
 

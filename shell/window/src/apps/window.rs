@@ -1,10 +1,15 @@
-//! All the apps of the window: it finds or starts the app for each link, and keeps the list for the next window.
+//! All the apps of the windows: it finds or starts the app for each link, and keeps the list for the next run.
 
 use super::handle::Handle;
 use super::places::Places;
 use super::session_store::{Entry, SessionStore};
 use super::tab::{Start, Tab};
-use crate::{App, Destination, Extent, Icon, Place, Remote, Restored, Shell, Theme, Zoom};
+use super::tasks::Meter;
+use crate::extent::{CONTROLS_HEIGHT, LABEL_HEIGHT};
+use crate::{
+    App, Chore, Destination, Extent, Icon, Overview, Place, Preferences, Remote, Restored, RestoredWindow,
+    Shell, TabRow, Theme, Zoom,
+};
 use parking_lot::Mutex;
 use pico_image::Manifest;
 use pico_names::Link;
@@ -13,9 +18,11 @@ use pico_profile::{Choice, text};
 use pico_services::display::{Event, Size};
 use pico_shell_services::console::Console;
 use pico_shell_services::files::TabGrants;
-use pico_shell_services::files::grants::Grant;
+use pico_shell_services::files::grants::{self, Grant, GrantKind};
 use pico_shell_services::links::{DesktopRequests, LinkOpener};
 use std::collections::HashMap;
+use std::path::Path;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Weak};
 
 #[derive(Clone)]
@@ -37,7 +44,11 @@ pub struct Shared {
     surroundings: Mutex<Surroundings>,
     /// Every app that has not gone, in a tab, in a frame, or on its way out.
     apps: Mutex<Vec<Registered>>,
-    tab_row: Mutex<TabRow>,
+    /// One for each window.
+    tab_rows: Mutex<Vec<TabRow>>,
+    is_screen_reader_running: AtomicBool,
+    pub overview: Mutex<Overview>,
+    pub meter: Mutex<Meter>,
     /// By the app's name.
     icons: Mutex<HashMap<String, Option<Icon>>>,
 }
@@ -53,13 +64,6 @@ pub struct Surroundings {
 struct Registered {
     tab: Weak<Tab>,
     handle: Weak<Handle>,
-}
-
-/// The apps that the tabs show, by their ids.
-#[derive(Clone, Default)]
-struct TabRow {
-    ids: Vec<u64>,
-    current: Option<u64>,
 }
 
 /// Who has asked for a link.
@@ -83,19 +87,27 @@ impl Window {
         // A project that is being worked on starts anew each time.
         let session_store = if console.is_none() { SessionStore::open(setup) } else { None };
         let listed = session_store.as_ref().map(|store| store.listed()).unwrap_or_default();
+        let windows: Vec<&[Entry]> = listed.tabs.chunk_by(|one, other| one.window == other.window).collect();
+        let front_of = |tabs: &[Entry]| {
+            tabs.iter().position(|entry| entry.is_in_front || Some(entry.id) == listed.current).unwrap_or(0)
+        };
+        let row_of = |tabs: &&[Entry]| TabRow {
+            ids: tabs.iter().map(|entry| entry.id).collect(),
+            current: Some(tabs[front_of(tabs)].id),
+        };
         if session_store.is_some() {
             let ids: Vec<u64> = listed.tabs.iter().chain(&listed.closed).map(|entry| entry.id).collect();
             TabGrants::discard_others(setup, &ids);
         }
         let shared = Shared {
             surroundings: Mutex::new(Surroundings {
-                size: places.extent().canvas(),
-                is_dark: places.theme() == Theme::Dark,
+                size: places.extent(None).canvas(CONTROLS_HEIGHT),
+                is_dark: places.preferences().theme == Theme::Dark,
             }),
-            tab_row: Mutex::new(TabRow {
-                ids: listed.tabs.iter().map(|entry| entry.id).collect(),
-                current: listed.current,
-            }),
+            tab_rows: Mutex::new(windows.iter().map(row_of).collect()),
+            is_screen_reader_running: AtomicBool::new(false),
+            overview: Mutex::default(),
+            meter: Mutex::default(),
             places,
             console,
             session_store,
@@ -104,10 +116,13 @@ impl Window {
             icons: Mutex::default(),
         };
         let window = Self { setup: Arc::new(setup.clone()), remote, shared: Arc::new(shared) };
+        let restore = |tabs: &&[Entry]| RestoredWindow {
+            apps: tabs.iter().map(|entry| window.resume(entry.clone()) as Arc<dyn App>).collect(),
+            current: front_of(tabs),
+        };
         let restored = Restored {
-            current: listed.tabs.iter().position(|entry| Some(entry.id) == listed.current).unwrap_or(0),
-            apps: listed.tabs.into_iter().map(|entry| window.resume(entry) as Arc<dyn App>).collect(),
-            closed: listed.closed.into_iter().map(|entry| (entry.id, entry.link)).collect(),
+            windows: windows.iter().map(restore).collect(),
+            closed: listed.closed.iter().map(|entry| (entry.id, entry.link.clone())).collect(),
         };
         *window.shared.restored.lock() = restored;
         window
@@ -147,11 +162,53 @@ impl Window {
     }
 
     /// For a link from a command. An app is given files only as it starts, so with any it gets a new tab.
-    pub fn open_with(&self, typed: &str, grants: Vec<Grant>) -> Arc<Handle> {
-        if grants.is_empty() {
-            return self.find_or_start(typed, Asker::User);
+    pub fn open_with(&self, typed: &str, grants: Vec<Grant>, has_own_window: bool) -> Arc<Handle> {
+        let running = if grants.is_empty() { self.offer(typed, Asker::User) } else { None };
+        running.unwrap_or_else(|| {
+            let size = has_own_window.then(|| self.own_windows_canvas(Place::name_in(typed)));
+            self.start(typed, Start { grants, size, ..self.plain_start() })
+        })
+    }
+
+    fn own_windows_canvas(&self, name: &str) -> Size {
+        let Size { width, height, .. } = self.shared.places.extent(Some(name)).canvas(LABEL_HEIGHT);
+        let scale = self.surroundings().size.scale;
+        Size { width: width * scale / 100, height: height * scale / 100, scale }
+    }
+
+    /// Whether apps are to describe their controls.
+    pub(super) fn has_screen_reader(&self) -> bool {
+        self.shared.is_screen_reader_running.load(Ordering::Relaxed)
+            && !self.shared.places.preferences().hides_screen_reader
+    }
+
+    /// A screen reader makes itself known only once a window is open, and by then its first app has started.
+    pub(super) fn expects_screen_reader(&self) -> bool {
+        let places = &self.shared.places;
+        self.has_screen_reader() || places.had_screen_reader() && !places.preferences().hides_screen_reader
+    }
+
+    fn tell_of_screen_reader(&self) {
+        for tab in self.all_tabs() {
+            tab.tell_of_screen_reader(&mut tab.state.lock());
         }
-        self.start(typed, Start { grants, ..self.plain_start() })
+    }
+
+    pub(super) fn known_apps_where(&self, is_wanted: impl Fn(&Manifest) -> bool) -> Vec<Place> {
+        let apps = self.setup.profile.known_apps().list();
+        let described = apps.iter().filter_map(Self::describe_app);
+        described.filter(|(_, manifest)| is_wanted(manifest)).map(|(place, _)| place).collect()
+    }
+
+    pub(super) fn describe_app(app: &pico_identity::App) -> Option<(Place, Manifest)> {
+        let mut manifest = Manifest::parse(app.block().manifest).ok()?;
+        let place = Place {
+            title: text::one_line(&manifest.title, 40),
+            link: app.link().to_string(),
+            icon: manifest.icon.take().map(Into::into),
+            ..Place::default()
+        };
+        Some((place, manifest))
     }
 
     pub(super) fn start(&self, typed: &str, mut start: Start) -> Arc<Handle> {
@@ -202,7 +259,7 @@ impl Window {
         Start::new(DesktopRequests::new(self.setup.clone(), Arc::new(opener)))
     }
 
-    fn all_tabs(&self) -> Vec<Arc<Tab>> {
+    pub(super) fn all_tabs(&self) -> Vec<Arc<Tab>> {
         self.shared.apps.lock().iter().filter_map(|app| app.tab.upgrade()).collect()
     }
 
@@ -212,9 +269,13 @@ impl Window {
         ids.iter().filter_map(|&id| all.iter().rfind(|tab| tab.id == id).cloned()).collect()
     }
 
-    fn store_tabs(&self, store: &Arc<SessionStore>, row: &TabRow) {
-        let entries = self.tabs_with(&row.ids).iter().flat_map(|tab| tab.entries()).collect();
-        store.set(entries, row.current);
+    fn store_tabs(&self, store: &Arc<SessionStore>, rows: &[TabRow]) {
+        let mut entries = Vec::new();
+        for (window, row) in (0..).zip(rows) {
+            let place = |entry: Entry| Entry { window, is_in_front: Some(entry.id) == row.current, ..entry };
+            entries.extend(self.tabs_with(&row.ids).iter().flat_map(|tab| tab.entries()).map(place));
+        }
+        store.set(entries, rows.first().and_then(|row| row.current));
     }
 
     fn read_icon(&self, link: &str) -> Option<Icon> {
@@ -253,21 +314,34 @@ impl Shell for Window {
         std::mem::take(&mut *self.shared.restored.lock())
     }
 
-    fn remember(&self, tabs: &[u64], current: Option<u64>) {
+    fn open_with_file(&self, link: &str, file: &Path) -> Arc<dyn App> {
+        let grant = Grant::in_home(GrantKind::File, file, &[]);
+        match grant.and_then(|grant| grants::check(&self.setup, std::slice::from_ref(&grant)).map(|()| grant))
+        {
+            Ok(grant) => self.open_with(link, vec![grant], false),
+            Err(error) => {
+                self.start(link, Start { refusal: Some(format!("{error:#}")), ..self.plain_start() })
+            }
+        }
+    }
+
+    fn remember(&self, rows: &[TabRow]) {
         let Some(store) = &self.shared.session_store else { return };
-        let row = TabRow { ids: tabs.into(), current };
-        *self.shared.tab_row.lock() = row.clone();
-        self.store_tabs(store, &row);
+        *self.shared.tab_rows.lock() = rows.into();
+        self.store_tabs(store, rows);
     }
 
     fn leave(&self) {
+        self.shared
+            .places
+            .set_had_screen_reader(self.shared.is_screen_reader_running.load(Ordering::Relaxed));
         let Some(store) = &self.shared.session_store else { return };
         // A frame is kept only if it has unsaved work, which the very last keys may have given it.
-        let row = self.shared.tab_row.lock().clone();
-        for tab in self.tabs_with(&row.ids) {
+        let rows = self.shared.tab_rows.lock().clone();
+        for tab in rows.iter().flat_map(|row| self.tabs_with(&row.ids)) {
             tab.let_frames_catch_up();
         }
-        self.store_tabs(store, &row);
+        self.store_tabs(store, &rows);
         // A frame is listed after its tab, and must retire before it, or it would end with it.
         for tab in self.tabs_with(&store.close()).iter().rev() {
             tab.retire();
@@ -280,7 +354,7 @@ impl Shell for Window {
             && tab.has_live_state()
             && let Some(entry) = tab.entry()
         {
-            self.shared.tab_row.lock().ids.retain(|&open| open != id);
+            self.shared.tab_rows.lock().iter_mut().for_each(|row| row.ids.retain(|&open| open != id));
             store.add_closed(entry);
             tab.retire();
         }
@@ -292,9 +366,9 @@ impl Shell for Window {
         let running = if entry.has_unsaved_work { None } else { self.offer(&entry.link, Asker::User) };
         let app = running.unwrap_or_else(|| self.resume(entry));
         // A logout may come before the row is next remembered.
-        let ids = &mut self.shared.tab_row.lock().ids;
-        if !ids.contains(&app.id()) {
-            ids.push(app.id());
+        let mut rows = self.shared.tab_rows.lock();
+        if !rows.iter().any(|row| row.ids.contains(&app.id())) {
+            rows.push(TabRow { ids: vec![app.id()], current: None });
         }
         Some(app)
     }
@@ -309,16 +383,7 @@ impl Shell for Window {
     }
 
     fn known_apps(&self) -> Vec<Place> {
-        let describe = |app: &pico_identity::App| {
-            let Manifest { title, icon, .. } = Manifest::parse(app.block().manifest).ok()?;
-            Some(Place {
-                title: text::one_line(&title, 40),
-                link: app.link().to_string(),
-                icon: icon.map(Into::into),
-                shown_at: None,
-            })
-        };
-        self.setup.profile.known_apps().list().iter().filter_map(describe).collect()
+        self.known_apps_where(|_| true)
     }
 
     fn bookmarks(&self) -> Vec<Place> {
@@ -348,12 +413,27 @@ impl Shell for Window {
         }
     }
 
-    fn theme(&self) -> Theme {
-        self.shared.places.theme()
+    fn preferences(&self) -> Preferences {
+        self.shared.places.preferences()
     }
 
-    fn set_theme(&self, theme: Theme) {
-        self.shared.places.set_theme(theme);
+    fn set_preferences(&self, preferences: Preferences) {
+        self.shared.places.set_preferences(preferences);
+        self.tell_of_screen_reader();
+        self.remote.view_changed();
+    }
+
+    fn set_screen_reader(&self, is_running: bool) {
+        self.shared.is_screen_reader_running.store(is_running, Ordering::Relaxed);
+        self.tell_of_screen_reader();
+    }
+
+    fn overview(&self) -> Overview {
+        self.shared.overview.lock().clone()
+    }
+
+    fn begin_chore(&self, chore: Chore) {
+        self.run_chore(chore);
     }
 
     fn zoom(&self, name: &str) -> Zoom {
@@ -364,11 +444,11 @@ impl Shell for Window {
         self.shared.places.set_zoom(name, zoom);
     }
 
-    fn extent(&self) -> Extent {
-        self.shared.places.extent()
+    fn extent(&self, app: Option<&str>) -> Extent {
+        self.shared.places.extent(app)
     }
 
-    fn set_extent(&self, extent: Extent) {
-        self.shared.places.set_extent(extent);
+    fn set_extent(&self, app: Option<&str>, extent: Extent) {
+        self.shared.places.set_extent(app, extent);
     }
 }

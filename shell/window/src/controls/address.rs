@@ -25,10 +25,6 @@ impl Address {
         *self = Self { is_wanted: takes_keyboard, ..Self::default() };
     }
 
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
     pub fn has_suggestions(&self) -> bool {
         !self.suggestions.is_empty()
     }

@@ -18,7 +18,7 @@ const RECENT: usize = 6;
 const MAX_ROWS: usize = 200;
 const NO_APPS: [&str; 3] = [
     "You have opened no apps yet",
-    "An app's link looks like pico://example.com/notes. Click one on a web page or in a message, or type it above.",
+    "An app's link looks like pico://example.com/notes. Click one on a web page or in a message, or type it above. A site's name alone shows its apps.",
     "Each app that you open will be listed here. To make one of your own, run `picodesk new hello`.",
 ];
 
@@ -30,14 +30,6 @@ pub struct Lists {
 }
 
 impl Lists {
-    pub fn titles(&self) -> impl Iterator<Item = &str> {
-        self.places
-            .iter()
-            .flatten()
-            .flat_map(|places| places.iter().take(MAX_ROWS))
-            .map(|place| place.title.as_str())
-    }
-
     pub fn show(&mut self, ui: &mut Ui, shell: &dyn Shell, is_history: bool) -> Option<Action> {
         let [apps, bookmarks, history] =
             &*self.places.get_or_insert_with(|| [shell.known_apps(), shell.bookmarks(), shell.history()]);
@@ -79,6 +71,10 @@ impl Lists {
 /// One line, with its icon, address and title, and with `margin` at its right.
 pub fn row(ui: &mut Ui, place: &Place, is_chosen: bool, margin: Option<String>) -> Response {
     let (response, palette) = (widget(ui, vec2(ui.available_width(), 30.0), place), Palette::of(ui));
+    if let Some(text) = &margin {
+        let label = format!("{}, {}, {text}", place.title, place.address());
+        ui.ctx().accesskit_node_builder(response.id, |node| node.set_label(label));
+    }
     let rect = response.rect;
     if ui.is_rect_visible(rect) {
         if is_chosen {
@@ -182,7 +178,7 @@ fn widget(ui: &mut Ui, size: Vec2, place: &Place) -> Response {
     response
 }
 
-fn opening(response: &Response, place: &Place) -> Option<Action> {
+pub fn opening(response: &Response, place: &Place) -> Option<Action> {
     let destination =
         if response.clicked_with_open_in_background() { Destination::Beside } else { Destination::Here };
     (response.clicked() || response.middle_clicked()).then(|| Action::Open(place.link.clone(), destination))

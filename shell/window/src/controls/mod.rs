@@ -1,32 +1,39 @@
 //! The shell's own controls: tabs, toolbar and label above the canvas, and the pages and popups that lie over it.
 
 mod address;
+mod apps_page;
+mod edit_menu;
 mod fonts;
 mod icons;
 mod label;
 mod lists;
 mod menu;
+mod offers;
+mod own_pages;
 mod pages;
 mod panel;
+mod printing;
 mod question;
+mod settings_page;
 mod strip;
 mod style;
+mod tasks_page;
 mod toolbar;
 
 pub use style::context;
 
+use crate::extent::{CONTROLS_HEIGHT, LABEL_HEIGHT};
 use crate::input::Input;
 use crate::panes::Pane;
 use crate::tabs::{Action, Stop, Tabs};
 use address::Address;
+use edit_menu::EditMenu;
 use egui::{Align, Context, Layout, Rect, Ui, UiBuilder};
-use fonts::Fonts;
-use lists::Lists;
+use own_pages::OwnPages;
 use panel::Panel;
 use std::sync::Arc;
 use style::Palette;
 
-pub const HEIGHT: f32 = crate::extent::CONTROLS_HEIGHT as f32;
 const STRIP: f32 = 34.0;
 const LABEL: f32 = 26.0;
 
@@ -41,12 +48,17 @@ pub struct Scene<'a> {
 pub struct Controls {
     address: Address,
     panel: Option<Panel>,
-    lists: Lists,
-    fonts: Fonts,
+    pages: OwnPages,
+    edit_menu: EditMenu,
     /// A question lies over everything else.
     is_asking: bool,
     /// The tab of the last pass, and the address of its app.
     shown: (u64, usize),
+}
+
+/// In points, of all that is above the canvas.
+pub fn height(tabs: &Tabs) -> f32 {
+    (if tabs.sole_app().is_some() { LABEL_HEIGHT } else { CONTROLS_HEIGHT }) as f32
 }
 
 impl Controls {
@@ -54,30 +66,31 @@ impl Controls {
         let (whole, palette, tab) = (ui.max_rect(), Palette::of(ui), scene.tabs.tab()?);
         let shown = (tab.id, scene.tabs.app().map_or(0, |app| Arc::as_ptr(app).addr()));
         if std::mem::replace(&mut self.shown, shown) != shown {
-            (self.panel, self.lists) = Default::default();
+            (self.panel, self.pages, self.edit_menu) = Default::default();
             release_keyboard(ui.ctx());
             self.address.reset(matches!(tab.trail.here(), Stop::Start));
         }
+        self.edit_menu.before_fields(ui);
+        let bottom = height(scene.tabs);
+        let has_tabs = scene.tabs.sole_app().is_none();
         let row = |top: f32, bottom: f32| Rect::from_x_y_ranges(whole.x_range(), top..=bottom);
 
         // Pages go first, so that the controls are drawn over any that strays.
         let mut action = None;
         if scene.panes.is_empty() {
-            let is_history = matches!(tab.trail.here(), Stop::History);
-            action = pages::within(ui, row(HEIGHT, whole.max.y), |ui| {
-                self.lists.show(ui, &*scene.tabs.shell, is_history)
+            let page = if let Stop::Page(page) = tab.trail.here() { Some(*page) } else { None };
+            action = pages::within(ui, row(bottom, whole.max.y), |ui| {
+                self.pages.show(ui, &*scene.tabs.shell, page)
             });
         }
         for pane in scene.panes.iter().filter(|pane| !pane.has_canvas() && !pane.rect.is_empty()) {
             action =
                 pages::within(ui, pane.area(ui.pixels_per_point()), |ui| pages::show(ui, pane)).or(action);
         }
-        for (top, bottom, colour) in [
-            (0.0, STRIP, palette.strip),
-            (STRIP, HEIGHT - 1.0, palette.bar),
-            (HEIGHT - 1.0, HEIGHT, palette.rule),
-        ] {
-            fill(ui, row(top, bottom), colour);
+        fill(ui, row(0.0, bottom - 1.0), palette.bar);
+        fill(ui, row(bottom - 1.0, bottom), palette.rule);
+        if has_tabs {
+            fill(ui, row(0.0, STRIP), palette.strip);
         }
         let mut part = |area: Rect| {
             let builder = UiBuilder::new()
@@ -85,34 +98,38 @@ impl Controls {
                 .max_rect(area.shrink2(egui::vec2(6.0, 0.0)));
             ui.new_child(builder.layout(Layout::left_to_right(Align::Center)))
         };
-        action = strip::show(&part(row(0.0, STRIP)), scene.tabs).or(action);
-        action = toolbar::show(&mut part(row(STRIP, HEIGHT - LABEL)), scene, &mut self.address).or(action);
-        let asked = label::show(&part(row(HEIGHT - LABEL, HEIGHT - 3.0)), scene);
+        if has_tabs {
+            action = strip::show(&part(row(0.0, STRIP)), scene.tabs).or(action);
+            action =
+                toolbar::show(&mut part(row(STRIP, bottom - LABEL)), scene, &mut self.address).or(action);
+        }
+        let asked = label::show(&part(row(bottom - LABEL, bottom - 3.0)), scene);
         if let Some(panel) = &mut self.panel {
-            let (stays, chosen) = panel.show(ui, scene.panes, asked.is_some());
+            let (stays, chosen) = panel.show(ui, scene.panes, bottom, asked.is_some());
             self.panel.take_if(|_| !stays);
             action = chosen.or(action);
         }
         show_preedit(ui, scene);
+        action = self.edit_menu.show(ui, scene).or(action);
         let question = scene.tabs.question();
         self.is_asking = question.is_some();
         if let Some(question) = question {
             action = question::show(ui, question);
         }
-        let asked_about = question.iter().flat_map(|question| &question.work).map(|work| work.title.as_str());
-        let titles = scene.panes.iter().map(|pane| pane.view.title.as_str());
-        self.fonts.cover(
-            ui.ctx(),
-            titles
-                .chain([self.address.text(), &scene.input.preedit])
-                .chain(self.lists.titles())
-                .chain(asked_about),
-        );
+        let printer = scene.panes.iter().find(|pane| pane.view.print_job.is_some());
+        if let Some(pane) = printer.filter(|_| !self.is_asking) {
+            printing::show(ui, pane);
+            self.is_asking = true;
+        }
         asked.map(Action::Panel).or(action)
     }
 
-    pub fn prepare_for(&mut self, context: &Context, action: &Action, panes: &[Pane]) {
-        self.lists = Lists::default();
+    /// Returns true for an item of the menu for text, if that is about one of the window's own fields.
+    pub fn prepare_for(&mut self, context: &Context, action: &Action, panes: &[Pane]) -> bool {
+        if matches!(action, Action::Edit(_)) {
+            return self.edit_menu.close(context);
+        }
+        self.pages = OwnPages::default();
         let open = self.panel.take();
         match action {
             Action::EditAddress => self.address.reset(true),
@@ -131,11 +148,13 @@ impl Controls {
             }
             _ => {}
         }
+        false
     }
 
     pub fn has_popup(&self, context: &Context) -> bool {
         self.is_asking
             || self.panel.is_some()
+            || self.edit_menu.is_open()
             || self.address.has_suggestions()
             || egui::Popup::is_any_open(context)
     }

@@ -5,7 +5,6 @@ use crate::panes::Pane;
 use crate::tabs::Action;
 use crate::{Command, Page};
 use egui::{Frame, ProgressBar, Rect, RichText, ScrollArea, Ui, UiBuilder, vec2};
-use pico_shell_services::links::WebAddress;
 
 const WIDTH: f32 = 680.0;
 
@@ -29,9 +28,8 @@ pub fn heading(ui: &mut Ui, text: &str) {
 }
 
 pub fn show(ui: &mut Ui, pane: &Pane) -> Option<Action> {
-    if let Some(address) = &pane.view.web_address {
-        offer_to_browser(ui, address);
-        return None;
+    if let Some(offer) = &pane.view.offer {
+        return super::offers::show(ui, offer);
     }
     let name = &pane.view.name;
     match &pane.view.page {
@@ -88,22 +86,6 @@ pub fn show(ui: &mut Ui, pane: &Pane) -> Option<Action> {
         }
     }
     None
-}
-
-/// Any program can hand the window a link, so the browser gets it only on a click.
-fn offer_to_browser(ui: &mut Ui, address: &WebAddress) {
-    heading(ui, "This is a web page");
-    ui.label(format!("It is on {}, and Picodesk opens only apps.", address.host()));
-    ui.label("A link looks like pico://example.com/notes.");
-    let failure = ui.id().with(address.host());
-    if ui.button("Open it in your browser").clicked() {
-        let cause =
-            address.browse().err().map(|error| format!("Your browser can't be started: xdg-open: {error}"));
-        ui.data_mut(|data| data.insert_temp(failure, cause));
-    }
-    if let Some(cause) = ui.data(|data| data.get_temp::<Option<String>>(failure)).flatten() {
-        ui.label(cause);
-    }
 }
 
 fn waiting(ui: &mut Ui, pane: &Pane, state: &str) {

@@ -30,11 +30,17 @@ impl Panel {
     }
 
     /// Returns whether it stays open, and what the user asked for. A click on the label is the label's to act on.
-    pub fn show(&mut self, ui: &Ui, panes: &[Pane], label_was_clicked: bool) -> (bool, Option<Action>) {
+    pub fn show(
+        &mut self,
+        ui: &Ui,
+        panes: &[Pane],
+        top: f32,
+        label_was_clicked: bool,
+    ) -> (bool, Option<Action>) {
         let Some(pane) = panes.iter().find(|pane| self.is_about(pane) && !pane.view.facts.is_empty()) else {
             return (false, None);
         };
-        let height = ui.max_rect().height() - super::HEIGHT - 44.0;
+        let height = ui.max_rect().height() - top - 44.0;
         let contents = |ui: &mut Ui| {
             ui.set_width(WIDTH);
             ui.add(Label::new(RichText::new(&pane.view.name).heading().strong()).wrap());
@@ -46,7 +52,7 @@ impl Panel {
         let scrolled = |ui: &mut Ui| {
             ScrollArea::vertical().max_height(height).min_scrolled_height(height).show(ui, contents).inner
         };
-        let area = Area::new(Id::new("panel")).order(Order::Foreground).fixed_pos(pos2(8.0, super::HEIGHT));
+        let area = Area::new(Id::new("panel")).order(Order::Foreground).fixed_pos(pos2(8.0, top));
         let shown =
             area.show(ui.ctx(), |ui| Frame::popup(ui.style()).inner_margin(16).show(ui, scrolled).inner);
         let is_elsewhere =
@@ -72,14 +78,9 @@ impl Panel {
                 }
             });
         ui.separator();
-        ui.horizontal(|ui| {
-            ui.weak("It may reach");
-            for (index, name) in ["Nothing", "The Internet", "Local networks too"].into_iter().enumerate() {
-                if ui.radio(details.network == index, name).clicked() {
-                    app.command(Command::Network(index));
-                }
-            }
-        });
+        if let Some(reach) = network(ui, details.network) {
+            app.command(Command::Network(reach));
+        }
         ui.separator();
         files(ui, app, details);
         ui.separator();
@@ -128,6 +129,21 @@ impl Panel {
     }
 }
 
+/// Returns the reach that the user picks, numbered as in [`Details`].
+pub fn network(ui: &mut Ui, present: usize) -> Option<usize> {
+    let buttons = |ui: &mut Ui| {
+        ui.weak("It may reach");
+        let mut picked = None;
+        for (index, name) in ["Nothing", "The Internet", "Local networks too"].into_iter().enumerate() {
+            if ui.radio(present == index, name).clicked() {
+                picked = Some(index);
+            }
+        }
+        picked
+    };
+    ui.horizontal(buttons).inner
+}
+
 /// What the app has of the user's files, and the ways to move files in and out.
 fn files(ui: &mut Ui, app: &dyn App, details: &Details) {
     if details.shares.is_empty() && details.files.is_empty() {
@@ -154,7 +170,7 @@ fn files(ui: &mut Ui, app: &dyn App, details: &Details) {
 }
 
 /// Returns the number of the one that the user revokes.
-fn grants(ui: &mut Ui, heading: &str, grants: &[(u32, String, bool)]) -> Option<u32> {
+pub fn grants(ui: &mut Ui, heading: &str, grants: &[(u32, String, bool)]) -> Option<u32> {
     if !grants.is_empty() {
         ui.weak(heading);
     }

@@ -19,6 +19,7 @@ fn contents(ui: &mut Ui, question: &Question) -> Option<Answer> {
     let (heading, go_ahead) = match question.departure {
         Departure::Close(_) => ("Close this tab? It has unsaved work.", "Close anyway"),
         Departure::Reload(_) => ("Reload this app? Its unsaved work will be lost.", "Reload anyway"),
+        Departure::CloseWindow => ("Close this window? It has unsaved work.", "Close anyway"),
         Departure::Quit => ("Quit? Some unsaved work may be lost.", "Quit anyway"),
     };
     ui.set_width(WIDTH);

@@ -12,6 +12,8 @@ use egui::{
 
 const MAX_WIDTH: f32 = 220.0;
 const BUTTON: f32 = 22.0;
+/// A tab that is let go this far from the row gets a window of its own.
+const TEAR_OFF: f32 = 60.0;
 
 pub fn show(ui: &Ui, tabs: &Tabs) -> Option<Action> {
     let row = ui.max_rect().with_min_y(ui.max_rect().min.y + 4.0);
@@ -48,14 +50,19 @@ pub fn show(ui: &Ui, tabs: &Tabs) -> Option<Action> {
         let pointer = response.interact_pointer_pos().filter(|_| response.dragged());
         let dragged_to =
             pointer.map(|at| (1..tabs.all.len()).rfind(|&other| slot(other).min.x <= at.x).unwrap_or(0));
-        if contents(ui, response.rect, tab, &view, is_current) || response.middle_clicked() {
+        let is_torn_off = response.drag_stopped()
+            && tabs.all.len() > 1
+            && response.interact_pointer_pos().is_none_or(|at| row.distance_to_pos(at) > TEAR_OFF);
+        if is_torn_off {
+            action = Some(Action::MoveToNewWindow(index));
+        } else if contents(ui, response.rect, tab, &view, is_current) || response.middle_clicked() {
             action = Some(Action::Close(Some(index)));
         } else if (response.clicked() || response.dragged()) && !is_current {
             action = Some(Action::Select(index));
         } else if let Some(to) = dragged_to.filter(|&to| to != index) {
             action = Some(Action::Move(to));
         }
-        action = menu::show(Popup::context_menu(&response), |ui| tab_menu(ui, index, &view)).or(action);
+        action = menu::show(Popup::context_menu(&response), |ui| tab_menu(ui, tabs, index, &view)).or(action);
         response.on_hover_text(format!("{}\n{}", view.title, view.name).trim_end());
     }
     let place =
@@ -67,10 +74,17 @@ pub fn show(ui: &Ui, tabs: &Tabs) -> Option<Action> {
     }
 }
 
-fn tab_menu(ui: &mut Ui, index: usize, view: &View) -> Option<Action> {
+fn tab_menu(ui: &mut Ui, tabs: &Tabs, index: usize, view: &View) -> Option<Action> {
     let for_an_app =
         [("Reload tab", "", Action::Reload(Some(index))), ("Copy link", "", Action::Copy(view.link.clone()))];
     let picked = ui.add_enabled_ui(!view.link.is_empty(), |ui| menu::items(ui, for_an_app)).inner;
+    let moves = [
+        (tabs.all.len() > 1, "Move to a new window", Action::MoveToNewWindow(index)),
+        (tabs.peers.window_count() > 1, "Move to the other window", Action::MoveToOtherWindow(index)),
+    ];
+    let picked = moves.into_iter().fold(picked, |picked, (is_possible, name, action)| {
+        ui.add_enabled_ui(is_possible, |ui| menu::items(ui, [(name, "", action)])).inner.or(picked)
+    });
     let for_any = [
         ("Close this tab", "", Action::Close(Some(index))),
         ("Reopen closed tab", "Ctrl+Shift+T", Action::Reopen),
@@ -79,7 +93,7 @@ fn tab_menu(ui: &mut Ui, index: usize, view: &View) -> Option<Action> {
 }
 
 fn describe(tab: &Tab) -> View {
-    let title = if matches!(tab.trail.here(), Stop::History) { "History" } else { "New tab" };
+    let title = if let Stop::Page(page) = tab.trail.here() { page.title() } else { "New tab" };
     tab.trail.app().map_or_else(|| View { title: title.into(), ..View::default() }, |app| app.view())
 }
 

@@ -55,6 +55,7 @@ impl Palette {
 
 pub fn context() -> Context {
     let context = Context::default();
+    super::fonts::install(&context);
     context
         .options_mut(|options| (options.zoom_with_keyboard, options.fallback_theme) = (false, Theme::Light));
     for (theme, palette) in [(Theme::Light, &LIGHT), (Theme::Dark, &DARK)] {

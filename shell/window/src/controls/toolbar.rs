@@ -3,8 +3,8 @@
 use super::address::Address;
 use super::style::Palette;
 use super::{Scene, icons, menu};
-use crate::tabs::Action;
-use crate::{Theme, Zoom, ZoomStep};
+use crate::tabs::{Action, OwnPage};
+use crate::{Zoom, ZoomStep};
 use egui::{Button, Popup, Response, Shape, Ui, Vec2, vec2};
 
 const BUTTON: f32 = 28.0;
@@ -50,7 +50,7 @@ pub fn show(ui: &mut Ui, scene: &Scene<'_>, address: &mut Address) -> Option<Act
         action = Some(Action::Bookmark);
     }
     let opener = button(ui, icons::MENU, "Menu", true);
-    menu::show(Popup::menu(&opener), |ui| main_menu(ui, tabs.shell.theme())).or(action)
+    menu::show(Popup::menu(&opener), main_menu).or(action)
 }
 
 fn button(ui: &mut Ui, figure: icons::Figure, name: &str, is_enabled: bool) -> Response {
@@ -61,29 +61,20 @@ fn button(ui: &mut Ui, figure: icons::Figure, name: &str, is_enabled: bool) -> R
     ui.add_enabled_ui(is_enabled, contents).inner
 }
 
-fn main_menu(ui: &mut Ui, theme: Theme) -> Option<Action> {
+fn main_menu(ui: &mut Ui) -> Option<Action> {
     let items = [
         ("New tab", "Ctrl+T", Action::NewTab),
+        ("New window", "Ctrl+Shift+N", Action::NewWindow),
         ("Reopen closed tab", "Ctrl+Shift+T", Action::Reopen),
-        ("History", "Ctrl+H", Action::History),
+        ("History", "Ctrl+H", Action::Show(OwnPage::History)),
+        ("Apps", "", Action::Show(OwnPage::Apps)),
+        ("Tasks", "Shift+Esc", Action::Show(OwnPage::Tasks)),
+        ("Settings", "", Action::Show(OwnPage::Settings)),
         ("About this app", "Ctrl+Shift+I", Action::Panel(0)),
         ("Zoom in", "Ctrl+Alt+Plus", Action::Zoom(ZoomStep::In)),
         ("Zoom out", "Ctrl+Alt+Minus", Action::Zoom(ZoomStep::Out)),
         ("Full screen", "F11", Action::FullScreen),
         ("Quit", "Ctrl+Q", Action::Quit),
     ];
-    let mut action = menu::items(ui, items);
-    ui.separator();
-    ui.horizontal(|ui| {
-        for (name, choice) in
-            [("Like the desktop", Theme::System), ("Light", Theme::Light), ("Dark", Theme::Dark)]
-        {
-            action = ui
-                .selectable_label(theme == choice, name)
-                .clicked()
-                .then_some(Action::Theme(choice))
-                .or(action.take());
-        }
-    });
-    action
+    menu::items(ui, items)
 }

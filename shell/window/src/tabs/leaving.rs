@@ -23,6 +23,7 @@ pub struct CloseRequest {
 pub enum Departure {
     Close(u64),
     Reload(u64),
+    CloseWindow,
     Quit,
 }
 
@@ -55,7 +56,7 @@ impl Tabs {
     pub fn allows(&self, action: &Action) -> bool {
         match action {
             Action::Answer(_) => true,
-            Action::Quit => !self.is_quitting(),
+            Action::Quit => self.peers.quitter.get().is_none(),
             _ => self.question.is_none(),
         }
     }
@@ -65,7 +66,7 @@ impl Tabs {
         if !self.is_quitting() {
             return;
         }
-        let mut work: Vec<_> = self.running_apps().iter().flat_map(|app| app.unsaved_work()).collect();
+        let mut work: Vec<_> = self.peers.running_apps().iter().flat_map(|app| app.unsaved_work()).collect();
         if work.iter().all(|work| work.suspension == Suspension::Done) {
             return self.depart(Departure::Quit);
         }
@@ -77,7 +78,7 @@ impl Tabs {
         }
     }
 
-    pub(super) fn is_quitting(&self) -> bool {
+    fn is_quitting(&self) -> bool {
         self.question.as_ref().is_some_and(|question| question.departure == Departure::Quit)
     }
 
@@ -121,6 +122,15 @@ impl Tabs {
         self.ask_if_needed(Departure::Close(tab.id), work);
     }
 
+    /// Its tabs join the closed ones. An only tab's app is asked to quit, as when that tab is closed.
+    pub(super) fn ask_to_close_window(&mut self) {
+        if self.running_apps().len() == 1 && self.all.len() == 1 {
+            return self.ask_to_close(0);
+        }
+        let work = self.running_apps().iter().flat_map(|app| latest_work(&**app)).collect();
+        self.ask_if_needed(Departure::CloseWindow, work);
+    }
+
     pub(super) fn ask_to_reload(&mut self, index: usize) {
         let tab = &self.all[index];
         // An app that has ended can have work only in a snapshot, which a reload tries again.
@@ -131,7 +141,9 @@ impl Tabs {
 
     /// Unsaved work is suspended before the window goes, so that the user can still save it if that fails.
     pub(super) fn ask_to_quit(&mut self) {
-        for app in self.running_apps() {
+        self.tell_peers();
+        self.peers.quitter.set(Some(self.number));
+        for app in self.peers.running_apps() {
             app.catch_up();
             app.command(Command::SuspendUnsavedWork);
         }
@@ -142,6 +154,9 @@ impl Tabs {
     }
 
     pub(super) fn answer(&mut self, answer: Answer) {
+        if self.is_quitting() {
+            self.peers.quitter.set(None);
+        }
         if let (Some(question), Answer::Leave) = (self.question.take(), answer) {
             self.depart(question.departure);
         }
@@ -160,6 +175,11 @@ impl Tabs {
         match departure {
             Departure::Close(id) => self.index_of(id).into_iter().for_each(|index| self.close(index)),
             Departure::Reload(id) => self.index_of(id).into_iter().for_each(|index| self.restart(index)),
+            Departure::CloseWindow => {
+                while let Some(last) = self.all.len().checked_sub(1) {
+                    self.close(last);
+                }
+            }
             Departure::Quit => self.quit(),
         }
     }

@@ -1,20 +1,23 @@
-//! The tabs, and what the user can do to them.
+//! One window's tabs, and what the user can do to them.
 
 mod leaving;
+mod peers;
 #[cfg(test)]
 mod tests;
 mod trail;
 
 pub use leaving::{Answer, Departure, Question};
-pub use trail::Stop;
+pub use peers::{Peers, Transfer};
+pub use trail::{OwnPage, Stop, Trail};
 
-use crate::{App, Command, Page, Restored, Shell, Theme, ZoomStep};
+use crate::{App, Command, Page, RestoredWindow, Shell, TabRow, ZoomStep};
 use leaving::CloseRequest;
+use peers::{ClosedTab, Row};
+use std::path::PathBuf;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Instant;
-use trail::{Trail, has_unsaved_work};
-
-const MAX_CLOSED: usize = 25;
+use trail::has_unsaved_work;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Destination {
@@ -26,11 +29,20 @@ pub enum Destination {
     Alone,
     /// A new tab, leaving the user where they are.
     Behind,
+    /// A window that has only the app's label.
+    OwnWindow,
 }
 
 pub enum Action {
     Open(String, Destination),
+    /// In the present tab.
+    OpenWithFile(String, PathBuf),
     NewTab,
+    NewWindow,
+    /// This tab.
+    MoveToNewWindow(usize),
+    MoveToOtherWindow(usize),
+    CloseWindow,
     /// Past the last is the last.
     Select(usize),
     /// By so many places, going round.
@@ -46,14 +58,15 @@ pub enum Action {
     Back,
     Forward,
     Bookmark,
-    History,
+    Show(OwnPage),
     ClearHistory,
-    Theme(Theme),
     Quit,
     /// To the question about unsaved work.
     Answer(Answer),
     /// The rest are the controls' business, and the window's.
     Copy(String),
+    /// Ctrl with this letter, from the menu for text.
+    Edit(char),
     EditAddress,
     Panel(usize),
     FullScreen,
@@ -67,50 +80,86 @@ pub struct Tab {
     close_request: Option<CloseRequest>,
 }
 
-struct ClosedTab {
-    /// Where it was in the row.
-    index: usize,
-    /// It holds only links.
-    trail: Trail,
-    /// The id of its app, whose snapshot the shell may still have.
-    app: Option<u64>,
-}
-
 /// There is always at least one, until the last is closed and the window with it.
 pub struct Tabs {
     pub all: Vec<Tab>,
     pub current: usize,
-    pub shell: Box<dyn Shell>,
-    closed: Vec<ClosedTab>,
+    pub shell: Rc<dyn Shell>,
+    pub peers: Rc<Peers>,
+    /// The window's, among its peers.
+    pub number: u32,
+    /// The name of the app whose own window this is, for as long as it has only that one tab.
+    sole_app: Option<String>,
     question: Option<Question>,
     last_id: u64,
 }
 
 impl Tabs {
-    pub fn new(shell: Box<dyn Shell>) -> Self {
-        let Restored { apps, current, closed } = shell.restore();
-        let closed = closed
-            .into_iter()
-            .map(|(id, link)| ClosedTab {
-                index: usize::MAX,
-                trail: Trail::new(Stop::Link(link)),
-                app: Some(id),
-            })
-            .collect();
-        let mut tabs = Self { all: Vec::new(), current, shell, closed, question: None, last_id: 0 };
+    pub fn new(peers: &Rc<Peers>, RestoredWindow { apps, current }: RestoredWindow) -> Self {
         let blank = apps.is_empty().then_some(Stop::Start);
-        for stop in apps.into_iter().map(Stop::App).chain(blank) {
-            tabs.insert(tabs.all.len(), Trail::new(stop));
-        }
+        let mut tabs = Self::of(peers, apps.into_iter().map(Stop::App).chain(blank).map(Trail::new));
+        tabs.current = current;
+        tabs.tell_peers();
         tabs
     }
 
-    /// Tells the shell what the next window should have. It has no trails, so parked work gets a tab there.
+    pub fn with_trail(peers: &Rc<Peers>, trail: Trail) -> Self {
+        Self::of(peers, [trail])
+    }
+
+    pub fn for_one_app(peers: &Rc<Peers>, app: Arc<dyn App>) -> Self {
+        let name = app.view().name;
+        let mut tabs = Self::with_trail(peers, Trail::new(Stop::App(app)));
+        tabs.sole_app = Some(name).filter(|name| !name.is_empty());
+        tabs
+    }
+
+    fn of(peers: &Rc<Peers>, trails: impl IntoIterator<Item = Trail>) -> Self {
+        let mut tabs = Self {
+            all: Vec::new(),
+            current: 0,
+            shell: peers.shell.clone(),
+            peers: peers.clone(),
+            number: peers.new_number(),
+            sole_app: None,
+            question: None,
+            last_id: 0,
+        };
+        for trail in trails {
+            tabs.insert(tabs.all.len(), trail);
+        }
+        tabs.tell_peers();
+        tabs
+    }
+
+    pub fn is_over(&self) -> bool {
+        self.all.is_empty() || self.peers.has_quit.get()
+    }
+
+    pub fn sole_app(&self) -> Option<&str> {
+        self.sole_app.as_deref()
+    }
+
+    /// Tells the shell what the next run should have.
     pub fn remember(&self) {
-        let shown = self.all.iter().filter_map(|tab| tab.trail.app());
-        let parked = self.all.iter().flat_map(|tab| tab.trail.parked()).filter(|app| has_unsaved_work(app));
-        let ids: Vec<_> = shown.chain(parked).map(|app| app.id()).collect();
-        self.shell.remember(&ids, self.app().map(|app| app.id()));
+        self.tell_peers();
+        self.peers.remember();
+    }
+
+    /// The next run has no trails, so parked work gets a tab there.
+    fn tell_peers(&self) {
+        let shown = || self.all.iter().filter_map(|tab| tab.trail.app());
+        let parked = || self.all.iter().flat_map(|tab| tab.trail.parked());
+        let ids = shown().chain(parked().filter(|app| has_unsaved_work(app))).map(|app| app.id()).collect();
+        let stored = TabRow { ids, current: self.app().map(|app| app.id()) };
+        let running = shown().chain(parked()).map(Arc::downgrade).collect();
+        self.peers.set_row(self.number, Some(Row { stored, running }).filter(|_| !self.all.is_empty()));
+    }
+
+    /// Takes a tab from another window.
+    pub fn adopt(&mut self, trail: Trail) {
+        self.current = self.all.len();
+        self.insert(self.current, trail);
     }
 
     pub fn tab(&self) -> Option<&Tab> {
@@ -128,6 +177,9 @@ impl Tabs {
     /// Shows an app: in the tab that has it already, or else where it is asked for.
     pub fn place(&mut self, app: Arc<dyn App>, destination: Destination) {
         let Some(from) = self.tab().map(|tab| tab.id) else { return };
+        if self.is_elsewhere(&app) {
+            return self.peers.request(Transfer::Show(app));
+        }
         let name = app.view().name;
         let is_spent = |tab: &Tab| {
             let Some(old) = tab.trail.app().filter(|_| destination == Destination::Alone) else {
@@ -178,6 +230,19 @@ impl Tabs {
         match action {
             _ if count == 0 => {}
             Action::Open(link, destination) => self.open(&link, destination),
+            Action::OpenWithFile(link, file) => {
+                self.place(self.shell.open_with_file(&link, &file), Destination::Here)
+            }
+            Action::NewWindow => self.peers.request(Transfer::ToNewWindow(Trail::new(Stop::Start))),
+            Action::MoveToNewWindow(index) => {
+                let trail = self.discard(index);
+                self.peers.request(Transfer::ToNewWindow(trail));
+            }
+            Action::MoveToOtherWindow(index) => {
+                let trail = self.discard(index);
+                self.peers.request(Transfer::ToOtherWindow { trail, from: self.number });
+            }
+            Action::CloseWindow => self.ask_to_close_window(),
             Action::NewTab => {
                 self.insert(count, Trail::new(Stop::Start));
                 self.current = count;
@@ -203,20 +268,20 @@ impl Tabs {
                 .iter()
                 .filter(|view| !view.name.is_empty())
                 .for_each(|view| self.shell.toggle_bookmark(&view.link, &view.title)),
-            Action::History => {
+            Action::Show(page) => {
                 if self.app().is_some() {
                     self.apply(Action::NewTab);
                 }
-                self.all[self.current].trail.replace(Stop::History);
+                self.all[self.current].trail.replace(Stop::Page(page));
             }
             Action::ClearHistory => {
-                self.closed.clear();
+                self.peers.clear_closed();
                 self.shell.clear_history();
             }
-            Action::Theme(theme) => self.shell.set_theme(theme),
             Action::Quit => self.ask_to_quit(),
             Action::Answer(answer) => self.answer(answer),
-            Action::Copy(_) | Action::EditAddress | Action::Panel(_) | Action::FullScreen => {}
+            Action::EditAddress => self.sole_app = None,
+            Action::Copy(_) | Action::Edit(_) | Action::Panel(_) | Action::FullScreen => {}
         }
     }
 
@@ -231,7 +296,7 @@ impl Tabs {
     /// Returns when to call it again.
     pub fn sweep(&mut self, now: Instant) -> Option<Instant> {
         // What a quit has suspended must not wake again.
-        let front = Some(self.current).filter(|_| !self.is_quitting());
+        let front = Some(self.current).filter(|_| self.peers.quitter.get().is_none());
         let tend = |(index, tab): (usize, &Tab)| tab.trail.app()?.tend(Some(index) == front, now);
         let tended = self.all.iter().enumerate().filter_map(tend).min();
         let due = self.all.iter_mut().filter_map(|tab| tab.trail.sweep(now)).chain(tended).min();
@@ -250,6 +315,7 @@ impl Tabs {
 
     fn quit(&mut self) {
         self.remember();
+        self.peers.has_quit.set(true);
         self.shell.leave();
         self.all.clear();
     }
@@ -281,7 +347,7 @@ impl Tabs {
     }
 
     fn reopen(&mut self) {
-        let Some(ClosedTab { index, trail, app }) = self.closed.pop() else { return };
+        let Some(ClosedTab { index, trail, app }) = self.peers.take_closed() else { return };
         let index = index.min(self.all.len());
         self.insert(index, trail);
         self.current = index;
@@ -312,7 +378,7 @@ impl Tabs {
 
     /// Shows an app in a tab. If another tab has that app, it goes there and returns false.
     fn occupy(&mut self, index: usize, app: Arc<dyn App>) -> bool {
-        if self.holder(&app).is_some() {
+        if self.holder(&app).is_some() || self.is_elsewhere(&app) {
             self.place(app, Destination::Beside);
             return false;
         }
@@ -334,8 +400,9 @@ impl Tabs {
         }
         let app = trail.app().map(|app| app.id());
         trail.let_go(|_, _| true);
-        self.closed.extend((!trail.is_blank()).then_some(ClosedTab { index, trail, app }));
-        self.closed.drain(..self.closed.len().saturating_sub(MAX_CLOSED));
+        if !trail.is_blank() {
+            self.peers.add_closed(ClosedTab { index, trail, app });
+        }
     }
 
     fn discard(&mut self, index: usize) -> Trail {
@@ -348,6 +415,11 @@ impl Tabs {
     fn insert(&mut self, index: usize, trail: Trail) {
         self.last_id += 1;
         self.all.insert(index, Tab { id: self.last_id, trail, neighbours: [None; 2], close_request: None });
+        self.sole_app.take_if(|_| self.all.len() > 1);
+    }
+
+    fn is_elsewhere(&self, app: &Arc<dyn App>) -> bool {
+        self.peers.window_of(app).is_some_and(|window| window != self.number)
     }
 
     fn holder(&self, app: &Arc<dyn App>) -> Option<usize> {
@@ -366,6 +438,10 @@ impl Tabs {
 /// A window that loses its display ends like one that was closed, with nobody to ask.
 impl Drop for Tabs {
     fn drop(&mut self) {
-        self.quit();
+        if self.all.is_empty() {
+            self.remember();
+        } else {
+            self.quit();
+        }
     }
 }

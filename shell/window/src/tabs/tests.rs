@@ -1,7 +1,9 @@
 //! The tabs, with apps that are only a name and a flag.
 
 use super::*;
-use crate::{CanvasFile, Extent, Place, Suspension, UnsavedWork, View, Zoom};
+use crate::{
+    CanvasFile, Chore, Extent, Overview, Place, Preferences, Restored, Suspension, UnsavedWork, View, Zoom,
+};
 use pico_services::display::{Event, Rect, Size};
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::time::Duration;
@@ -17,6 +19,7 @@ struct FakeApp {
 #[derive(Default)]
 struct FakeShell {
     last_id: AtomicU64,
+    remembered: std::cell::RefCell<Vec<Vec<u64>>>,
 }
 
 impl App for FakeApp {
@@ -77,7 +80,12 @@ impl Shell for FakeShell {
     fn restore(&self) -> Restored {
         Restored::default()
     }
-    fn remember(&self, _: &[u64], _: Option<u64>) {}
+    fn open_with_file(&self, link: &str, _: &std::path::Path) -> Arc<dyn App> {
+        self.open(link)
+    }
+    fn remember(&self, rows: &[TabRow]) {
+        self.remembered.replace(rows.iter().map(|row| row.ids.clone()).collect());
+    }
     fn leave(&self) {}
     fn close(&self, _: u64) {}
     fn reopen(&self, _: u64) -> Option<Arc<dyn App>> {
@@ -101,22 +109,27 @@ impl Shell for FakeShell {
     }
     fn toggle_bookmark(&self, _: &str, _: &str) {}
     fn clear_history(&self) {}
-    fn theme(&self) -> Theme {
-        Theme::System
+    fn preferences(&self) -> Preferences {
+        Preferences::default()
     }
-    fn set_theme(&self, _: Theme) {}
+    fn set_preferences(&self, _: Preferences) {}
+    fn set_screen_reader(&self, _: bool) {}
+    fn overview(&self) -> Overview {
+        Overview::default()
+    }
+    fn begin_chore(&self, _: Chore) {}
     fn zoom(&self, _: &str) -> Zoom {
         Zoom::NONE
     }
     fn set_zoom(&self, _: &str, _: Zoom) {}
-    fn extent(&self) -> Extent {
+    fn extent(&self, _: Option<&str>) -> Extent {
         Extent::default()
     }
-    fn set_extent(&self, _: Extent) {}
+    fn set_extent(&self, _: Option<&str>, _: Extent) {}
 }
 
 fn tabs_with(names: &[&str]) -> Tabs {
-    let mut tabs = Tabs::new(Box::new(FakeShell::default()));
+    let mut tabs = Tabs::new(&Peers::restore(Rc::new(FakeShell::default())).0, RestoredWindow::default());
     for name in names {
         tabs.apply(Action::Open(name.to_string(), Destination::Alone));
     }
@@ -195,4 +208,29 @@ fn of_the_apps_left_long_ago_only_unsaved_work_gets_a_tab() {
     tabs.sweep(Instant::now() + Duration::from_secs(3600));
     assert_eq!(row(&tabs), ["*present", "unsaved"]);
     assert_eq!(tabs.all[0].trail.parked().count(), 0);
+}
+
+#[test]
+fn a_tab_between_two_windows_is_never_forgotten() {
+    let shell = Rc::new(FakeShell::default());
+    let (peers, _) = Peers::restore(shell.clone());
+    let mut first =
+        Tabs::new(&peers, RestoredWindow { apps: vec![shell.open("a"), shell.open("b")], current: 0 });
+    first.remember();
+    first.apply(Action::MoveToNewWindow(1));
+    first.remember();
+    assert_eq!(*shell.remembered.borrow(), [[0, 1]]);
+    let Some(Transfer::ToNewWindow(trail)) = peers.take_transfer() else { panic!("no tab is on its way") };
+    let second = Tabs::with_trail(&peers, trail);
+    second.remember();
+    assert_eq!(*shell.remembered.borrow(), [[0], [1]]);
+}
+
+#[test]
+fn a_quit_asks_about_unsaved_work_in_another_window() {
+    let mut tabs = tabs_with(&["plain"]);
+    let _other = Tabs::for_one_app(&tabs.peers, tabs.shell.open("unsaved"));
+    tabs.apply(Action::Quit);
+    assert_eq!(tabs.question().unwrap().work[0].name, "unsaved");
+    assert!(!tabs.is_over());
 }

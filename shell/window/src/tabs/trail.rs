@@ -11,10 +11,30 @@ const MAX_PARKED: usize = 3;
 /// An app that the user has left doesn't run on unseen for longer than this.
 const PARKING: Duration = Duration::from_secs(180);
 
+/// A page of the window's own, other than the first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OwnPage {
+    History,
+    Apps,
+    Tasks,
+    Settings,
+}
+
+impl OwnPage {
+    pub fn title(self) -> &'static str {
+        match self {
+            Self::History => "History",
+            Self::Apps => "Apps",
+            Self::Tasks => "Tasks",
+            Self::Settings => "Settings",
+        }
+    }
+}
+
 #[derive(Clone)]
 pub enum Stop {
     Start,
-    History,
+    Page(OwnPage),
     App(Arc<dyn App>),
     /// With when it was left.
     Parked(Arc<dyn App>, Instant),

@@ -70,7 +70,8 @@ fn measure(app: App, has_file: bool) -> Times {
     let mut samples = [(); 3].map(|()| Vec::new());
     for _ in 0..ROUNDS {
         samples[0].push(installed.time(&installed_probes));
-        std::fs::remove_dir_all(session.sandbox.path("home/snapshots")).unwrap();
+        // An app may never give one.
+        let _ = std::fs::remove_dir_all(session.sandbox.path("home/snapshots"));
         samples[1].push(linked.time(&linked_probes));
         samples[2].push(linked.time(&linked_probes));
     }

@@ -1,6 +1,6 @@
 //! `apps`
 
-use super::{Manner, data};
+use super::{Manner, data, site_apps};
 use crate::console;
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
@@ -17,6 +17,7 @@ use serde_json::json;
 pub fn run(setup: &Setup, manner: Manner, command: Apps) -> Result<u8> {
     match command {
         Apps::List => list(setup, manner),
+        Apps::On { site } => site_apps::list(setup, manner, &site),
         Apps::Remove { link } => {
             console::confirm(&format!("Forget {}, and erase its data?", link.name()), manner.yes)?;
             pico_data::remove(setup, &link)?;

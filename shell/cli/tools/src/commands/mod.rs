@@ -18,6 +18,7 @@ mod publishing;
 mod record;
 mod releases;
 mod run;
+mod site_apps;
 
 use crate::console;
 use anyhow::{Result, bail};

@@ -1,0 +1,79 @@
+//! Launches that begin from a snapshot of an earlier one's start-up.
+
+use crate::desk::Desk;
+use crate::launch;
+use pico_e2e::process::{Run, eventually};
+use std::process::Command;
+
+const LINK: &str = "pico://demo.test/app";
+
+/// Puts the sandbox's folder `files` in the app's home.
+fn import(desk: &Desk) {
+    desk.picodesk(["apps", "update", LINK]).run().succeeded();
+    desk.picodesk(["--yes", "apps", "import", LINK, "files"]).run().succeeded();
+}
+
+/// Returns the rest of the title.
+#[track_caller]
+fn await_title(desk: &Desk, start: &str) -> String {
+    eventually(start, || {
+        desk.reader.tabs().iter().find_map(|tab| Some(tab.strip_prefix('*')?.strip_prefix(start)?.into()))
+    })
+}
+
+/// Ends the app, once there is a snapshot for the next launch.
+fn close(desk: &Desk) {
+    let find = || {
+        Command::new("find")
+            .arg(desk.path("home"))
+            .args(["-name", "start*", "-path", "*/snapshots/*"])
+            .run()
+            .text()
+    };
+    eventually("a snapshot", || (!find().is_empty()).then_some(()));
+    desk.picodesk(["close", LINK]).run().succeeded();
+    desk.reader.find("Open it again");
+}
+
+#[test]
+fn each_resume_gets_random_bytes_of_its_own() {
+    let desk = launch::desk_with("desktop");
+    desk.write("files/start", "cp generators /tmp; chmod +x /tmp/generators; exec xterm -e /tmp/generators");
+    let source = pico_e2e::top().join("e2e/tests/linux_desktop/generators.c");
+    Command::new("cc").arg(source).arg("-o").arg(desk.path("files/generators")).run().succeeded();
+    import(&desk);
+    let launches = [(); 3].map(|()| {
+        desk.show("app");
+        desk.expect_title("ready");
+        desk.keys("Return");
+        let title = await_title(&desk, "drawn ");
+        close(&desk);
+        title.split(' ').map(String::from).collect::<Vec<_>>()
+    });
+    let [first, second, third] = &launches;
+    assert_eq!([&second[0], &third[0]], [&first[0]; 2], "all three began at one time");
+    for (index, generator) in (1..).zip(["OpenSSL", "GnuTLS", "GLib", "random"]) {
+        assert!(second[index] != third[index] && first[index] != second[index], "{generator}: {launches:?}");
+    }
+}
+
+#[test]
+fn a_snapshot_is_used_only_while_the_settings_that_it_read_are_the_same() {
+    let desk = launch::desk_with("desktop");
+    desk.write("files/start", "exec xterm -T \"at $(date +%N) $(cat setting)\" -e cat");
+    let launch = || {
+        desk.show("app");
+        let title = await_title(&desk, "at ");
+        close(&desk);
+        title
+    };
+    desk.write("files/setting", "old");
+    import(&desk);
+    let first = launch();
+    assert_eq!(launch(), first);
+    desk.write("files/setting", "new");
+    import(&desk);
+    let changed = launch();
+    assert!(changed.ends_with(" new"), "{changed}");
+    assert_eq!(launch(), changed);
+}
