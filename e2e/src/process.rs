@@ -13,6 +13,12 @@ use std::time::{Duration, Instant};
 /// Only a test that has failed waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(180);
 
+/// [`PATIENCE`], unless someone who is mending a test wants it to fail sooner.
+pub fn patience() -> Duration {
+    let seconds = std::env::var("PICODESK_TEST_PATIENCE").ok();
+    seconds.map_or(PATIENCE, |seconds| Duration::from_secs(seconds.parse().unwrap()))
+}
+
 pub struct Ran {
     pub status: i32,
     pub stdout: Vec<u8>,
@@ -121,7 +127,7 @@ impl Running {
     #[track_caller]
     pub fn line(&self) -> String {
         self.output
-            .recv_timeout(PATIENCE)
+            .recv_timeout(patience())
             .unwrap_or_else(|_| panic!("no more output: {:?}", self.errors.try_iter().collect::<Vec<_>>()))
     }
 
@@ -149,7 +155,7 @@ impl Running {
         while !seen.last().is_some_and(|line: &String| line.contains(text)) {
             seen.push(
                 self.errors
-                    .recv_timeout(PATIENCE)
+                    .recv_timeout(patience())
                     .unwrap_or_else(|_| panic!("expected {text:?}, but got {seen:?}")),
             );
         }
@@ -191,7 +197,7 @@ pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
         if let Some(value) = check() {
             return value;
         }
-        assert!(start.elapsed() < PATIENCE, "gave up waiting for {what}");
+        assert!(start.elapsed() < patience(), "gave up waiting for {what}");
         std::thread::sleep(Duration::from_millis(5).max(start.elapsed() / 20));
     }
 }

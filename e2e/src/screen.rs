@@ -1,6 +1,6 @@
 //! A real X server with no monitor, and pictures of what is on it.
 
-use crate::process::{PATIENCE, Run, Running, eventually};
+use crate::process::{Run, Running, eventually, patience};
 use crate::sandbox::Sandbox;
 use std::io::Cursor;
 use std::os::unix::fs::FileExt;
@@ -95,7 +95,7 @@ impl Xvfb {
     /// Sends real input, as `xdotool` spells it.
     pub fn input(&self, words: &[&str]) {
         Command::new("timeout")
-            .args([PATIENCE.as_secs().to_string(), "xdotool".into()])
+            .args([patience().as_secs().to_string(), "xdotool".into()])
             .args(words)
             .env("DISPLAY", &self.display)
             .env("LC_ALL", "C.UTF-8")
@@ -121,7 +121,7 @@ impl Xvfb {
     pub fn watch(&self, at: (usize, usize), colour: u32) {
         let (read, start) = (self.probe(at), Instant::now());
         while read() != colour {
-            assert!(start.elapsed() < PATIENCE, "gave up waiting for {colour:06x} at {at:?}");
+            assert!(start.elapsed() < patience(), "gave up waiting for {colour:06x} at {at:?}");
             std::thread::sleep(Duration::from_micros(50).max(start.elapsed() / 200));
         }
     }

@@ -30,7 +30,7 @@ const TESTED_SAMPLE_CRATES: &[&str] = &["sheets-workbook", "paint"];
 const LONG_TESTS: &[&str] = &[
     "cargo_install_gives_a_picodesk",
     "yosys_synthesises_a_design",
-    "two_thousand_launches",
+    "two_thousand_",
     "debians_abiword",
     "the_whole_of_",
     "debians_gimp",

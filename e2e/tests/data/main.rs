@@ -9,6 +9,7 @@ mod moving;
 mod power_cut;
 mod publishers;
 mod room;
+mod soak;
 mod terminal;
 
 use pico_e2e::origin::Origin;

@@ -1,7 +1,7 @@
 //! Apps' own controls, as a screen reader finds and uses them through AT-SPI alone.
 
 use crate::desk::Desk;
-use pico_e2e::process::eventually;
+use pico_e2e::process::{Run, eventually};
 use pico_services::display::Event;
 
 /// AT-SPI's roles.

@@ -51,10 +51,9 @@ fn a_list_that_another_key_has_signed_is_refused() {
         .run()
         .succeeded();
     fs::copy(desk.path("forged/picodesk.apps"), desk.path("site/picodesk.apps")).unwrap();
-    let output = desk.picodesk(["apps", "on", "demo.test"]).run();
-    assert!(
-        String::from_utf8_lossy(&output.stderr).contains("is signed by a key that is not the publisher's")
-    );
+    desk.picodesk(["apps", "on", "demo.test"])
+        .run()
+        .refused("is signed by a key that is not the publisher's");
     go_to(&desk, "demo.test");
     desk.reader.find("This link can't be opened");
 }

@@ -252,3 +252,32 @@ fn today_is_in_the_users_time_zone() {
     desk.type_text("=TODAY()&\"\"\n");
     expect_cells(&desk, &today.to_string());
 }
+
+#[test]
+fn two_workbooks_are_open_side_by_side_and_each_has_a_link() {
+    const SHEETS: &str = "demo.test/sheets · verified";
+    let desk = opened("", STOCK);
+    write_workbook(&desk, "", STOCK);
+    fs::copy(desk.path("book.xlsx"), desk.path("other.xlsx")).unwrap();
+    desk.choose("other.xlsx");
+    for item in ["Recent", "Open in another tab…"] {
+        desk.reader.activate(&desk.reader.find_in_app(SHEETS, |control| control.name == item));
+    }
+    desk.reader.expect_tabs(&["book.xlsx", "*other.xlsx"]);
+    desk.keys("Down 5 Return ctrl+s");
+    expect_saved(&desk, "other.xlsx", "<v>5</v>");
+
+    desk.show("sheets/1");
+    desk.reader.expect_tabs(&["*book.xlsx", "other.xlsx"]);
+    desk.keys("Down 4 Return");
+    desk.reader.expect_tabs(&["*book.xlsx •", "other.xlsx"]);
+
+    // The first workbook's unsaved draft outlasts a visit to the second.
+    for (link, title) in [("sheets/2", "*other.xlsx"), ("sheets/1", "*book.xlsx •")] {
+        desk.keys("ctrl+t");
+        desk.picodesk(["close", "demo.test/sheets"]).run().succeeded();
+        desk.show(link);
+        eventually(title, || desk.reader.tabs().contains(&title.into()).then_some(()));
+    }
+    expect_cells(&desk, "Count\n4");
+}

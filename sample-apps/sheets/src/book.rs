@@ -108,6 +108,23 @@ impl Book {
         Ok(())
     }
 
+    /// The number of the workbook's file.
+    pub fn document(&self) -> Option<u32> {
+        self.file.as_ref().map(|file| file.document.id)
+    }
+
+    /// Opens the file that a link names, unless the draft is of that file. Another workbook's unsaved draft stays.
+    pub fn turn_to(&mut self, id: u32) -> Outcome {
+        if self.document() == Some(id) {
+            return Ok(());
+        }
+        let document = documents::find(id).ok_or("Sheets may no longer use that file. Open it again.")?;
+        if self.is_unsaved {
+            self.keeping = Keeping::Off("the draft is another workbook's".into());
+        }
+        self.open(document)
+    }
+
     pub fn name(&self) -> &str {
         self.file.as_ref().map_or("Untitled.xlsx", |file| &file.document.name)
     }

@@ -1,4 +1,6 @@
 //! Sheets: a spreadsheet with formulas, which opens and saves `.xlsx`.
+//!
+//! Each tab has one workbook. The link `sheets/ID` leads to a file that the user has granted.
 
 mod book;
 mod draft;
@@ -32,13 +34,13 @@ struct Sheets {
     pending: Option<Step>,
     failure: Option<String>,
     title: String,
+    /// The file that the tab's link names.
+    linked: Option<u32>,
     /// How many times the app had been resumed when it last read the user's time zone and language.
     resumes: u32,
 }
 
 fn main() -> std::io::Result<()> {
-    // With no window there are no links to accept.
-    let _ = links::accept();
     let mut sheets = Sheets {
         book: Book::resume().map_err(std::io::Error::other)?,
         selection: Selection::default(),
@@ -47,8 +49,10 @@ fn main() -> std::io::Result<()> {
         pending: None,
         failure: None,
         title: String::new(),
+        linked: links::path().parse().ok(),
         resumes: life::resumes(),
     };
+    sheets.failure = sheets.linked.and_then(|id| sheets.book.turn_to(id).err());
     pico_egui::run(|ui| sheets.show(ui))
 }
 
@@ -90,11 +94,22 @@ impl Sheets {
         if before != (self.book.status(), self.messages()) {
             ui.ctx().request_repaint();
         }
+        self.link_to_file();
         let title = format!("{}{}", self.book.name(), if self.book.is_unsaved { " •" } else { "" });
         if title != self.title {
             tab::set_title(&title);
             self.title = title;
             ui.ctx().request_repaint();
+        }
+    }
+
+    fn link_to_file(&mut self) {
+        if self.linked != self.book.document() {
+            self.linked = self.book.document();
+            let path = self.linked.map(|id| id.to_string()).unwrap_or_default();
+            if let Err(error) = links::set(&links::with_path(&path)) {
+                eprintln!("Can't set the tab's link: {error}");
+            }
         }
     }
 

@@ -2,7 +2,8 @@
 
 use crate::{Sheets, Step, selection};
 use egui::{Align, Button, Key, Layout, Modifiers, TextEdit, Ui, vec2};
-use pico_sdk::documents;
+use pico_sdk::documents::{self, Document};
+use pico_sdk::links;
 use sheets_workbook::{Axis, Outcome};
 
 const FORMATS: [(&str, &str); 6] = [
@@ -24,11 +25,12 @@ impl Sheets {
             self.leave(Step::New)?;
         }
         if tool(ui, "Open…", Key::O) {
-            let chosen =
-                documents::edit(&["xlsx"]).map_err(|error| format!("No file could be chosen: {error}"))?;
-            chosen.map_or(Ok(()), |document| self.leave(Step::Open(document)))?;
+            choose_file()?.map_or(Ok(()), |document| self.leave(Step::Open(document)))?;
         }
+        let mut opens_beside = false;
         let recent = ui.menu_button("Recent", |ui| {
+            opens_beside = ui.button("Open in another tab…").clicked();
+            ui.separator();
             let recent = documents::recent().unwrap_or_default();
             if recent.is_empty() {
                 ui.weak("No files yet");
@@ -38,6 +40,10 @@ impl Sheets {
             })
         });
         recent.inner.flatten().map_or(Ok(()), |document| self.leave(Step::Open(document)))?;
+        if opens_beside && let Some(document) = choose_file()? {
+            links::open(&links::with_path(&document.id.to_string()))
+                .map_err(|error| format!("No tab could be opened: {error}"))?;
+        }
         let (save, save_as) = (tool(ui, "Save", Key::S), ui.button("Save as…").clicked() || save_as);
         if save || save_as {
             self.commit().and_then(|()| self.book.save(save_as))?;
@@ -166,4 +172,8 @@ fn menu<T: Copy>(ui: &mut Ui, name: &str, choices: &[(&str, T)]) -> Option<T> {
             .fold(None, |chosen, &(name, value)| ui.button(name).clicked().then_some(value).or(chosen))
     };
     ui.menu_button(name, items).inner.flatten()
+}
+
+fn choose_file() -> Outcome<Option<Document>> {
+    documents::edit(&["xlsx"]).map_err(|error| format!("No file could be chosen: {error}"))
 }

@@ -340,8 +340,10 @@ impl Tab {
         if self.is_embedded() || state.ending.is_some() || state.is_leaving {
             return false;
         }
-        let is_first_link_again =
-            asker != Asker::Twin && !state.accepts_links && state.opened.as_ref() == Some(link);
+        let is_first_link_again = asker != Asker::Twin
+            && !state.accepts_links
+            && state.opened.as_ref() == Some(link)
+            && !has_left_path(&link.to_string(), &state.view.link);
         if state.view.link == link.to_string() || is_first_link_again {
             return true;
         }
@@ -458,6 +460,15 @@ impl State {
     }
 }
 
+/// Whether an app that was opened at a path, such as a document's, now shows another.
+fn has_left_path(opened: &str, current: &str) -> bool {
+    // The path follows the scheme, the host and the app's name.
+    fn path(link: &str) -> Option<&str> {
+        link.split(['?', '#']).next()?.splitn(5, '/').nth(4).filter(|path| !path.is_empty())
+    }
+    path(opened).is_some_and(|first| Some(first) != path(current))
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -468,5 +479,13 @@ mod tests {
         let verified = Label { name: link.name(), ..Label::default() };
         assert!(names(&link, &verified));
         assert!(!names(&link, &Label { unverified_key: Some("key".into()), ..verified }));
+    }
+
+    #[test]
+    fn a_tab_has_left_its_first_link_only_for_another_path() {
+        assert!(has_left_path("pico://a.test/sheets/3", "pico://a.test/sheets/4"));
+        assert!(has_left_path("pico://a.test/sheets/3", "pico://a.test/sheets"));
+        assert!(!has_left_path("pico://a.test/sheets", "pico://a.test/sheets/4"));
+        assert!(!has_left_path("pico://a.test/reader/3", "pico://a.test/reader/3?page=2"));
     }
 }
