@@ -21,8 +21,11 @@ impl Picture {
         let mut reader = png::Decoder::new(Cursor::new(std::fs::read(path).unwrap())).read_info().unwrap();
         let mut bytes = vec![0; reader.output_buffer_size().unwrap()];
         let info = reader.next_frame(&mut bytes).unwrap();
-        assert_eq!(info.color_type, png::ColorType::Rgb);
-        let pixels = bytes.chunks(3).map(|rgb| u32::from_be_bytes([0, rgb[0], rgb[1], rgb[2]])).collect();
+        assert!(matches!(info.color_type, png::ColorType::Rgb | png::ColorType::Rgba));
+        let pixels = bytes
+            .chunks(info.color_type.samples())
+            .map(|rgb| u32::from_be_bytes([0, rgb[0], rgb[1], rgb[2]]))
+            .collect();
         Self { width: info.width as usize, height: info.height as usize, pixels }
     }
 

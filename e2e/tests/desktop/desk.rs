@@ -244,7 +244,13 @@ impl Desk {
     /// Picks an item of the window's menu.
     pub fn pick_from_menu(&self, item: &str) {
         self.reader.press("Menu");
-        self.reader.press(item);
+        // A tab may have the same name, so the search begins at the menu's top.
+        let control = eventually(&format!("the menu's item {item:?}"), || {
+            let controls = self.reader.controls().into_iter();
+            let mut items = controls.skip_while(|control| !control.name.starts_with("New window"));
+            items.find(|control| control.name.starts_with(item))
+        });
+        self.reader.activate(&control);
     }
 
     /// It is there for as long as the result is kept.

@@ -2,6 +2,7 @@
 
 use crate::desk::Desk;
 use crate::launch::{self, expect_file, window_shortcut};
+use pico_e2e::process::eventually;
 
 /// The colour of a dialog's frame.
 const FRAME: u32 = 0x3c_4048;
@@ -75,8 +76,21 @@ fn a_dropped_file_is_opened_and_saved() {
     desk.write("papers/dropped", "dropped");
     launch::open(&desk, ["--file", "note"]);
     desk.expect_title("note");
+    // This editor's own window ignores a drop, but its Open dialog selects the file.
+    let before = desk.still_canvas();
+    desk.keys("ctrl+o");
+    desk.screen.wait_for("the dialog", |picture| !picture.pixels.ends_with(&before.pixels));
+    desk.still_canvas();
     desk.drop_file("papers/dropped");
-    desk.expect_title("dropped");
+    desk.reader.find("Has your files: note, dropped");
+    eventually("the file to be opened", || {
+        desk.still_canvas();
+        let is_open = desk.reader.tabs() == ["*dropped"];
+        if !is_open {
+            desk.keys("alt+o");
+        }
+        is_open.then_some(())
+    });
     desk.type_text("was ");
     desk.keys("ctrl+s");
     expect_file(&desk, "papers/dropped", "was dropped");

@@ -35,13 +35,32 @@ fn close(desk: &Desk) {
     desk.reader.find("Open it again");
 }
 
+/// Its app runs one of the C programs beside this file, in a terminal.
+fn desk_with_program(name: &str) -> Desk {
+    let desk = launch::desk_with("desktop");
+    desk.write("files/start", "cp program /tmp; chmod +x /tmp/program; exec xterm -e /tmp/program");
+    let source = pico_e2e::top().join(format!("e2e/tests/linux_desktop/{name}.c"));
+    Command::new("cc").arg(source).arg("-o").arg(desk.path("files/program")).run().succeeded();
+    import(&desk);
+    desk
+}
+
+#[test]
+fn launches_share_the_salt_of_a_hash_table_but_no_random_identifier() {
+    let desk = desk_with_program("identifier");
+    let [first, second] = [(); 2].map(|()| {
+        desk.show("app");
+        let title = await_title(&desk, "drawn ");
+        close(&desk);
+        title.split(' ').map(String::from).collect::<Vec<_>>()
+    });
+    assert_eq!(first[0], second[0], "the snapshot was taken after Expat had run");
+    assert_ne!(first[1], second[1]);
+}
+
 #[test]
 fn each_resume_gets_random_bytes_of_its_own() {
-    let desk = launch::desk_with("desktop");
-    desk.write("files/start", "cp generators /tmp; chmod +x /tmp/generators; exec xterm -e /tmp/generators");
-    let source = pico_e2e::top().join("e2e/tests/linux_desktop/generators.c");
-    Command::new("cc").arg(source).arg("-o").arg(desk.path("files/generators")).run().succeeded();
-    import(&desk);
+    let desk = desk_with_program("generators");
     let launches = [(); 3].map(|()| {
         desk.show("app");
         desk.expect_title("ready");

@@ -3,9 +3,10 @@
 use crate::desk::Desk;
 use pico_e2e::screen::Picture;
 
-/// The top left of the editor's first row in the window, and the height of a row.
-const FIRST_ROW: (usize, usize) = (246, 157);
-const ROW: usize = 15;
+/// The top left of the editor's text in the window.
+const EDITOR: (usize, usize) = (244, 140);
+/// Lines have at least this many blank rows of pixels between them.
+const GAP: usize = 8;
 
 /// Returns Notes with a new note of these lines.
 fn notes_with(lines: &[&str]) -> Desk {
@@ -18,25 +19,34 @@ fn notes_with(lines: &[&str]) -> Desk {
     desk
 }
 
-/// For each column of a line, how many of its pixels have ink. Blank columns at its ends are left out.
-fn ink(screen: &Picture, line: usize) -> Vec<usize> {
-    let top = FIRST_ROW.1 + 2 * line * ROW;
-    let paper = screen.at(FIRST_ROW.0 + 300, top);
-    let column = |x: usize| (top - 3..top + ROW + 3).filter(|&y| screen.at(x, y) != paper).count();
-    let columns: Vec<usize> =
-        (FIRST_ROW.0..FIRST_ROW.0 + 200).map(column).skip_while(|&count| count == 0).collect();
-    let length = columns.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1);
-    columns[..length].into()
+/// For each line of the note and each of its columns, how many pixels have ink. Blank columns at its ends are left out.
+fn ink(screen: &Picture) -> Vec<Vec<usize>> {
+    let columns = EDITOR.0..EDITOR.0 + 200;
+    let paper = screen.at(columns.end + 100, EDITOR.1);
+    let has_ink = |y: &usize| columns.clone().any(|x| screen.at(x, *y) != paper);
+    let rows: Vec<usize> = (EDITOR.1..screen.height - GAP).filter(has_ink).collect();
+    let measure = |line: &[usize]| {
+        let count = |x: usize| line.iter().filter(|&&y| screen.at(x, y) != paper).count();
+        let counts: Vec<usize> = columns.clone().map(count).skip_while(|&count| count == 0).collect();
+        let length = counts.iter().rposition(|&count| count > 0).map_or(0, |last| last + 1);
+        counts[..length].into()
+    };
+    rows.chunk_by(|above, below| below - above <= GAP).map(measure).collect()
 }
 
 #[test]
 fn no_script_is_boxes() {
-    // If their letters were boxes, the two of each pair would look the same.
-    let lines = ["你", "好", "ب", "ج", "क", "ख", "ก", "ข", "ế", "ộ", "✓", "✗"];
-    let desk = notes_with(&lines);
-    let differs =
-        |screen: &Picture| (0..lines.len()).step_by(2).all(|line| ink(screen, line) != ink(screen, line + 1));
-    desk.screen.wait_for("letters in place of boxes", differs).keep("notes-letters");
+    // No font has the last.
+    let letters = ["你", "ب", "क", "ก", "ế", "✓", "\u{10fffd}"];
+    let desk = notes_with(&letters);
+    let has_one_box = |screen: &Picture| {
+        let lines = ink(screen);
+        let Some((missing, drawn)) = lines.get(..letters.len()).and_then(<[_]>::split_last) else {
+            return false;
+        };
+        !drawn.contains(missing)
+    };
+    desk.screen.wait_for("letters in place of boxes", has_one_box).keep("notes-letters");
 }
 
 #[test]
@@ -50,8 +60,7 @@ fn letters_are_joined_and_ordered_by_their_scripts_rules() {
     ];
     let desk = notes_with(&[&["ببب", "ب", "क्ष", "क", "אב", "א"], &samples[..]].concat());
     let is_shaped = |screen: &Picture| {
-        let [joined, one, conjunct, consonant, word, first] =
-            [0, 1, 2, 3, 4, 5].map(|line| ink(screen, line));
+        let [joined, one, conjunct, consonant, word, first, ..] = &ink(screen)[..] else { return false };
         let is_joined = !joined.contains(&0) && joined.len() > one.len();
         let is_one_glyph = 2 * conjunct.len() < 3 * consonant.len();
         let begins_at_the_right = word.len() > first.len() && word.ends_with(&first[2..]);

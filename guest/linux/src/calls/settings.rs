@@ -6,8 +6,7 @@ use crate::memory::user;
 use crate::proc::MEMORY_SIZE;
 use crate::process::limits::Limit;
 use crate::process::{self, Pid, Process, signal, table};
-use crate::repeatable;
-use crate::{clock, random};
+use crate::{clock, random, repeatable, startup};
 use alloc::rc::Rc;
 use linux_raw_sys::general::*;
 use linux_raw_sys::prctl::*;
@@ -216,7 +215,8 @@ pub fn sysinfo(out: u64) -> Result {
 pub fn getrandom(address: u64, length: usize, flags: u32) -> Result<usize> {
     require(flags & !(GRND_NONBLOCK | GRND_RANDOM | GRND_INSECURE) == 0, EINVAL)?;
     // With that flag, a program says that it wants no secret. Rust's hash tables do.
-    if length >= repeatable::SEED_LENGTH && flags & GRND_INSECURE == 0 {
+    let may_be_secret = length >= repeatable::SEED_LENGTH && flags & GRND_INSECURE == 0;
+    if may_be_secret && repeatable::is_under_way() && !startup::is_expats_salt(address, length) {
         repeatable::before_unrepeatable()?;
     }
     user::with_bytes_mut(address, length.min(MAX_RANDOM), |out| {

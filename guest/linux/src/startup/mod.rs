@@ -1,6 +1,7 @@
 //! A snapshot of a desktop app's start-up, from which later launches begin. `docs/desktop-apps.md` has the rules.
 
 mod generators;
+mod salts;
 mod twister;
 
 use crate::fs::Replay;
@@ -10,6 +11,8 @@ use alloc::string::String;
 use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use generators::Generators;
 use pico_os::snapshot;
+
+pub use salts::is_expats_salt;
 
 static IS_NEW_LAUNCH: AtomicBool = AtomicBool::new(false);
 
