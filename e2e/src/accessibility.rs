@@ -23,7 +23,8 @@ type Node = (String, OwnedObjectPath);
 pub struct Reader {
     pub session: String,
     bus: Connection,
-    _servers: [Running; 2],
+    registry: Running,
+    _daemon: Running,
 }
 
 #[derive(Clone, Debug)]
@@ -70,6 +71,18 @@ fn root() -> Node {
     ("org.a11y.atspi.Registry".into(), "/org/a11y/atspi/accessible/root".try_into().unwrap())
 }
 
+fn start_registry(bus: &Connection, session: &str, display: &str) -> Running {
+    let registry = server("at-spi2-registryd")
+        .env_clear()
+        .env("DISPLAY", display)
+        .envs([("DBUS_SESSION_BUS_ADDRESS", session), ("AT_SPI_BUS_ADDRESS", session)])
+        .start();
+    eventually("the accessibility registry", || {
+        call::<Vec<Node>>(bus, &root(), "org.a11y.atspi.Accessible", "GetChildren", &())
+    });
+    registry
+}
+
 impl Reader {
     /// Its sockets go in this folder, and it types on this X server.
     pub fn start(folder: &Path, display: &str) -> Self {
@@ -87,15 +100,14 @@ impl Reader {
             // A program that ends while it is being asked may never answer.
             .and_then(|builder| builder.method_timeout(Duration::from_secs(5)).build())
             .unwrap();
-        let registry = server("at-spi2-registryd")
-            .env_clear()
-            .env("DISPLAY", display)
-            .envs([("DBUS_SESSION_BUS_ADDRESS", &session), ("AT_SPI_BUS_ADDRESS", &session)])
-            .start();
-        eventually("the accessibility registry", || {
-            call::<Vec<Node>>(&bus, &root(), "org.a11y.atspi.Accessible", "GetChildren", &())
-        });
-        Self { bus, session, _servers: [registry, daemon] }
+        let registry = start_registry(&bus, &session, display);
+        Self { bus, session, registry, _daemon: daemon }
+    }
+
+    /// The registry ends with its X server, so a new server needs another.
+    pub fn follow_display(&mut self, display: &str) {
+        self.registry.finish();
+        self.registry = start_registry(&self.bus, &self.session, display);
     }
 
     /// The window's own.

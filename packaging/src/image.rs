@@ -11,6 +11,9 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::ops::Range;
 use wasmparser::{Parser, Payload, Validator, WasmFeatures};
 
+/// Shorter code is soon fetched whole, and compresses better in longer runs.
+const LONG_CODE: usize = 32 << 20;
+
 pub struct Image {
     pub source: Source,
     /// It is for this machine alone, and is packed for speed and not for size.
@@ -39,6 +42,8 @@ enum Pages {
 #[derive(Clone, Copy)]
 pub(crate) enum Contents<'a> {
     Memory(&'a [u8]),
+    /// Long code with a startup set, of which a launch fetches only the leaves that it touches.
+    Paged(&'a [u8]),
     Files(&'a Files),
     Scratch {
         file: &'a File,
@@ -54,7 +59,7 @@ pub(crate) enum Contents<'a> {
 impl Contents<'_> {
     pub fn length(&self) -> u64 {
         match self {
-            Self::Memory(bytes) => bytes.len() as u64,
+            Self::Memory(bytes) | Self::Paged(bytes) => bytes.len() as u64,
             Self::Files(files) => files.length(),
             Self::Scratch { length, .. } => *length,
             Self::Root { root, spans } => {
@@ -123,7 +128,13 @@ impl Image {
             (Role::Files, files),
             (Role::Wasm, Contents::Memory(&self.source.wasm)),
         ];
-        parts.extend(self.code.iter().map(|(cpu, code)| (Role::Code(*cpu), Contents::Memory(code))));
+        for (cpu, code) in &self.code {
+            let is_paged = code.len() >= LONG_CODE && !self.startup.is_empty();
+            parts.push((
+                Role::Code(*cpu),
+                if is_paged { Contents::Paged(code) } else { Contents::Memory(code) },
+            ));
+        }
         for set in &self.startup {
             let length = set.spans.iter().map(|span| u64::from(span.pages) * PAGE).sum();
             let contents = match &set.pages {

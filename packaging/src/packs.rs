@@ -64,6 +64,13 @@ pub fn write(
     let mut packer = Packer::new(level, known, store);
     match contents {
         Contents::Memory(mut bytes) => packer.add_file(&mut bytes)?,
+        Contents::Paged(bytes) => {
+            for leaf in bytes.chunks(LEAF as usize) {
+                packer.hash(leaf);
+                packer.add_chunk(leaf)?;
+                packer.end_run()?;
+            }
+        }
         Contents::Scratch { mut file, .. } => {
             file.rewind()?;
             packer.add_file(&mut file)?;
@@ -319,6 +326,20 @@ mod tests {
             assert_eq!(id, PartId::of(&bytes));
             assert_eq!(Recipe { packs: Vec::new(), runs: Vec::new(), ..streamed }, whole);
         }
+    }
+
+    #[test]
+    fn each_leaf_of_paged_code_is_a_run_of_its_own() {
+        let mut bytes = vec![0; 3 * LEAF as usize + 1];
+        blake3::Hasher::new().finalize_xof().fill(&mut bytes);
+        let last_object = RefCell::new(Vec::new());
+        let store = |object: &[u8]| {
+            last_object.replace(object.to_vec());
+            Ok(Object::of(object))
+        };
+        let (id, _) = write(Contents::Paged(&bytes), 1, &KnownRuns::default(), &store).unwrap();
+        let recipe = Recipe::parse(&last_object.borrow(), &id).unwrap();
+        assert_eq!((id, recipe.runs.len()), (PartId::of(&bytes), 4));
     }
 
     /// The second level differs from the first, so only a copy can give the same recipe.

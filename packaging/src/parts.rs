@@ -36,7 +36,9 @@ impl Parts<'_> {
             };
             // Relinking moves every address, so chunks of code are seldom the same twice. Those of files are.
             let deltas = || match contents {
-                Contents::Memory(bytes) if has_deltas(role, contents.length()) && !image.is_draft => {
+                Contents::Memory(bytes) | Contents::Paged(bytes)
+                    if has_deltas(role, contents.length()) && !image.is_draft =>
+                {
                     self.write_deltas(bytes, self.bases(&roles, PartId::of(bytes)))
                 }
                 _ => Ok(Vec::new()),

@@ -90,3 +90,13 @@ fn the_landing_page_says_where_the_sources_are() {
     let page = String::from_utf8(machine.sandbox.read("site/app.html")).unwrap();
     assert!(page.contains("/src/suite/2.0-1/\""), "{page}");
 }
+
+#[test]
+fn a_viewer_that_no_menu_shows_is_a_desktop_app() {
+    let entry =
+        "[Desktop Entry]\nType=Application\nExec=viewer %f\nMimeType=application/pdf;\nNoDisplay=true\n";
+    let viewer = deb("viewer", "1", &[]).program("usr/bin/viewer");
+    let machine = with_desktop(&[viewer.file("usr/share/applications/viewer.desktop", entry)]);
+    let project = new(&machine, "viewer");
+    assert!(project.contains("graphical = true") && project.contains("application/pdf"), "{project}");
+}

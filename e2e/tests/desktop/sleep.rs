@@ -93,6 +93,7 @@ fn unread_keys_outlast_the_display() {
     let (mut desk, _app) = with_unread_keys();
     desk.screen = Xvfb::start(&desk);
     await_exit(&mut desk);
+    desk.reader.follow_display(&desk.screen.display);
     desk.restart(&[], &["*puppet"]);
     desk.type_text("late.");
     assert_eq!(Puppet::accept(&desk.listener).sentence(), "unread.");

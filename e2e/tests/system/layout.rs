@@ -132,6 +132,7 @@ const ARROWS: &[(&str, &[&str])] = &[
             "shell/capsules",
             "shell/profile",
             "shell/resolver",
+            "shell/services",
             "storage-app",
         ],
     ),

@@ -1,24 +1,33 @@
 //! One program's connection: D-Bus's greeting, and the answers that the daemon and AT-SPI's registry would give.
 
-use crate::wire::{self, Message, Outgoing, Reader, Writer, field};
+use crate::session::Names;
+use crate::wire::{self, DAEMON, Message, Outgoing, Reader, Writer, field};
 use alloc::format;
 use alloc::string::String;
 use alloc::vec::Vec;
 
 /// The path of a program's topmost object, and of the registry's.
 pub const ROOT: &str = "/org/a11y/atspi/accessible/root";
-const DAEMON: &str = "org.freedesktop.DBus";
 /// The bus name of the registry, which is the screen reader too.
 const OWN_NAME: &str = ":1.0";
 /// A program sends only the events that somebody has asked the registry for.
 const WANTED_EVENTS: [&str; 3] = ["Object:", "Window:", "Focus:"];
 const MAX_MESSAGE: usize = 16 << 20;
 
+/// Which bus a program has connected to.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Session,
+    Accessibility,
+}
+
 pub struct Connection {
     pub incoming: Vec<u8>,
     pub outgoing: Vec<u8>,
     /// The program's bus name.
     name: String,
+    /// On the session bus.
+    names: Option<Names>,
     has_begun: bool,
     last_serial: u32,
 }
@@ -43,9 +52,10 @@ pub fn atspi(interface: &str) -> String {
 }
 
 impl Connection {
-    pub fn new(number: u32) -> Self {
+    pub fn new(number: u32, kind: Kind) -> Self {
+        let names = (kind == Kind::Session).then(Names::default);
         let name = format!(":1.{}", u64::from(number) + 1);
-        Self { incoming: Vec::new(), outgoing: Vec::new(), name, has_begun: false, last_serial: 0 }
+        Self { incoming: Vec::new(), outgoing: Vec::new(), name, names, has_begun: false, last_serial: 0 }
     }
 
     /// Works through what has come, up to the next thing that is of interest.
@@ -118,23 +128,28 @@ impl Connection {
     }
 
     fn answer(&mut self, call: &Message) {
+        let mut body = Writer::default();
+        let signature = match &mut self.names {
+            Some(names) => names.answer(&self.name, call, &mut body),
+            None => self.write_answer(call, &mut body).ok_or("UnknownMethod"),
+        };
         if !call.wants_reply {
             return;
         }
-        let mut body = Writer::default();
-        let signature = self.write_answer(call, &mut body);
-        let sender = if call.destination == DAEMON { DAEMON } else { OWN_NAME };
-        let mut fields = Vec::from([(field::DESTINATION, self.name.as_str()), (field::SENDER, sender)]);
-        if signature.is_none() {
-            fields.push((field::ERROR_NAME, "org.freedesktop.DBus.Error.UnknownMethod"));
+        let error = signature.err().map(|word| format!("{DAEMON}.Error.{word}"));
+        if let Some(error) = &error {
+            body.text(error);
         }
+        let sender = if call.destination == DAEMON || self.names.is_some() { DAEMON } else { OWN_NAME };
+        let mut fields = Vec::from([(field::DESTINATION, self.name.as_str()), (field::SENDER, sender)]);
+        fields.extend(error.as_deref().map(|error| (field::ERROR_NAME, error)));
         self.last_serial += 1;
         let reply = Outgoing {
-            kind: if signature.is_some() { wire::RETURN } else { wire::ERROR },
+            kind: if signature.is_ok() { wire::RETURN } else { wire::ERROR },
             serial: self.last_serial,
             reply_serial: Some(call.serial),
             fields: &fields,
-            signature: signature.unwrap_or_default(),
+            signature: signature.unwrap_or("s"),
             body: &body.0,
         };
         self.outgoing.extend(reply.encode());

@@ -1,4 +1,4 @@
-//! The accessibility bus of a Linux desktop app.
+//! The accessibility bus of a Linux desktop app, and its session bus.
 //!
 //! Toolkits describe their controls by AT-SPI, over D-Bus. [`Bus`] stands in for all that they expect to find there: the
 //! bus's daemon, the registry of programs, and a screen reader. It reads the controls that are showing into the tree
@@ -9,6 +9,7 @@ extern crate alloc;
 
 mod connection;
 mod control;
+mod session;
 mod walk;
 mod wire;
 
@@ -19,6 +20,8 @@ use connection::{Connection, Heard};
 use pico_services::display::Event;
 use walk::Walk;
 use wire::Writer;
+
+pub use connection::Kind;
 
 /// Changes come in bursts. The controls are read this long after the first, in nanoseconds.
 const DELAY: u64 = 60_000_000;
@@ -45,8 +48,8 @@ struct Program {
 
 impl Bus {
     /// A program has connected. The caller numbers each connection, and uses no number twice.
-    pub fn connect(&mut self, number: u32) {
-        let connection = Connection::new(number);
+    pub fn connect(&mut self, number: u32, kind: Kind) {
+        let connection = Connection::new(number, kind);
         let program = Program {
             connection,
             is_registered: false,
@@ -58,7 +61,7 @@ impl Bus {
     }
 
     pub fn disconnect(&mut self, number: u32) {
-        self.has_news |= self.programs.remove(&number).is_some();
+        self.has_news |= self.programs.remove(&number).is_some_and(|program| program.is_registered);
     }
 
     /// Takes what a program has sent. Returns false if that breaks the protocol, and the connection should be closed.

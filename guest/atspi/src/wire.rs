@@ -3,6 +3,9 @@
 use alloc::string::String;
 use alloc::vec::Vec;
 
+/// The name of the bus itself.
+pub const DAEMON: &str = "org.freedesktop.DBus";
+
 pub const CALL: u8 = 1;
 pub const RETURN: u8 = 2;
 pub const ERROR: u8 = 3;

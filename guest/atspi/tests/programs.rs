@@ -1,7 +1,7 @@
 //! The bus, with real GTK programs on an X server of their own.
 #![allow(clippy::unwrap_used)]
 
-use pico_atspi::Bus;
+use pico_atspi::{Bus, Kind};
 use pico_services::accessibility::{Node, role};
 use pico_services::display::Event;
 use std::io::{BufRead, BufReader, Read, Write};
@@ -44,7 +44,7 @@ impl Rig {
         let now = self.start.elapsed().as_nanos() as u64;
         if let Ok((socket, _)) = self.listener.accept() {
             socket.set_nonblocking(true).unwrap();
-            self.bus.connect(self.sockets.len() as u32);
+            self.bus.connect(self.sockets.len() as u32, Kind::Accessibility);
             self.sockets.push(socket);
         }
         for (number, mut socket) in (0..).zip(&self.sockets) {

@@ -17,9 +17,10 @@ pub struct DesktopEntry {
     pub icon: String,
     pub file_types: Vec<String>,
     pub wants_terminal: bool,
+    /// A viewer that needs a file may have an entry that no menu shows.
+    pub is_in_menu: bool,
 }
 
-/// The entries that a menu would show.
 pub fn entries(tree: &Tree) -> Result<Vec<DesktopEntry>> {
     let mut entries = Vec::new();
     for (name, entry) in tree.children(ENTRIES).filter(|(name, _)| name.ends_with(".desktop")) {
@@ -39,8 +40,8 @@ fn parse(text: &str, owner: Owner) -> Option<DesktopEntry> {
         found.map(|(_, value)| unescape(value.trim())).unwrap_or_default()
     };
     let command = split_command(&get("Exec"));
-    let is_shown = get("Type") == "Application" && get("NoDisplay") != "true" && get("Hidden") != "true";
-    (is_shown && !command.is_empty()).then(|| DesktopEntry {
+    let is_app = get("Type") == "Application" && get("Hidden") != "true";
+    (is_app && !command.is_empty()).then(|| DesktopEntry {
         owner,
         name: get("Name"),
         comment: get("Comment"),
@@ -48,6 +49,7 @@ fn parse(text: &str, owner: Owner) -> Option<DesktopEntry> {
         icon: get("Icon"),
         file_types: get("MimeType").split(';').map(|name| name.trim().to_ascii_lowercase()).collect(),
         wants_terminal: get("Terminal") == "true",
+        is_in_menu: get("NoDisplay") != "true",
     })
 }
 

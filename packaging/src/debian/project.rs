@@ -101,10 +101,13 @@ fn best_entry(tree: &Tree, packages: &[Package], owner: Owner) -> Result<Option<
         let Some(program) = programs::find(tree, &entry.command[0]) else { return false };
         let is_sibling = packages.get(entry.owner.0).is_some_and(|other| other.pin.source() == pin.source());
         let is_for_package = program.entry.owner == owner || is_namesake(entry) || !has_programs;
-        entry.owner == owner || is_sibling && is_for_package
+        let is_viewer = is_namesake(entry) && !entry.wants_terminal;
+        (entry.is_in_menu || is_viewer) && (entry.owner == owner || is_sibling && is_for_package)
     };
     let entries = desktop::entries(tree)?.into_iter().filter(is_relevant);
-    Ok(entries.min_by_key(|entry| (entry.owner != owner, !is_namesake(entry), entry.command.len())))
+    Ok(entries.min_by_key(|entry| {
+        (!entry.is_in_menu, entry.owner != owner, !is_namesake(entry), entry.command.len())
+    }))
 }
 
 /// The program that is named like the package, or else the likeliest of the package's own.

@@ -92,7 +92,7 @@ impl Workshop<'_> {
         let listed: Vec<Pin> =
             lock.pins.iter().filter(|pin| settings.packages.contains(&pin.name)).cloned().collect();
         let tree = install::install(&self.fetch(settings, &lock.suite, &listed)?)?;
-        Ok(desktop::entries(&tree)?.iter().any(|entry| !entry.wants_terminal))
+        Ok(desktop::entries(&tree)?.iter().any(|entry| entry.is_in_menu && !entry.wants_terminal))
     }
 
     pub(super) fn fetch(&self, settings: &Settings, suite: &str, pins: &[Pin]) -> Result<Vec<Package>> {

@@ -35,7 +35,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Instant;
 use tabs::Destination;
-use view::{Details, Download, Fact, Icon, Offer, Page, Place, Suspension, UnsavedWork, View};
+use view::{Details, Download, Fact, Icon, Offer, Page, Place, Suspension, Tone, UnsavedWork, View};
 use zoom::{Zoom, ZoomStep};
 
 /// What the window needs of the apps that it shows.

@@ -72,7 +72,15 @@ pub struct Fact {
     pub text: String,
     /// For when there is no room for all.
     pub brief: String,
-    pub warns: bool,
+    pub tone: Tone,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Tone {
+    /// Only for what makes an app safer: its verified name, and KVM.
+    Good,
+    Warning,
+    Plain,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -201,7 +201,7 @@ pub fn yosys() -> Vec<Row> {
             "Before Yosys prints for a command that wasn't recorded",
             &["-q", "-p", "read_verilog /app/simcells.v; stat; log -stdout done"],
             "done",
-            None,
+            Some(1.5),
         ),
     ];
     rows.extend(update(

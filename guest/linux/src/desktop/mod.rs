@@ -1,7 +1,7 @@
 //! What a graphical program finds around it: an X server whose screen is the tab, a way to open links, speakers, a
 //! printer, and a screen reader.
 
-mod accessibility;
+mod buses;
 mod links;
 mod printing;
 mod server;
@@ -14,11 +14,11 @@ use crate::embedding::{self, Child, Surroundings};
 use crate::errno::*;
 use crate::process::table;
 use crate::{grants, repeatable, startup};
-use accessibility::Accessibility;
 use alloc::boxed::Box;
 use alloc::rc::Rc;
 use alloc::string::String;
 use alloc::vec::Vec;
+use buses::Buses;
 use pico_os::display::Display;
 use pico_os::report;
 use pico_os::services::{self, Client};
@@ -44,7 +44,7 @@ pub fn run(
     session::prepare(&mut surroundings)?;
     let links = links::offer(&mut surroundings)?;
     let printer = printing::offer(&mut surroundings)?;
-    let accessibility = Accessibility::offer(&mut surroundings, services.clone())?;
+    let buses = Buses::offer(&mut surroundings, services.clone())?;
     sound::offer(services.clone())?;
     let server = Xvfb::start(&surroundings, size)?;
     let bridge =
@@ -52,8 +52,7 @@ pub fn run(
     tab.act_as_window();
     let app = start_app(&surroundings)?;
 
-    let mut desktop =
-        Desktop { tab, server, bridge, links, printer, accessibility, app, has_had_window: false };
+    let mut desktop = Desktop { tab, server, bridge, links, printer, buses, app, has_had_window: false };
     loop {
         let due = desktop.turn().unwrap_or_else(|error| server::fail(error));
         desktop.pass_jobs_on(&services);
@@ -74,7 +73,7 @@ struct Desktop {
     bridge: Bridge,
     links: Rc<Spool>,
     printer: Rc<Spool>,
-    accessibility: Option<Accessibility>,
+    buses: Buses,
     app: Child,
     has_had_window: bool,
 }
@@ -90,7 +89,7 @@ impl Desktop {
         if self.bridge.is_showing() && repeatable::is_under_way() {
             startup::take_snapshot();
         }
-        let reading_due = self.accessibility.as_mut().and_then(Accessibility::turn);
+        let reading_due = self.buses.turn();
         Ok(due.into_iter().chain(reading_due).min())
     }
 
@@ -116,9 +115,7 @@ impl Desktop {
         ) {
             repeatable::end();
         }
-        if let Some(accessibility) = &mut self.accessibility {
-            accessibility.handle_input(event);
-        }
+        self.buses.handle_input(event);
         match event.kind {
             Event::RESUME if self.tab.take_new_launch() => {
                 return self.bridge.begin_new_launch(&mut self.tab);
@@ -145,15 +142,13 @@ impl Desktop {
     /// A turn may itself have waited, so anything may have come since the bridge looked.
     fn wait(&mut self, deadline: u64) {
         let can_paint = self.bridge.wants_to_paint() && !self.tab.is_presenting();
-        let has_input =
-            self.server.has_sent_more() || self.accessibility.as_ref().is_some_and(Accessibility::has_input);
+        let has_input = self.server.has_sent_more() || self.buses.has_input();
         if self.tab.has_events() || can_paint || has_input {
             return crate::wait::breathe();
         }
         self.links.subscribe();
         self.printer.subscribe();
-        let files: Vec<_> =
-            self.accessibility.iter().flat_map(Accessibility::files).chain([self.server.socket()]).collect();
+        let files: Vec<_> = self.buses.files().chain([self.server.socket()]).collect();
         embedding::wait(&files, deadline);
     }
 }

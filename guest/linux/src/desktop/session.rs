@@ -13,11 +13,10 @@ const SCRIPTS: &str = "/run/picodesk/bin";
 const RUNTIME_FOLDER: &[u8] = b"/run/session";
 
 /// The publisher can give any of these another value.
-const DEFAULTS: [(&str, &str); 12] = [
+const DEFAULTS: [(&str, &str); 11] = [
     ("XCURSOR_PATH", ICONS),
     ("XDG_SESSION_TYPE", "x11"),
-    // There is no session bus. So nothing should start one, or wait for the services that would be on it.
-    ("DBUS_SESSION_BUS_ADDRESS", "disabled:"),
+    // The session bus has no services.
     ("GIO_USE_VFS", "local"),
     ("GSETTINGS_BACKEND", "keyfile"),
     // There is no OpenGL.

@@ -1,7 +1,7 @@
 //! The shell's own words about an app: its label, and the page that says how it ended.
 
 use super::standing::Standing;
-use crate::{Fact, Page};
+use crate::{Fact, Page, Tone};
 use pico_client::ending::Ending;
 use pico_client::label::{Label, WEAKER_ISOLATION};
 use pico_profile::{Network, text};
@@ -23,46 +23,51 @@ pub fn facts(label: &Label) -> Vec<Fact> {
         .remembered_from
         .filter(|then| jiff::Timestamp::now().as_second() - then > STALE)
         .and_then(|then| jiff::Timestamp::from_second(then).ok());
-    let fact = |text: String, brief: &str, warns: bool| Fact { text, brief: brief.into(), warns };
+    let fact = |text: String, brief: &str, tone: Tone| Fact { text, brief: brief.into(), tone };
     let identity = match (&label.unverified_key, age) {
         (Some(key), _) => fact(
             format!("Key {key} · unverified name {name}"),
             &format!("Key {key} · {name} unverified"),
-            true,
+            Tone::Warning,
         ),
         (None, Some(then)) => {
-            fact(format!("{name} · last verified by DNSSEC on {}", then.strftime("%F")), &name, false)
+            fact(format!("{name} · last verified by DNSSEC on {}", then.strftime("%F")), &name, Tone::Good)
         }
-        (None, None) => fact(format!("{name} · verified by DNSSEC"), &name, false),
+        (None, None) => fact(format!("{name} · verified by DNSSEC"), &name, Tone::Good),
     };
     let isolation = match label.kvm {
-        true => fact("KVM isolation".into(), "KVM", false),
-        false => fact(WEAKER_ISOLATION.replacen('p', "P", 1), "No KVM", true),
+        true => fact("KVM isolation".into(), "KVM", Tone::Good),
+        false => fact(WEAKER_ISOLATION.replacen('p', "P", 1), "No KVM", Tone::Warning),
     };
     let rival = label.rival.as_ref().map(|_| {
-        fact("Its publisher has changed: this is the release from before".into(), "Publisher changed", true)
+        fact(
+            "Its publisher has changed: this is the release from before".into(),
+            "Publisher changed",
+            Tone::Warning,
+        )
     });
-    let imported = label.imported.then(|| fact("Imported from a capsule".into(), "Imported", true));
+    let imported = label.imported.then(|| fact("Imported from a capsule".into(), "Imported", Tone::Warning));
     [identity, isolation].into_iter().chain(imported).chain(rival).collect()
 }
 
 /// Says what an app has been given, and whether it has an update.
 pub fn permissions(standing: Option<&Standing>, grants: &[(u32, Grant)]) -> Vec<Fact> {
-    let fact = |text: &str, brief: &str, warns: bool| Fact { text: text.into(), brief: brief.into(), warns };
+    let fact = |text: &str, brief: &str, tone: Tone| Fact { text: text.into(), brief: brief.into(), tone };
     let network = standing.and_then(|standing| match standing.network {
         Network::Off => None,
-        Network::Internet => Some(fact("Has the Internet", "Internet", false)),
-        Network::Local => Some(fact("Has local networks", "Local networks", true)),
+        Network::Internet => Some(fact("Has the Internet", "Internet", Tone::Plain)),
+        Network::Local => Some(fact("Has local networks", "Local networks", Tone::Warning)),
     });
     let shared = grants.iter().map(|(_, grant)| Path::new(&grant.host));
     let paths = shared.chain(standing.iter().flat_map(|standing| &standing.documents).map(PathBuf::as_path));
     let names: Vec<_> =
         paths.map(|path| path.file_name().unwrap_or(path.as_os_str()).to_string_lossy()).collect();
     let listed = text::one_line(&names.join(", "), MAX_NAME);
-    let files =
-        (!names.is_empty()).then(|| fact(&format!("Has your files: {listed}"), "Has your files", true));
-    let update =
-        standing.and_then(|standing| standing.update).map(|_| fact("An update is ready", "Update", false));
+    let files = (!names.is_empty())
+        .then(|| fact(&format!("Has your files: {listed}"), "Has your files", Tone::Warning));
+    let update = standing
+        .and_then(|standing| standing.update)
+        .map(|_| fact("An update is ready", "Update", Tone::Plain));
     [network, files, update].into_iter().flatten().collect()
 }
 

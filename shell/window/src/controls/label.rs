@@ -2,7 +2,7 @@
 
 use super::style::Palette;
 use super::{Scene, icons};
-use crate::Fact;
+use crate::{Fact, Tone};
 use egui::{Color32, FontId, Rect, Sense, StrokeKind, Ui, WidgetInfo, WidgetType, vec2};
 
 const PADDING: f32 = 8.0;
@@ -21,21 +21,18 @@ pub fn show(ui: &Ui, scene: &Scene<'_>) -> Option<usize> {
                 (index, if index > 0 && place == 0 { embeds(fact) } else { fact.clone() })
             }),
         );
-        chips.extend(
-            pane.view
-                .notice
-                .iter()
-                .map(|notice| (index, Fact { text: notice.clone(), brief: notice.clone(), warns: true })),
-        );
+        chips.extend(pane.view.notice.iter().map(|notice| {
+            (index, Fact { text: notice.clone(), brief: notice.clone(), tone: Tone::Warning })
+        }));
         if scene.input.has_locked_pointer(pane) {
             chips.push((
                 index,
-                Fact { text: POINTER_LOCKED.into(), brief: POINTER_LOCKED.into(), warns: true },
+                Fact { text: POINTER_LOCKED.into(), brief: POINTER_LOCKED.into(), tone: Tone::Warning },
             ));
         }
         if let Some(download) = pane.view.download {
             let text = format!("Fetching more of this app: {download}");
-            chips.push((index, Fact { text, brief: download.to_string(), warns: true }));
+            chips.push((index, Fact { text, brief: download.to_string(), tone: Tone::Warning }));
         }
     }
     let (palette, row, font) = (Palette::of(ui), ui.max_rect(), FontId::proportional(13.5));
@@ -45,7 +42,7 @@ pub fn show(ui: &Ui, scene: &Scene<'_>) -> Option<usize> {
     for (number, ((index, fact), text)) in
         chips.iter().zip(fit(&chips, room, &|text| lay_out(text).size().x)).enumerate()
     {
-        let (galley, (fill, ink)) = (lay_out(&text), palette.chips[usize::from(fact.warns)]);
+        let (galley, (fill, ink)) = (lay_out(&text), palette.chip(fact.tone));
         let rect = Rect::from_min_size(
             egui::pos2(left, row.min.y + 1.0),
             vec2(galley.size().x + 2.0 * PADDING, row.height() - 2.0),
@@ -93,7 +90,12 @@ mod tests {
     #[test]
     fn a_crowded_label_keeps_every_chip_and_the_end_of_each_name() {
         let fact = |brief: &str| {
-            (0, Fact { text: format!("{brief} · verified by DNSSEC"), brief: brief.into(), warns: false })
+            (
+                0,
+                Fact {
+                    text: format!("{brief} · verified by DNSSEC"), brief: brief.into(), tone: Tone::Good
+                },
+            )
         };
         let chips = [fact("bank.test.xxxxxxxxxxxxxxxxxxxx.evil.test/app"), fact("demo.test/reader")];
         let fitted = |room: f32| fit(&chips, room, &|text| text.chars().count() as f32);

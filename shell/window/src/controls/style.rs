@@ -1,5 +1,6 @@
 //! The controls' colours, light and dark.
 
+use crate::Tone;
 use egui::{Color32, Context, CornerRadius, Shadow, Stroke, Theme, Ui, vec2};
 
 pub struct Palette {
@@ -48,6 +49,16 @@ impl Palette {
         if ui.visuals().dark_mode { &DARK } else { &LIGHT }
     }
 
+    /// The background and the text of one of the label's facts.
+    pub fn chip(&self, tone: Tone) -> (Color32, Color32) {
+        let [good, warning] = self.chips;
+        match tone {
+            Tone::Good => good,
+            Tone::Warning => warning,
+            Tone::Plain => (self.field, self.ink),
+        }
+    }
+
     pub fn hover(&self) -> Color32 {
         self.ink.gamma_multiply(0.1)
     }
@@ -79,7 +90,7 @@ pub fn context() -> Context {
                 &mut widgets.active,
             ] {
                 (widget.fg_stroke.color, widget.corner_radius, widget.expansion) =
-                    (palette.ink, CornerRadius::same(5), 0.0);
+                    (palette.ink, CornerRadius::same(4), 0.0);
             }
         });
     }

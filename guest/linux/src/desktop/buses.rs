@@ -1,4 +1,4 @@
-//! Joins the accessibility bus to the app's programs and to the shell.
+//! Joins the session bus and the accessibility bus to the app's programs, and the second to the shell too.
 
 use super::tab::check;
 use crate::embedding::Surroundings;
@@ -8,50 +8,59 @@ use crate::net::{Address, Socket};
 use alloc::collections::BTreeMap;
 use alloc::format;
 use alloc::rc::Rc;
+use alloc::vec::Vec;
 use linux_raw_sys::general::O_NONBLOCK;
-use pico_atspi::Bus;
+use pico_atspi::{Bus, Kind};
 use pico_os::services::{Client, accessibility};
 use pico_os::time;
 use pico_services::display::Event;
 
-const SOCKET: &str = "/run/session/accessibility";
+const SESSION_SOCKET: &str = "/run/session/bus";
+const ACCESSIBILITY_SOCKET: &str = "/run/session/accessibility";
 const BACKLOG: usize = 64;
 
-pub struct Accessibility {
+pub struct Buses {
     bus: Bus,
-    listener: Rc<Socket>,
-    listener_file: Rc<OpenFile>,
+    listeners: Vec<Listener>,
     /// By the numbers that the bus knows them by.
     connections: BTreeMap<u32, Rc<OpenFile>>,
     last_number: u32,
     services: Client,
 }
 
-impl Accessibility {
-    /// Toolkits look for the bus only as they start, and are slower with it. So there is one only if the shell says
-    /// that a screen reader is running.
-    pub fn offer(surroundings: &mut Surroundings, services: Client) -> Result<Option<Self>> {
-        if surroundings.variable("PICO_SCREEN_READER").is_none() {
+struct Listener {
+    kind: Kind,
+    socket: Rc<Socket>,
+    file: Rc<OpenFile>,
+}
+
+impl Listener {
+    fn at(path: &str, kind: Kind) -> Result<Self> {
+        let socket = Socket::unix_stream();
+        socket.bind(Address::Path(path.into()))?;
+        socket.listen(BACKLOG)?;
+        Ok(Self { kind, file: socket.clone().into_open_file(O_NONBLOCK)?, socket })
+    }
+}
+
+impl Buses {
+    /// Toolkits look for the accessibility bus only as they start, and are slower with it. So there is one only if the
+    /// shell says that a screen reader is running.
+    pub fn offer(surroundings: &mut Surroundings, services: Client) -> Result<Self> {
+        surroundings.set_default("DBUS_SESSION_BUS_ADDRESS", &format!("unix:path={SESSION_SOCKET}"));
+        let mut listeners = Vec::from([Listener::at(SESSION_SOCKET, Kind::Session)?]);
+        if surroundings.variable("PICO_SCREEN_READER").is_some() {
+            surroundings.set_default("AT_SPI_BUS_ADDRESS", &format!("unix:path={ACCESSIBILITY_SOCKET}"));
+            surroundings.set_default("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1");
+            listeners.push(Listener::at(ACCESSIBILITY_SOCKET, Kind::Accessibility)?);
+        } else {
             surroundings.set_default("GTK_A11Y", "none");
             surroundings.set_default("NO_AT_BRIDGE", "1");
-            return Ok(None);
         }
-        surroundings.set_default("AT_SPI_BUS_ADDRESS", &format!("unix:path={SOCKET}"));
-        surroundings.set_default("QT_LINUX_ACCESSIBILITY_ALWAYS_ON", "1");
-        let listener = Socket::unix_stream();
-        listener.bind(Address::Path(SOCKET.into()))?;
-        listener.listen(BACKLOG)?;
-        let listener_file = listener.clone().into_open_file(O_NONBLOCK)?;
-        let this = Self {
-            bus: Bus::default(),
-            listener,
-            listener_file,
-            connections: BTreeMap::new(),
-            last_number: 0,
-            services,
-        };
+        let this =
+            Self { bus: Bus::default(), listeners, connections: BTreeMap::new(), last_number: 0, services };
         this.send(&[]);
-        Ok(Some(this))
+        Ok(this)
     }
 
     pub fn handle_input(&mut self, event: Event) {
@@ -63,10 +72,13 @@ impl Accessibility {
 
     /// Returns when it has more to do, if none of its [`files`](Self::files) changes before.
     pub fn turn(&mut self) -> Option<u64> {
-        while let Ok(open) = self.listener.accept().and_then(|socket| socket.into_open_file(O_NONBLOCK)) {
-            self.last_number += 1;
-            self.bus.connect(self.last_number);
-            self.connections.insert(self.last_number, open);
+        for listener in &self.listeners {
+            while let Ok(open) = listener.socket.accept().and_then(|socket| socket.into_open_file(O_NONBLOCK))
+            {
+                self.last_number += 1;
+                self.bus.connect(self.last_number, listener.kind);
+                self.connections.insert(self.last_number, open);
+            }
         }
         let bus = &mut self.bus;
         self.connections.retain(|&number, open| {
@@ -91,7 +103,10 @@ impl Accessibility {
     }
 
     pub fn files(&self) -> impl Iterator<Item = &OpenFile> {
-        self.connections.values().chain([&self.listener_file]).map(|open| &**open)
+        self.connections
+            .values()
+            .chain(self.listeners.iter().map(|listener| &listener.file))
+            .map(|open| &**open)
     }
 
     pub fn has_input(&self) -> bool {
@@ -99,7 +114,9 @@ impl Accessibility {
     }
 
     fn send(&self, tree: &[u8]) {
-        check("describe its controls", accessibility::set_tree(&self.services, tree));
+        if self.listeners.iter().any(|listener| listener.kind == Kind::Accessibility) {
+            check("describe its controls", accessibility::set_tree(&self.services, tree));
+        }
     }
 }
 
@@ -112,7 +129,7 @@ fn receive(bus: &mut Bus, number: u32, open: &OpenFile) -> bool {
             Ok(0) | Err(_) => return false,
             Ok(length) if bus.receive(number, &bytes[..length], time::now()) => {}
             Ok(_) => {
-                log::warn!("a program has broken the rules of the accessibility bus, and can't be read");
+                log::warn!("a program has broken the rules of D-Bus, and is cut off from it");
                 return false;
             }
         }
