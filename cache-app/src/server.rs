@@ -42,6 +42,8 @@ struct Reader {
     /// Why the last job failed, if nobody has heard yet.
     fault: Option<Fault>,
     misses: u32,
+    /// It began before its files were here. It goes on by ranges, since taking them whole now would stop it for seconds.
+    began_early: bool,
     /// Whether a whole part has been put together for it in the background.
     is_promised: bool,
     /// The last range sent, to notice a reader that goes straight on.
@@ -159,6 +161,7 @@ impl Cache {
             self.refuse(read.exchange, Refusal::Needless, "");
             return Ok(None);
         }
+        reader.began_early |= matches!(part.role, Role::Startup(_));
         // Locked until it is sent, so that it can't be released first.
         let mut buffers = self.buffers.lock();
         if let Some(found) = buffers.get(key, asked.end, &release.app) {
@@ -166,7 +169,9 @@ impl Cache {
             return Ok(None);
         }
         drop(buffers);
-        if let Some(length) = self.mappable_length(&release, &part)?.filter(|&length| asked.end <= length) {
+        if !reader.began_early
+            && let Some(length) = self.mappable_length(&release, &part)?.filter(|&length| asked.end <= length)
+        {
             return Ok(Some(Box::new(move |cache| cache.load_first(&release, &part, length))));
         }
         let start = asked.start - asked.start % LEAF;
@@ -203,6 +208,7 @@ impl Cache {
                 let hashes = plan.prove(part.id.length, &range);
                 self.reply(read.exchange, &Ok(Extent { offset: start, mac: None }), &hashes, buffer);
                 self.port.release(buffer);
+                reader.began_early |= part.role == Role::Files;
                 (reader.misses, reader.last) = (reader.misses.saturating_add(1), range);
                 return Ok(None);
             }

@@ -1,12 +1,12 @@
 //! What the origin sends before an app's first frame, and for an update.
 
-use super::apps::{self, Published};
+use super::apps::{self, App, Published};
 use super::median_of;
 use super::session::Session;
 use crate::Row;
 use pico_e2e::debian;
 use pico_e2e::origin::Origin;
-use pico_e2e::process::Run;
+use pico_e2e::process::{self, Run, eventually};
 use pico_e2e::sandbox::Sandbox;
 
 const LIBRARY: &str = "libglib2.0-0";
@@ -15,7 +15,12 @@ pub fn first_frame() -> Vec<Row> {
     let session = Session::start();
     let client = &session.sandbox;
     let apps: Vec<_> = apps::chosen().into_iter().map(|app| (app, app.publish(client))).collect();
-    let alone: Vec<u64> = apps.iter().map(|(_, published)| open_and_remove(&session, published)).collect();
+    let open_alone = |(_, published): &(App, Published)| {
+        let stats = client.picodesk(["--json", "cache", "stats"]).run().json();
+        assert_eq!(stats["chunks"], 0, "the cache is not empty");
+        open_and_remove(&session, published)
+    };
+    let alone: Vec<u64> = apps.iter().map(open_alone).collect();
     let fetch =
         |published: &Published| client.picodesk(["cache", "fetch", &published.link]).run().succeeded();
     for (_, published) in &apps {
@@ -78,6 +83,9 @@ fn open_and_remove(session: &Session, published: &Published) -> u64 {
 /// Leaves in the cache only what the other apps have.
 fn remove(client: &Sandbox, published: &Published) {
     client.picodesk(["--yes", "apps", "remove", &published.link]).run().succeeded();
-    std::thread::sleep(std::time::Duration::from_secs(1));
+    // A download that is still being tried would keep its image. The window starts another core.
+    let core = client.core();
+    core.into_iter().for_each(process::kill);
+    eventually("another core", || client.core().filter(|&next| Some(next) != core));
     client.picodesk(["cache", "prune"]).run().succeeded();
 }
