@@ -51,10 +51,9 @@ impl Session {
         Self { _window: window, screen, sandbox }
     }
 
-    /// Its home is in the sandbox. It has no network, since some apps fetch things as they start.
+    /// Its home is in the sandbox.
     pub fn installed(&self, app: App) -> Command {
-        let mut command = Command::new("unshare");
-        command.args(["--map-current-user", "--net", app.command]);
+        let mut command = Command::new(app.command);
         command.env_clear().envs(SESSION).env("PATH", "/usr/bin:/bin").env("DISPLAY", &self.screen.display);
         let home = self.sandbox.write(&format!("homes/{}/.keep", app.name()), "");
         command.env("HOME", home.parent().unwrap());
