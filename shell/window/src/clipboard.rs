@@ -20,8 +20,8 @@ pub struct Clipboard {
 impl Clipboard {
     pub fn open(event_loop: &ActiveEventLoop) -> Self {
         let wayland = match event_loop.display_handle().map(|handle| handle.as_raw()) {
-            // SAFETY: the event loop's display is open until that ends, and this is dropped before.
             Ok(RawDisplayHandle::Wayland(handle)) => {
+                // SAFETY: the event loop's display is open until that ends, and this is dropped before.
                 Some(unsafe { smithay_clipboard::Clipboard::new(handle.display.as_ptr()) })
             }
             _ => None,
