@@ -1,7 +1,6 @@
 //! GIMP, AbiWord, Inkscape and NetSurf. These tests are long.
 
 use crate::launch::{self, expect_title_with};
-use pico_e2e::origin::Origin;
 use pico_e2e::process::{Run, eventually};
 use pico_e2e::screen::Picture;
 use std::process::Command;
@@ -105,6 +104,17 @@ fn debians_inkscape_saves_a_rectangle_that_is_drawn_in_a_granted_svg() {
     desk.still_canvas().keep("linux-inkscape");
 }
 
+/// Serves its working folder, and prints its port.
+const HTTPS_SERVER: &str = r#"
+import http.server, ssl
+server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), http.server.SimpleHTTPRequestHandler)
+tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+tls.load_cert_chain("../tls.pem", "../tls.key")
+server.socket = tls.wrap_socket(server.socket, server_side=True)
+print(server.server_port, flush=True)
+server.serve_forever()
+"#;
+
 #[test]
 fn debians_netsurf_follows_a_link_on_an_https_site() {
     let desk = launch::desk_with("long/netsurf-gtk");
@@ -113,15 +123,15 @@ fn debians_netsurf_follows_a_link_on_an_https_site() {
         "<html><title>First page</title><a href=second.html style='font-size: 200px'>Onward</a></html>",
     );
     desk.write("web/second.html", "<html><title>Second page</title><h1>You have arrived</h1></html>");
-    let site = Origin::serve_folder(&desk, "web");
-    site.misbehave(|_, response| response.headers.push("Content-Type: text/html".into()));
+    let site = Command::new("python3").args(["-c", HTTPS_SERVER]).current_dir(desk.path("web")).start();
+    let port = site.line();
     desk.write("files/tls.pem", desk.read("tls.pem"));
     desk.write("files/.config/netsurf/Choices", "ca_bundle:/data/tls.pem\n");
     desk.picodesk(["apps", "update", "demo.test/app"]).run().succeeded();
     desk.picodesk(["apps", "import", "demo.test/app", "files"]).run().succeeded();
     desk.show("app");
     desk.keys("ctrl+l");
-    desk.type_text(&format!("{}first.html\n", site.url.replace("127.0.0.1", "origin.test")));
+    desk.type_text(&format!("https://origin.test:{port}/first.html\n"));
     expect_title_with(&desk, &["First page"]);
     desk.still_canvas();
     desk.click((200, 320));

@@ -199,7 +199,8 @@ pub fn yosys() -> Vec<Row> {
         ),
         first_output(
             "Before Yosys prints for a command that wasn't recorded",
-            &["-q", "-p", "read_verilog /app/simcells.v; stat; log -stdout done"],
+            // A warning would be its first output, after which the rest is fetched in the background.
+            &["-qq", "-p", "read_verilog /app/simcells.v; stat; log -stdout done"],
             "done",
             Some(1.5),
         ),

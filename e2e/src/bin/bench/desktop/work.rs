@@ -54,7 +54,7 @@ pub fn filter() -> Vec<Row> {
     session.sandbox.picodesk(["apps", "update", &link]).run().succeeded();
     let arguments = ["--no-interface", "--batch", FILTER, "--batch", "(gimp-quit 0)"];
     let mut means = Vec::new();
-    let [ours, installed] = sample(3, |side| {
+    let [ours, installed] = sample(5, |side| {
         let mut command = if side == 0 { session.sandbox.open(&link, &[]) } else { session.installed(GIMP) };
         let mut gimp = command.args(arguments).env("GEGL_THREADS", "1").start();
         gimp.expect_error("begun");
