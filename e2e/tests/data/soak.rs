@@ -125,6 +125,8 @@ impl Soak {
     /// Its threads, its descriptors, and the KiB of its heap, once it is at rest.
     fn holdings(&self, core: i32) -> (usize, usize, u64) {
         self.site.probe("ledger /data 0").succeeded();
+        // The core has a descriptor for each part that the cache keeps in memory, of old releases too.
+        self.site.picodesk(["cache", "prune"]).run().succeeded();
         std::thread::sleep(Duration::from_secs(2));
         let threads = process::status(core, "Threads").unwrap().parse().unwrap();
         (threads, process::descriptors(core), process::kibibytes(core, "RssAnon"))
