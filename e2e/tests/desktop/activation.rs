@@ -1,24 +1,14 @@
 //! Raising the window on Wayland, with the token of a click in another program. Weston lacks the protocol, and sway has it.
 
 use crate::desk::Desk;
-use pico_e2e::process::{Run, Running, eventually, server};
+use crate::sway::{SOCKET, Sway};
+use pico_e2e::process::{Run, eventually};
 use std::os::unix::net::UnixStream;
-use std::process::Command;
 use wayland_client::globals::{GlobalListContents, registry_queue_init};
 use wayland_client::protocol::wl_registry::{self, WlRegistry};
 use wayland_client::{Connection, Dispatch, QueueHandle};
 use wayland_protocols::xdg::activation::v1::client::xdg_activation_token_v1::{self, XdgActivationTokenV1};
 use wayland_protocols::xdg::activation::v1::client::xdg_activation_v1::XdgActivationV1;
-
-const CONFIG: &str =
-    "xwayland disable\nswaybg_command -\nswaynag_command -\nfocus_on_window_activation focus\n";
-/// The first name that sway tries.
-const SOCKET: &str = "wayland-1";
-
-struct Sway<'a> {
-    desk: &'a Desk,
-    _server: Running,
-}
 
 /// The program in which the user clicks a link.
 #[derive(Default)]
@@ -26,40 +16,19 @@ struct Clicker {
     token: Option<String>,
 }
 
-impl<'a> Sway<'a> {
-    fn start(desk: &'a Desk) -> Self {
-        // Sway must be run by an ordinary user, whoever runs the tests.
-        let mut command = Command::new("unshare");
-        command.args(["--map-user=1000", "--map-group=1000"]).arg(server("sway").get_program());
-        command.arg("--config").arg(desk.write("sway.conf", CONFIG)).env_clear();
-        command.envs([("WLR_BACKENDS", "headless"), ("WLR_RENDERER", "pixman")]);
-        command.env("XDG_RUNTIME_DIR", desk.runtime.path()).env("SWAYSOCK", desk.runtime.path().join("sway"));
-        let mut server = command.start();
-        eventually("sway", || {
-            assert!(server.child.try_wait().unwrap().is_none(), "sway has stopped");
-            [SOCKET, "sway"].iter().all(|name| desk.runtime.path().join(name).exists()).then_some(())
-        });
-        Self { desk, _server: server }
-    }
+fn shown_workspace(sway: &Sway<'_>) -> serde_json::Value {
+    sway.ask(&["--type", "get_outputs"])[0]["current_workspace"].clone()
+}
 
-    fn ask(&self, words: &[&str]) -> serde_json::Value {
-        server("swaymsg").arg("--socket").arg(self.desk.runtime.path().join("sway")).args(words).run().json()
-    }
-
-    fn shown_workspace(&self) -> serde_json::Value {
-        self.ask(&["--type", "get_outputs"])[0]["current_workspace"].clone()
-    }
-
-    fn issue_token(&self) -> String {
-        let socket = UnixStream::connect(self.desk.runtime.path().join(SOCKET)).unwrap();
-        let connection = Connection::from_socket(socket).unwrap();
-        let (globals, mut queue) = registry_queue_init::<Clicker>(&connection).unwrap();
-        let activation: XdgActivationV1 = globals.bind(&queue.handle(), 1..=1, ()).unwrap();
-        activation.get_activation_token(&queue.handle(), ()).commit();
-        let mut clicker = Clicker::default();
-        queue.roundtrip(&mut clicker).unwrap();
-        clicker.token.unwrap()
-    }
+fn issue_token(desk: &Desk) -> String {
+    let socket = UnixStream::connect(desk.runtime.path().join(SOCKET)).unwrap();
+    let connection = Connection::from_socket(socket).unwrap();
+    let (globals, mut queue) = registry_queue_init::<Clicker>(&connection).unwrap();
+    let activation: XdgActivationV1 = globals.bind(&queue.handle(), 1..=1, ()).unwrap();
+    activation.get_activation_token(&queue.handle(), ()).commit();
+    let mut clicker = Clicker::default();
+    queue.roundtrip(&mut clicker).unwrap();
+    clicker.token.unwrap()
 }
 
 wayland_client::delegate_noop!(Clicker: XdgActivationV1);
@@ -94,23 +63,19 @@ impl Dispatch<XdgActivationTokenV1, ()> for Clicker {
 #[test]
 fn a_clicked_link_raises_the_window_with_its_wayland_token() {
     let desk = Desk::bare(&["puppet"], "100x100");
-    let sway = Sway::start(&desk);
-    let window = desk
-        .join(&mut desk.picodesk([""; 0]))
-        .env_remove("DISPLAY")
-        .envs([("WAYLAND_DISPLAY", SOCKET), ("WAYLAND_DEBUG", "client")])
-        .start();
+    let sway = Sway::start(&desk, "headless");
+    let window = sway.picodesk(&[]).env("WAYLAND_DEBUG", "client").start();
     eventually("the window", || {
         sway.ask(&["--type", "get_tree"]).to_string().contains(r#""app_id":"picodesk""#).then_some(())
     });
     // Programs on GTK 3 use the second name.
     for variable in ["XDG_ACTIVATION_TOKEN", "DESKTOP_STARTUP_ID"] {
         sway.ask(&["workspace", "2"]);
-        assert_eq!(sway.shown_workspace(), "2");
-        let token = sway.issue_token();
+        assert_eq!(shown_workspace(&sway), "2");
+        let token = issue_token(&desk);
         desk.picodesk(["--", &desk.puppet_link("puppet")]).env(variable, &token).run().succeeded();
         // Sway would also accept a token that the window made for itself, where other desktops would not.
         window.expect_error(&format!(".activate(\"{token}\""));
-        eventually("the window's workspace to be shown", || (sway.shown_workspace() == "1").then_some(()));
+        eventually("the window's workspace to be shown", || (shown_workspace(&sway) == "1").then_some(()));
     }
 }

@@ -3,6 +3,7 @@
 use crate::desk::Desk;
 use crate::puppet::Puppet;
 use pico_e2e::process::eventually;
+use pico_services::display::Event;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
@@ -44,6 +45,31 @@ fn an_apps_zoom_and_the_windows_size_outlast_the_window() {
     desk.write("home/places.json", r#"{"format":1,"window":{"width":4000000000,"height":1}}"#);
     desk.start(&[]);
     expect_size(&mut desk.puppet("puppet"), "width: 1100, height: 224, scale: 100");
+}
+
+#[test]
+fn an_app_that_ignores_its_scale_is_stretched() {
+    let mut desk = Desk::new(&["puppet"]);
+    let mut app = desk.puppet("puppet");
+    desk.keys(&["ctrl+alt+plus"; 5].join(" "));
+    desk.reader.press("Stretch");
+    expect_size(&mut app, "width: 550, height: 332, scale: 100");
+    app.does("fill 0000ff");
+    app.does("fill ff0000 100,50,30,20");
+    let picture = desk.expect_pixel((230, 96 + 120), 0xff0000);
+    picture.keep("stretched");
+    // One pixel on each side of an edge is a mix of both colours.
+    assert_eq!(picture.count(0xff0000), 58 * 38);
+    assert_eq!(picture.count(0x0000ff), 1100 * 664 - 62 * 42);
+    desk.click((259, 96 + 100));
+    assert!(matches!(app.until(Event::POINTER_DOWN, 0u32)[..], [.., Event { x: 129, y: 50, .. }]));
+    desk.quit();
+
+    desk.start(&[]);
+    let mut app = desk.puppet("puppet");
+    assert_eq!(app.ask("size"), "Size { width: 550, height: 332, scale: 100 }");
+    desk.keys("ctrl+alt+0 ctrl+alt+minus ctrl+alt+minus");
+    expect_size(&mut app, "width: 1375, height: 830, scale: 100");
 }
 
 #[test]

@@ -2,11 +2,16 @@
 
 use crate::desk::Desk;
 use pico_e2e::process::Run;
+use pico_e2e::screen::Xvfb;
+use pico_services::display::Event;
 use std::fs;
 
 /// Its site has an app that opens text, and one that opens nothing.
 fn desk() -> Desk {
-    let desk = Desk::new(&[]);
+    with_apps(Desk::new(&[]))
+}
+
+fn with_apps(desk: Desk) -> Desk {
     for (name, settings) in [
         ("viewer", "description = 'Shows your text'\nopens = ['text/plain']\nicon = 'icon.png'"),
         ("other", ""),
@@ -73,4 +78,36 @@ fn a_files_path_is_offered_to_the_apps_that_open_it() {
     assert!(desk.reader.controls().iter().all(|control| !control.name.starts_with("The other")));
     desk.reader.press("The viewer, demo.test/viewer");
     desk.reader.find("Has your files: letter.txt");
+}
+
+#[test]
+fn each_offer_is_drawn_in_both_themes_at_two_scales() {
+    for (scale, size) in [("1", Xvfb::WINDOW), ("2", "2200x1520")] {
+        let mut desk = with_apps(Desk::bare(&["puppet"], size));
+        desk.start(&[("WINIT_X11_SCALE_FACTOR", scale)]);
+        desk.picodesk(["apps", "update", "demo.test/viewer"]).run().succeeded();
+        desk.write("user/letter.txt", "Dear app");
+        for (theme, paper) in [("Light", 0xf6_f7f9), ("Dark", 0x20_2126)] {
+            desk.pick_from_menu("Settings");
+            desk.reader.press(theme);
+            for (page, address, sign) in [
+                ("site", "demo.test", "Shows your text"),
+                ("file", "~/letter.txt", "Open this file with"),
+                ("web", "https://demo.test/page", "Open it in your browser"),
+            ] {
+                go_to(&desk, address);
+                desk.reader.find(sign);
+                desk.expect_pixel((5, 500), paper).keep(&format!("offer-{page}-{theme}-{scale}"));
+            }
+            let mut app = desk.puppet("puppet");
+            desk.keys("p");
+            app.until(Event::KEY_DOWN, 'p');
+            app.does("print %PDF-1.4");
+            desk.reader.find("demo.test/puppet has made a PDF");
+            desk.screen.picture().keep(&format!("offer-print-{theme}-{scale}"));
+            desk.reader.press("Cancel");
+            desk.picodesk(["close", "demo.test/puppet"]).run().succeeded();
+            desk.reader.find("Open it again");
+        }
+    }
 }

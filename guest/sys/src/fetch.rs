@@ -66,22 +66,14 @@ impl Text {
 impl Fetcher {
     pub fn new(mut line: Line, head: &Head) -> Self {
         let mac_key = mac_key(&mut line, head);
-        Self {
-            line,
-            started: false,
-            gives_up: false,
-            mac_key,
-            waiting: false,
-            fills_window: true,
-            verify: proof::verify,
-        }
+        Self { mac_key, ..Self::idle(line) }
     }
 
     /// For a caller that fetches only whole parts, and maps their buffers itself. A window is used only to check them.
     pub fn for_buffers(mut line: Line, head: &Head) -> Self {
         let mac_key = mac_key(&mut line, head);
         let verify: Verify = |part, _, bytes, _| blake3::hash(bytes) == part.hash;
-        Self { line, started: false, gives_up: false, mac_key, waiting: false, fills_window: false, verify }
+        Self { mac_key, fills_window: false, verify, ..Self::idle(line) }
     }
 
     /// For a child, which has no key and no cache.

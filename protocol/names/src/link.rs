@@ -62,6 +62,12 @@ impl Link {
         AppLink { host: self.host.as_str().into(), app: self.app.as_str().into(), publisher }
     }
 
+    /// What follows the app's name and a slash, up to any query or fragment.
+    pub fn path(&self) -> &str {
+        let end = self.rest.find(['?', '#']).unwrap_or(self.rest.len());
+        self.rest[..end].trim_start_matches('/')
+    }
+
     /// `HOST/APP`, as the label shows it.
     pub fn name(&self) -> String {
         alloc::format!("{}/{}", self.host, self.app)

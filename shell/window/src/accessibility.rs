@@ -62,7 +62,7 @@ impl AppTrees {
         let mut earlier = std::mem::take(&mut self.shown);
         for pane in panes.iter().filter(|pane| pane.has_canvas() && !pane.rect.is_empty()) {
             let Some(tree) = &pane.view.tree else { continue };
-            let size = Size { width: pane.rect.width, height: pane.rect.height, scale: 0 };
+            let size = pane.canvas_size();
             let grafted =
                 match earlier.extract_if(.., |old| old.app.ptr_eq(&Arc::downgrade(&pane.app))).next() {
                     Some(old) if Arc::ptr_eq(&old.tree, tree) && old.size == size => old,
@@ -139,8 +139,9 @@ impl Grafted {
         frame
             .set_label(format!("App {}", pane.view.facts.first().map_or(&pane.view.name, |fact| &fact.text)));
         let corner = (f64::from(pane.rect.x), f64::from(pane.rect.y));
-        frame.set_transform(Affine::scale(f64::from(scale).recip()) * Affine::translate(corner));
-        frame.set_bounds(Rect::new(0.0, 0.0, pane.rect.width.into(), pane.rect.height.into()));
+        let to_window = Affine::translate(corner) * Affine::scale(pane.stretch.factor().into());
+        frame.set_transform(Affine::scale(f64::from(scale).recip()) * to_window);
+        frame.set_bounds(Rect::new(0.0, 0.0, self.size.width.into(), self.size.height.into()));
         frame.set_children(self.tree.top.iter().map(|&top| self.id(top, 0)).collect::<Vec<_>>());
         (self.id(0, u16::MAX), frame)
     }

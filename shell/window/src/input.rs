@@ -225,10 +225,8 @@ impl Input {
             (state.alt_key(), Event::ALT),
         ];
         let modifiers = bits.iter().filter(|(held, _)| *held).map(|(_, bit)| bit).sum();
-        let ((x, y), origin) = (
-            self.pointer.unwrap_or_default(),
-            self.hovered.as_ref().map(|pane| pane.rect).unwrap_or_default(),
-        );
-        Event { kind, code, x: x - origin.x.cast_signed(), y: y - origin.y.cast_signed(), modifiers }
+        let pointer = self.pointer.unwrap_or_default();
+        let (x, y) = self.hovered.as_ref().map_or(pointer, |pane| pane.on_canvas(pointer));
+        Event { kind, code, x, y, modifiers }
     }
 }

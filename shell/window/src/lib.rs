@@ -18,6 +18,7 @@ mod panes;
 mod process;
 mod remote;
 mod session;
+mod stretch;
 mod surface;
 mod tabs;
 mod view;
@@ -36,7 +37,7 @@ use std::sync::Arc;
 use std::time::Instant;
 use tabs::Destination;
 use view::{Details, Download, Fact, Icon, Offer, Page, Place, Suspension, Tone, UnsavedWork, View};
-use zoom::{Zoom, ZoomStep};
+use zoom::{Level, Zoom, ZoomStep};
 
 /// What the window needs of the apps that it shows.
 trait Shell {

@@ -234,7 +234,10 @@ impl Session {
             .panes
             .first()
             .filter(|pane| {
-                matches!(pane.view.page, Page::Resolving | Page::Loading(..) | Page::Asleep | Page::Blank)
+                matches!(
+                    pane.view.page,
+                    Page::Resolving | Page::Loading(..) | Page::Starting | Page::Asleep | Page::Blank
+                )
             })
             .map(|_| self.loading_at.unwrap_or(now + START_GRACE));
         let held_until = self.loading_at.filter(|due| *due > now);
@@ -547,10 +550,11 @@ impl Session {
                 winit::window::Theme::Light
             }));
         }
-        if let Some(app) = self.tabs.app() {
-            app.resize(self.tabs.shell.zoom(&app.view().name).apply(size));
-        }
-        self.panes = panes::of(self.tabs.app(), canvas);
+        self.panes = self.tabs.app().map_or_else(Vec::new, |app| {
+            let zoom = self.tabs.shell.zoom(&app.view().name);
+            app.resize(zoom.apply(size));
+            panes::of(app, canvas, zoom.stretch())
+        });
         self.surface.arrange(&self.panes);
         let title =
             self.panes.first().map_or("Picodesk".into(), |pane| format!("{} - Picodesk", pane.view.title));

@@ -4,6 +4,7 @@ use crate::App;
 use crate::direct::Direct;
 use crate::extent::{self, Extent};
 use crate::panes::Pane;
+use crate::stretch::Stretch;
 use anyhow::{Result, anyhow};
 use pico_raster::{Damage, Raster};
 use pico_services::display::{MAX_SIDE, Rect, Size};
@@ -33,7 +34,7 @@ pub struct Surface {
     /// That of the last frame. With two buffers, the next lacks it.
     last_damage: Damage,
     /// The canvases in the last frame.
-    layout: Vec<(Weak<dyn App>, Rect)>,
+    layout: Vec<(Weak<dyn App>, Rect, Stretch)>,
     is_wayland: bool,
     /// When the oldest frame was drawn that the compositor has not called back for.
     unanswered_since: Option<Instant>,
@@ -135,13 +136,14 @@ impl Surface {
 
     /// Notes which canvases have come, gone or moved.
     pub fn arrange(&mut self, panes: &[Pane]) {
-        let layout = canvases(panes).map(|pane| (Arc::downgrade(&pane.app), pane.rect)).collect();
+        let layout =
+            canvases(panes).map(|pane| (Arc::downgrade(&pane.app), pane.rect, pane.stretch)).collect();
         let old = std::mem::replace(&mut self.layout, layout);
         for (one, other) in [(&old, &self.layout), (&self.layout, &old)] {
-            let moved = one
-                .iter()
-                .filter(|(app, rect)| !other.iter().any(|same| same.0.ptr_eq(app) && same.1 == *rect));
-            moved.for_each(|(_, rect)| self.damage.add(rect.clipped(self.size)));
+            let moved = one.iter().filter(|(app, rect, stretch)| {
+                !other.iter().any(|same| same.0.ptr_eq(app) && same.1 == *rect && same.2 == *stretch)
+            });
+            moved.for_each(|(_, rect, _)| self.damage.add(rect.clipped(self.size)));
         }
     }
 
@@ -149,12 +151,8 @@ impl Surface {
     pub fn paint(&mut self, context: &egui::Context, panes: &[Pane]) -> Result<bool> {
         let mut presented = Vec::new();
         for pane in canvases(panes) {
-            if let Some(area) = pane.app.take_damage() {
-                self.damage.add(
-                    Rect { x: pane.rect.x + area.x, y: pane.rect.y + area.y, ..area }
-                        .overlap(pane.rect)
-                        .clipped(self.size),
-                );
+            if let Some(area) = pane.take_damage() {
+                self.damage.add(area.clipped(self.size));
                 presented.push(&pane.app);
             }
         }
@@ -187,12 +185,7 @@ impl Surface {
                 .map(|pane| (pane, pane.rect.overlap(area)))
                 .filter(|(_, part)| !part.is_empty())
             {
-                let target = &mut buffer[part.y as usize * width + part.x as usize..];
-                pane.app.copy_pixels(
-                    Rect { x: part.x - pane.rect.x, y: part.y - pane.rect.y, ..part },
-                    target,
-                    width,
-                );
+                pane.draw(part, &mut buffer, width);
             }
             self.raster.draw(context, &mut buffer, area);
         }
@@ -230,7 +223,7 @@ impl Surface {
 
     /// Returns where the canvas of the tab's own app lies, or nowhere unless the display can read it.
     fn attach(&mut self, panes: &[Pane]) -> Rect {
-        let pane = canvases(panes).next();
+        let pane = canvases(panes).next().filter(|pane| pane.stretch == Stretch::NONE);
         // While the window is resized, each canvas is shown too briefly to be worth mapping.
         let canvas = pane.and_then(|pane| {
             pane.app

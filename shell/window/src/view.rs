@@ -88,6 +88,8 @@ pub enum Page {
     #[default]
     Resolving,
     Loading(Download),
+    /// Its container is running its start-up.
+    Starting,
     /// It is suspended, or is resuming.
     Asleep,
     /// It runs, and has shown nothing.

@@ -1,46 +1,67 @@
-//! Zoom: an app is told of a scale that is more or less than the display's, and so draws larger or smaller.
+//! Zoom. An app is told of a scale that is more or less than the display's, and so draws larger or smaller. For one that
+//! ignores its scale, the window stretches its canvas instead.
 
+use crate::stretch::Stretch;
 use pico_services::display::Size;
 use serde::{Deserialize, Serialize};
 
 const PERCENTAGES: [u32; 12] = [50, 67, 80, 90, 100, 110, 125, 150, 175, 200, 250, 300];
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Zoom {
+    pub level: Level,
+    pub is_stretched: bool,
+}
+
 /// In percent. It is always one of the steps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(from = "u32")]
-pub struct Zoom(u32);
+pub struct Level(u32);
 
 #[derive(Clone, Copy)]
 pub enum ZoomStep {
     In,
     Out,
     Reset,
+    ToggleStretch,
 }
 
 impl Zoom {
-    pub const NONE: Self = Self(100);
-
     pub fn after(self, step: ZoomStep) -> Self {
+        let Level(percent) = self.level;
         let next = match step {
-            ZoomStep::In => PERCENTAGES.into_iter().find(|&percent| percent > self.0),
-            ZoomStep::Out => PERCENTAGES.into_iter().rfind(|&percent| percent < self.0),
-            ZoomStep::Reset => return Self::NONE,
+            ZoomStep::In => PERCENTAGES.into_iter().find(|&other| other > percent),
+            ZoomStep::Out => PERCENTAGES.into_iter().rfind(|&other| other < percent),
+            ZoomStep::Reset => Some(Level::ACTUAL.0),
+            ZoomStep::ToggleStretch => return Self { is_stretched: !self.is_stretched, ..self },
         };
-        next.map_or(self, Self)
+        Self { level: next.map_or(self.level, Level), ..self }
     }
 
+    /// Returns the size of the app's canvas, in a pane of this size.
     pub fn apply(self, size: Size) -> Size {
-        Size { scale: size.scale * self.0 / 100, ..size }
+        if self.is_stretched {
+            return self.stretch().canvas_for(size);
+        }
+        Size { scale: size.scale * self.level.0 / 100, ..size }
+    }
+
+    pub fn stretch(self) -> Stretch {
+        if self.is_stretched { Stretch { percent: self.level.0 } } else { Stretch::NONE }
     }
 }
 
-impl From<u32> for Zoom {
+impl Level {
+    pub const ACTUAL: Self = Self(100);
+}
+
+impl From<u32> for Level {
     fn from(percent: u32) -> Self {
-        PERCENTAGES.into_iter().min_by_key(|step| step.abs_diff(percent)).map_or(Self::NONE, Self)
+        PERCENTAGES.into_iter().min_by_key(|step| step.abs_diff(percent)).map_or(Self::ACTUAL, Self)
     }
 }
 
-impl std::fmt::Display for Zoom {
+impl std::fmt::Display for Level {
     fn fmt(&self, formatter: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(formatter, "{}%", self.0)
     }
@@ -52,8 +73,9 @@ mod tests {
 
     #[test]
     fn it_stays_within_its_steps_whatever_was_stored() {
-        assert_eq!(Zoom::from(0).after(ZoomStep::Out), Zoom(50));
-        assert_eq!(Zoom::from(u32::MAX).after(ZoomStep::In), Zoom(300));
-        assert_eq!(Zoom::from(120).after(ZoomStep::Out), Zoom(110));
+        let after = |stored: u32, step| Zoom { level: stored.into(), is_stretched: false }.after(step).level;
+        assert_eq!(after(0, ZoomStep::Out), Level(50));
+        assert_eq!(after(u32::MAX, ZoomStep::In), Level(300));
+        assert_eq!(after(120, ZoomStep::Out), Level(110));
     }
 }

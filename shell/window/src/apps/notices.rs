@@ -155,6 +155,9 @@ impl Tab {
     }
 
     fn note_label(&self, state: &mut State, label: Label) {
+        if state.view.page == Page::Resolving {
+            state.view.page = Page::Starting;
+        }
         state.view.title = label.title.clone();
         state.view.icon = label.icon.clone().map(Into::into);
         self.window.remember_icon(&state.view.name, state.view.icon.clone());
@@ -182,7 +185,7 @@ impl Tab {
 
 impl State {
     fn is_loading(&self) -> bool {
-        matches!(self.view.page, Page::Resolving | Page::Loading(..) | Page::Asleep)
+        matches!(self.view.page, Page::Resolving | Page::Loading(..) | Page::Starting | Page::Asleep)
     }
 
     /// A download fills the page until the app shows something, and after that goes beside the label.

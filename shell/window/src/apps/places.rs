@@ -1,13 +1,13 @@
 //! The window's memory: history, bookmarks, preferences, zooms and sizes, in one file of the profile.
 
 use super::history::{Entry, History, Visited};
-use crate::{Extent, Place, Preferences, Theme, Zoom};
+use crate::{Extent, Level, Place, Preferences, Theme, Zoom};
 use parking_lot::Mutex;
 use pico_profile::say;
 use pico_profile::versioned::{self, Versioned};
 use serde::{Deserialize, Serialize};
 use std::cmp::Reverse;
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -31,7 +31,9 @@ struct Contents {
     bookmarks: Vec<Entry>,
     history: History,
     /// By the app's name.
-    zooms: BTreeMap<String, Zoom>,
+    zooms: BTreeMap<String, Level>,
+    /// The names of the apps that are zoomed by stretching.
+    stretched: BTreeSet<String>,
     window: Extent,
     /// Those of apps' own windows, by the app's name.
     app_windows: BTreeMap<String, Extent>,
@@ -164,13 +166,20 @@ impl Places {
     }
 
     pub fn zoom(&self, name: &str) -> Zoom {
-        self.contents.lock().zooms.get(name).copied().unwrap_or(Zoom::NONE)
+        let contents = self.contents.lock();
+        let level = contents.zooms.get(name).copied().unwrap_or(Level::ACTUAL);
+        Zoom { level, is_stretched: contents.stretched.contains(name) }
     }
 
     pub fn set_zoom(self: &Arc<Self>, name: &str, zoom: Zoom) {
         self.change(|contents| {
-            contents.zooms.insert(name.into(), zoom);
-            contents.zooms.retain(|_, zoom| *zoom != Zoom::NONE);
+            contents.zooms.insert(name.into(), zoom.level);
+            contents.zooms.retain(|_, level| *level != Level::ACTUAL);
+            if zoom.is_stretched {
+                contents.stretched.insert(name.into());
+            } else {
+                contents.stretched.remove(name);
+            }
         });
     }
 

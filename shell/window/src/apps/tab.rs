@@ -343,7 +343,7 @@ impl Tab {
         let is_first_link_again = asker != Asker::Twin
             && !state.accepts_links
             && state.opened.as_ref() == Some(link)
-            && !has_left_path(&link.to_string(), &state.view.link);
+            && !has_left_path(link, &state.view.link);
         if state.view.link == link.to_string() || is_first_link_again {
             return true;
         }
@@ -461,12 +461,8 @@ impl State {
 }
 
 /// Whether an app that was opened at a path, such as a document's, now shows another.
-fn has_left_path(opened: &str, current: &str) -> bool {
-    // The path follows the scheme, the host and the app's name.
-    fn path(link: &str) -> Option<&str> {
-        link.split(['?', '#']).next()?.splitn(5, '/').nth(4).filter(|path| !path.is_empty())
-    }
-    path(opened).is_some_and(|first| Some(first) != path(current))
+fn has_left_path(opened: &Link, current: &str) -> bool {
+    !opened.path().is_empty() && !current.parse().is_ok_and(|current: Link| current.path() == opened.path())
 }
 
 #[cfg(test)]
@@ -483,6 +479,7 @@ mod tests {
 
     #[test]
     fn a_tab_has_left_its_first_link_only_for_another_path() {
+        let has_left_path = |opened: &str, current| has_left_path(&opened.parse().unwrap(), current);
         assert!(has_left_path("pico://a.test/sheets/3", "pico://a.test/sheets/4"));
         assert!(has_left_path("pico://a.test/sheets/3", "pico://a.test/sheets"));
         assert!(!has_left_path("pico://a.test/sheets", "pico://a.test/sheets/4"));

@@ -43,6 +43,10 @@ pub fn show(ui: &mut Ui, pane: &Pane) -> Option<Action> {
             ui.add(ProgressBar::new(download.fraction()).desired_height(8.0).fill(Palette::of(ui).accent));
             waiting(ui, pane, &format!("Fetched {download}."));
         }
+        Page::Starting => {
+            heading(ui, &format!("Opening {name}"));
+            waiting(ui, pane, "It is starting.");
+        }
         Page::Asleep => {
             heading(ui, &format!("Resuming {name}"));
             waiting(ui, pane, "It comes back as you left it.");

@@ -4,11 +4,11 @@ use super::address::Address;
 use super::style::Palette;
 use super::{Scene, icons, menu};
 use crate::tabs::{Action, OwnPage};
-use crate::{Zoom, ZoomStep};
+use crate::{Level, Zoom, ZoomStep};
 use egui::{Button, Popup, Response, Shape, Ui, Vec2, vec2};
 
 const BUTTON: f32 = 28.0;
-const ZOOM_BUTTON: f32 = 64.0;
+const ZOOM_BUTTON: f32 = 76.0;
 
 pub fn show(ui: &mut Ui, scene: &Scene<'_>, address: &mut Address) -> Option<Action> {
     let (tabs, view) = (scene.tabs, scene.panes.first().map(|pane| &pane.view));
@@ -21,18 +21,14 @@ pub fn show(ui: &mut Ui, scene: &Scene<'_>, address: &mut Address) -> Option<Act
     ] {
         action = button(ui, figure, name, is_enabled).clicked().then_some(asked).or(action);
     }
-    let zoom = view.map(|view| tabs.shell.zoom(&view.name)).filter(|zoom| *zoom != Zoom::NONE);
-    let room_for_zoom = if zoom.is_some() { ZOOM_BUTTON + 4.0 } else { 0.0 };
+    let zoom = view.map(|view| tabs.shell.zoom(&view.name)).filter(|zoom| zoom.level != Level::ACTUAL);
+    let room_for_zoom = if zoom.is_some() { 2.0 * (ZOOM_BUTTON + 4.0) } else { 0.0 };
     let field =
         ui.allocate_space(vec2(ui.available_width() - 2.0 * (BUTTON + 4.0) - room_for_zoom, BUTTON)).1;
     action = address.show(ui, field, &*tabs.shell, view.map_or("", |view| &view.link)).or(action);
-    if let Some(zoom) = zoom {
-        let reset =
-            ui.add_sized([ZOOM_BUTTON, BUTTON], Button::new(zoom.to_string()).frame_when_inactive(false));
-        if reset.on_hover_text("Actual size (Ctrl+Alt+0)").clicked() {
-            super::release_keyboard(ui.ctx());
-            action = Some(Action::Zoom(ZoomStep::Reset));
-        }
+    if let Some(step) = zoom.and_then(|zoom| zoom_buttons(ui, zoom)) {
+        super::release_keyboard(ui.ctx());
+        action = Some(Action::Zoom(step));
     }
 
     let is_marked = view.is_some_and(|view| tabs.shell.is_bookmarked(&view.link));
@@ -51,6 +47,17 @@ pub fn show(ui: &mut Ui, scene: &Scene<'_>, address: &mut Address) -> Option<Act
     }
     let opener = button(ui, icons::MENU, "Menu", true);
     menu::show(Popup::menu(&opener), main_menu).or(action)
+}
+
+fn zoom_buttons(ui: &mut Ui, zoom: Zoom) -> Option<ZoomStep> {
+    let size = [ZOOM_BUTTON, BUTTON];
+    let reset = ui
+        .add_sized(size, Button::new(zoom.level.to_string()).frame_when_inactive(false))
+        .on_hover_text("Actual size (Ctrl+Alt+0)");
+    let stretch = ui
+        .add_sized(size, Button::selectable(zoom.is_stretched, "Stretch"))
+        .on_hover_text("For an app that doesn't follow the zoom. It is less sharp.");
+    reset.clicked().then_some(ZoomStep::Reset).or(stretch.clicked().then_some(ZoomStep::ToggleStretch))
 }
 
 fn button(ui: &mut Ui, figure: icons::Figure, name: &str, is_enabled: bool) -> Response {

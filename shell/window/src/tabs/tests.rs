@@ -119,7 +119,7 @@ impl Shell for FakeShell {
     }
     fn begin_chore(&self, _: Chore) {}
     fn zoom(&self, _: &str) -> Zoom {
-        Zoom::NONE
+        Zoom { level: crate::Level::ACTUAL, is_stretched: false }
     }
     fn set_zoom(&self, _: &str, _: Zoom) {}
     fn extent(&self, _: Option<&str>) -> Extent {
