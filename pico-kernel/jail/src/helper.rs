@@ -41,6 +41,13 @@ pub fn close_inherited() -> io::Result<()> {
     Ok(())
 }
 
+/// For a process whose threads come and go. The C library would give them up to eight heaps for each CPU, and each would
+/// grow to the most that any thread had needed. Call it before a second thread starts.
+pub fn use_one_heap() {
+    // SAFETY: it sets a limit, and no other thread is allocating.
+    unsafe { libc::mallopt(libc::M_ARENA_MAX, 1) };
+}
+
 /// For this process and all that it starts. A session that ends signals every process at once, and apps can be
 /// suspended only if the helpers outlast the window. They end when it has gone.
 pub fn ignore_termination() {

@@ -8,5 +8,5 @@ pub mod wire;
 
 pub use channel::{Channel, Descriptors};
 pub use filter::{Filter, forbid_files};
-pub use helper::{adopt_channel, close_inherited, ignore_termination, spawn_helper};
+pub use helper::{adopt_channel, close_inherited, ignore_termination, spawn_helper, use_one_heap};
 pub use port::{Port, Received, Unsealed};

@@ -48,6 +48,7 @@ fn run() -> Result<()> {
     // Unlike a helper, the core doesn't die with its parent, since other clients may still need it.
     pico_jail::close_inherited()?;
     pico_jail::ignore_termination();
+    pico_jail::use_one_heap();
     let first = Channel::from(std::io::stdin().as_fd().try_clone_to_owned()?);
     rustix::stdio::dup2_stdin(File::open("/dev/null")?)?;
     std::env::set_current_dir("/")?;
