@@ -19,6 +19,7 @@ pub struct Meter {
     delay: Duration,
     is_cancelled: AtomicBool,
     totals: Mutex<Totals>,
+    last_arrival: Mutex<Option<Instant>>,
 }
 
 /// The sum of the transfers since the meter was last idle.
@@ -47,6 +48,7 @@ impl Meter {
             delay,
             is_cancelled: AtomicBool::new(false),
             totals: Mutex::default(),
+            last_arrival: Mutex::default(),
         })
     }
 
@@ -58,6 +60,11 @@ impl Meter {
     /// Makes each transfer fail as soon as it next hears from its origin.
     pub fn cancel(&self) {
         self.is_cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Whether any of its transfers has had bytes from the network in this long.
+    pub fn has_received_within(&self, time: Duration) -> bool {
+        self.last_arrival.lock().is_some_and(|last| last.elapsed() < time)
     }
 
     /// Reports a download whose delay has passed while its origin said nothing.
@@ -114,6 +121,7 @@ impl Transfer {
 impl Observer for Transfer {
     fn received(&self, bytes: u64) -> io::Result<()> {
         self.arrived.fetch_add(bytes, Ordering::Relaxed);
+        *self.meter.last_arrival.lock() = Some(Instant::now());
         self.share_in(bytes)
     }
 }

@@ -8,6 +8,12 @@ use bytesize::ByteSize;
 use pico_control::cache::{Answer, Holding};
 use pico_image::{Part, Role};
 use std::ops::Range;
+use std::time::{Duration, Instant};
+
+/// A running app that has fetched nothing for this long has what it needs for now.
+const LULL: Duration = Duration::from_millis(500);
+/// An app that never stops fetching must still come to work offline.
+const LONGEST_WAIT_FOR_LULL: Duration = Duration::from_secs(10);
 
 impl Cache {
     /// Fetches what the release needs offline. An app that is kept stays kept in the same way, as this release.
@@ -26,6 +32,7 @@ impl Cache {
                 "the app takes {size}, past the limit of {limit}, which is `max_size` under [cache] in the config"
             )));
         }
+        self.wait_for_lull(release);
         // While this lasts, the parts are reported as one download.
         let _transfer = release.meter.begin();
         for part in release.whole() {
@@ -45,6 +52,19 @@ impl Cache {
             store.keep(&release.app, &keys, keeping)?;
         }
         Ok(Answer::Done)
+    }
+
+    /// Leaves the network to the pages that the app is waiting for, which would otherwise queue behind all the rest.
+    fn wait_for_lull(&self, release: &Release) {
+        let is_paging = |other: &Release| {
+            other.running && other.app == release.app && other.meter.has_received_within(LULL)
+        };
+        let began = Instant::now();
+        while began.elapsed() < LONGEST_WAIT_FOR_LULL
+            && self.active.lock().values().any(|other| is_paging(other))
+        {
+            std::thread::sleep(LULL / 10);
+        }
     }
 
     /// What running apps are stuck without. A release is not complete while it lacks that, even if it is on demand.

@@ -199,8 +199,7 @@ pub fn yosys() -> Vec<Row> {
         ),
         first_output(
             "Before Yosys prints for a command that wasn't recorded",
-            // A warning would be its first output, after which the rest is fetched in the background.
-            &["-qq", "-p", "read_verilog /app/simcells.v; stat; log -stdout done"],
+            &["-q", "-p", "read_verilog /app/simcells.v; stat; log -stdout done"],
             "done",
             Some(1.5),
         ),
