@@ -6,7 +6,12 @@
 #include <time.h>
 
 int main(void) {
-    unsigned (*glib)(void) = dlsym(dlopen("libglib-2.0.so.0", RTLD_NOW), "g_random_int");
+    void *library = dlopen("libglib-2.0.so.0", RTLD_NOW);
+    unsigned (*glib)(void) = dlsym(library, "g_random_int");
+    // A generator that is seeded again leaves no trace of its first seed, which is no reason to do without a snapshot.
+    void *(*new_generator)(void) = dlsym(library, "g_rand_new");
+    void (*set_seed)(void *, unsigned) = dlsym(library, "g_rand_set_seed");
+    set_seed(new_generator(), 1);
     struct timespec start;
     clock_gettime(CLOCK_REALTIME, &start);
     srandom(start.tv_nsec);

@@ -96,3 +96,46 @@ fn a_snapshot_is_used_only_while_the_settings_that_it_read_are_the_same() {
     assert!(changed.ends_with(" new"), "{changed}");
     assert_eq!(launch(), changed);
 }
+
+/// Returns the rest of the title, once the app has been given the folder `notes`.
+fn launch_with_note(desk: &Desk) -> String {
+    launch::open(desk, ["--dir", "notes"]);
+    let title = await_title(desk, "at ");
+    close(desk);
+    title
+}
+
+#[test]
+fn a_snapshot_is_used_only_while_the_granted_file_that_it_read_is_the_same() {
+    let desk = launch::desk_with("desktop");
+    desk.write("files/start", "note=$(cat notes/note.txt); exec xterm -T \"at $(date +%N) $note\" -e cat");
+    import(&desk);
+    desk.write("notes/note.txt", "old");
+    let first = launch_with_note(&desk);
+    assert_eq!(launch_with_note(&desk), first);
+    desk.write("notes/note.txt", "new");
+    let changed = launch_with_note(&desk);
+    assert!(changed.ends_with(" new"), "{changed}");
+}
+
+#[test]
+fn each_launch_makes_its_own_changes_to_a_granted_file_and_can_read_one_that_was_open() {
+    let desk = launch::desk_with("desktop");
+    let title = "\"at $began $(tr -d '\\n' <&3)\"";
+    let script = format!(
+        "exec 3< notes/note.txt; began=$(date +%N); echo more >> notes/log\n\
+         exec xterm -T {title} -e cat"
+    );
+    desk.write("files/start", script);
+    import(&desk);
+    desk.write("notes/note.txt", "text");
+    let log = "notes/log";
+    let [first, second] = [(); 2].map(|()| {
+        let title = launch_with_note(&desk);
+        launch::expect_file(&desk, log, "more\n");
+        std::fs::remove_file(desk.path(log)).unwrap();
+        title
+    });
+    assert!(first.ends_with(" text"), "{first}");
+    assert_eq!(second, first);
+}

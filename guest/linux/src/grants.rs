@@ -1,7 +1,7 @@
 //! Mounts the folders that the shell shares, and follows the user's granting and revoking of them.
 
 use crate::errno::*;
-use crate::fs::{self, Caching, Mount, Node, SystemRoot, VolumeBackend};
+use crate::fs::{self, Caching, Mount, Node, SystemRoot, VolumeBackend, WatchedGrant};
 use alloc::boxed::Box;
 use alloc::rc::Rc;
 use alloc::vec::Vec;
@@ -106,5 +106,5 @@ fn top_of(folders: &SharedFolders, handle: Handle) -> Result<Rc<Node>> {
     let backend = backend_of(folders, handle);
     let attributes = backend.top_attributes()?;
     let is_read_only = is_read_only(&backend, handle);
-    Ok(fs::top_of(Mount::new("host", backend, Caching::Briefly, is_read_only), attributes))
+    Ok(fs::top_of(Mount::new("host", WatchedGrant(backend), Caching::Briefly, is_read_only), attributes))
 }

@@ -25,6 +25,8 @@ enum Stage {
 pub struct Seed {
     pub pid: i32,
     pub bytes: [u8; SEED_LENGTH],
+    /// Whether GLib itself has asked for them, so that they can be nothing but a seed.
+    pub is_glibs: bool,
 }
 
 pub fn begin() {
@@ -55,9 +57,7 @@ pub fn before_unrepeatable() -> Result {
 }
 
 pub fn note_seed(seed: Seed) {
-    if is_under_way() {
-        SEEDS.with(|seeds| seeds.push(seed));
-    }
+    SEEDS.with(|seeds| seeds.push(seed));
 }
 
 /// No start-up snapshot is taken after this. Returns the seeds that were given out, unless it had ended already.

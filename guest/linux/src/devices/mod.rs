@@ -15,6 +15,7 @@ use crate::fs::{self, File, Inode, OpenFile};
 use crate::process::table;
 use crate::random;
 use crate::repeatable::{self, SEED_LENGTH, Seed};
+use crate::startup;
 use alloc::rc::Rc;
 use linux_raw_sys::general::{S_IFCHR, S_IFDIR};
 
@@ -47,8 +48,11 @@ fn read_random(out: &mut [u8]) -> Result {
         repeatable::before_unrepeatable()?;
     }
     random::fill(out);
-    if let Ok(bytes) = out.try_into() {
-        repeatable::note_seed(Seed { pid: table::current().process.pid, bytes });
+    if repeatable::is_under_way()
+        && let Ok(bytes) = out.try_into()
+    {
+        let is_glibs = startup::is_glibs_seed(out.as_ptr() as u64);
+        repeatable::note_seed(Seed { pid: table::current().process.pid, bytes, is_glibs });
     }
     Ok(())
 }

@@ -8,11 +8,13 @@ pub mod locks;
 pub mod lookup;
 pub mod names;
 pub mod node;
+mod recent_files;
 mod regular;
 mod replay;
 pub mod small_files;
 mod system_root;
 mod volume;
+mod watched_grant;
 mod watched_home;
 
 pub use file::{File, OpenFile, PathOnly, READABLE, Timeout, WRITABLE};
@@ -24,6 +26,7 @@ pub use regular::{Folder, Regular, open_contents};
 pub use replay::Replay;
 pub use system_root::SystemRoot;
 pub use volume::VolumeBackend;
+pub use watched_grant::{GrantRecord, WatchedGrant};
 pub use watched_home::WatchedHome;
 
 use crate::clock;

@@ -85,7 +85,7 @@ impl Backend for SystemRoot {
         let attributes = node.inode.attributes.get();
         let is_library = attributes.mode & 0o111 != 0 || node.name().windows(3).any(|part| part == b".so");
         // A library is better mapped, however small it is.
-        let loaded = self.volume.load(node, if is_library { 0 } else { MAX_TAIL })?;
+        let loaded = self.volume.load(&self.volume.path_of(node), if is_library { 0 } else { MAX_TAIL })?;
         match self.take_over(&loaded)? {
             Some(contents) => {
                 node.inode.constant.replace(Some(contents.clone()));

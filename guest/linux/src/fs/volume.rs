@@ -5,7 +5,6 @@ use super::loaded::{self, LoadedFile};
 use super::node::{Backend, Change, Node};
 use crate::contents::Contents;
 use crate::errno::*;
-use crate::repeatable;
 use alloc::boxed::Box;
 use alloc::rc::Rc;
 use alloc::string::String;
@@ -40,6 +39,7 @@ pub struct VolumeFile {
 }
 
 /// A path on a volume.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Path {
     folder: Handle,
     text: String,
@@ -58,11 +58,6 @@ impl VolumeBackend {
 
     pub fn of_data() -> Self {
         Self::new(Box::new(StoredVolume), None)
-    }
-
-    /// What is in a folder of the host may be different at the next launch, so no start-up snapshot may depend on it.
-    fn before_use(&self) -> Result {
-        if self.top.is_some() { repeatable::before_unrepeatable() } else { Ok(()) }
     }
 
     pub fn call(&self, request: Request<'_>, input: &[u8], out: &mut [u8]) -> Result<Outcome> {
@@ -101,11 +96,14 @@ impl VolumeBackend {
         Ok(VolumeFile { backend: self.clone(), handle, may_stay_open: Cell::new(false) })
     }
 
+    pub fn attributes_at(&self, path: &Path) -> Result<Attributes> {
+        Ok(self.status(Request::StatusAt(path.at()))?.into())
+    }
+
     /// Opens a file of the host for reading. Its bytes come too, if it has fewer than `most`.
-    pub fn load(&self, node: &Node, most: usize) -> Result<LoadedFile> {
+    pub fn load(&self, path: &Path, most: usize) -> Result<LoadedFile> {
         let mut arrival = self.arrival.borrow_mut();
         Vec::resize(&mut arrival, MAX_TAIL, 0);
-        let path = self.path_of(node);
         let request = Request::Load { at: path.at(), most: most as u32, done_with: self.done_with.take() };
         let Outcome::Loaded { file, status, has_bytes } = self.call(request, &[], &mut arrival)? else {
             return Err(EIO);
@@ -113,6 +111,10 @@ impl VolumeBackend {
         let file = VolumeFile { backend: self.clone(), handle: file, may_stay_open: Cell::new(true) };
         let bytes = has_bytes.then(|| arrival[..status.stat.size as usize].to_vec());
         Ok(LoadedFile::new(file, status, bytes))
+    }
+
+    pub fn close_spare_file(&self) {
+        self.close(self.done_with.take());
     }
 
     fn close(&self, handle: Option<Handle>) {
@@ -133,12 +135,24 @@ impl VolumeBackend {
         Ok(entries.len() - before)
     }
 
-    fn open_folder(&self, folder: &Node) -> Result<VolumeFile> {
-        let how = Open { read: true, folder: true, ..Open::default() };
-        self.open_file(Request::Open(self.path_of(folder).at(), how))
+    /// Lists a folder of any size.
+    pub fn list_at(&self, folder: &Path) -> Result<Vec<(Vec<u8>, Attributes)>> {
+        let opened = self.open_folder(folder)?;
+        let mut entries = Vec::new();
+        loop {
+            let request = Request::ListStatus { folder: opened.handle, skip: entries.len() as u64 };
+            if self.list_some(request, &mut entries)? == 0 {
+                return Ok(entries);
+            }
+        }
     }
 
-    fn path_in(&self, folder: &Node, name: &[u8]) -> Path {
+    fn open_folder(&self, folder: &Path) -> Result<VolumeFile> {
+        let how = Open { read: true, folder: true, ..Open::default() };
+        self.open_file(Request::Open(folder.at(), how))
+    }
+
+    pub fn path_in(&self, folder: &Node, name: &[u8]) -> Path {
         let Some(top) = self.top else {
             return Path {
                 folder: folder.inode.attributes.get().number - 1,
@@ -163,30 +177,23 @@ impl VolumeBackend {
 
 impl Backend for VolumeBackend {
     fn look_up(&self, folder: &Node, name: &[u8]) -> Result<Attributes> {
-        self.before_use()?;
-        Ok(self.status(Request::StatusAt(self.path_in(folder, name).at()))?.into())
+        self.attributes_at(&self.path_in(folder, name))
     }
 
     fn attributes(&self, node: &Node) -> Result<Attributes> {
-        Ok(self.status(Request::StatusAt(self.path_of(node).at()))?.into())
+        self.attributes_at(&self.path_of(node))
     }
 
     fn list(&self, folder: &Node) -> Result<Vec<(Vec<u8>, Attributes)>> {
-        self.before_use()?;
-        let mut entries = Vec::new();
+        let path = self.path_of(folder);
         if self.top.is_some() && folder.inode.attributes.get().size <= SMALL_FOLDER {
-            match self.list_some(Request::ListAll(self.path_of(folder).at()), &mut entries) {
+            let mut entries = Vec::new();
+            match self.list_some(Request::ListAll(path.at()), &mut entries) {
                 Err(ENOBUFS) => {}
                 listed => return listed.map(|_| entries),
             }
         }
-        let opened = self.open_folder(folder)?;
-        loop {
-            let request = Request::ListStatus { folder: opened.handle, skip: entries.len() as u64 };
-            if self.list_some(request, &mut entries)? == 0 {
-                return Ok(entries);
-            }
-        }
+        self.list_at(&path)
     }
 
     fn read_link(&self, node: &Node) -> Result<Vec<u8>> {
@@ -199,7 +206,7 @@ impl Backend for VolumeBackend {
     fn open(&self, node: &Node, reads: bool, writes: bool) -> Result<Rc<dyn Contents>> {
         require(!node.is_removed(), ENOENT)?;
         if self.top.is_some() && !writes {
-            return Ok(Rc::new(self.load(node, MAX_TAIL)?));
+            return Ok(Rc::new(self.load(&self.path_of(node), MAX_TAIL)?));
         }
         let how = Open { read: reads, write: writes, ..Open::default() };
         Ok(Rc::new(self.open_file(Request::Open(self.path_of(node).at(), how))?))
@@ -210,9 +217,8 @@ impl Backend for VolumeBackend {
     }
 
     fn change(&self, change: Change<'_>) -> Result {
-        self.before_use()?;
         // Some file systems can't remove a folder while a file that was in it is open.
-        self.close(self.done_with.take());
+        self.close_spare_file();
         let path = |slot: super::node::Slot<'_>| self.path_in(slot.folder, slot.name);
         match change {
             Change::CreateFolder { at, mode } => {
@@ -241,7 +247,7 @@ impl Backend for VolumeBackend {
     }
 
     fn sync_folder(&self, folder: &Node) -> Result {
-        self.open_folder(folder)?.sync()
+        self.open_folder(&self.path_of(folder))?.sync()
     }
 }
 

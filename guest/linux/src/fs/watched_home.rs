@@ -2,6 +2,7 @@
 
 use super::inode::Attributes;
 use super::node::{Backend, Change, Node};
+use super::recent_files;
 use super::volume::VolumeBackend;
 use crate::contents::Contents;
 use crate::errno::*;
@@ -84,7 +85,12 @@ impl Found {
     }
 
     pub fn hashed(node: &Node, bytes: &[u8]) -> Self {
-        Self::Hashed { mode: node.inode.attributes.get().mode, hash: blake3::hash(bytes) }
+        let hash = if *node.name() == *recent_files::NAME {
+            recent_files::hash_without_visits(bytes)
+        } else {
+            blake3::hash(bytes)
+        };
+        Self::Hashed { mode: node.inode.attributes.get().mode, hash }
     }
 }
 

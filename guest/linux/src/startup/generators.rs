@@ -15,7 +15,7 @@ use core::ops::Range;
 use zerocopy::{FromBytes, IntoBytes};
 
 /// One of GLib's generators is still recognised after this many rounds of 624 numbers.
-const MAX_TWISTS: usize = 16;
+const MAX_TWISTS: usize = 64;
 /// The kind of generator that glibc's `random` begins with, and the number of words in its table.
 const KIND: u32 = 3;
 const DEGREE: u32 = 31;
@@ -39,7 +39,7 @@ struct RandomData {
 }
 
 impl Generators {
-    /// Fails if a seed that a running process has had is in no generator that is found.
+    /// Fails if a running process has had random bytes that may be a secret, since no generator is found for them.
     pub fn find(seeds: &[Seed]) -> Result<Self, &'static str> {
         let running: Vec<Pid> = table::processes()
             .iter()
@@ -67,7 +67,8 @@ impl Generators {
                 }
             }
         });
-        if is_found.contains(&false) {
+        // GLib's generator has then been freed, or seeded again.
+        if seeds.iter().zip(is_found).any(|(seed, is_found)| !is_found && !seed.is_glibs) {
             return Err("it has read random bytes, which later launches would share");
         }
         Ok(Self(states))

@@ -1,10 +1,10 @@
 //! A snapshot of a desktop app's start-up, from which later launches begin. `docs/desktop-apps.md` has the rules.
 
+mod callers;
 mod generators;
-mod salts;
 mod twister;
 
-use crate::fs::Replay;
+use crate::fs::{GrantRecord, Replay};
 use crate::memory::SharedMemory;
 use crate::{grants, repeatable};
 use alloc::string::String;
@@ -12,7 +12,7 @@ use core::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use generators::Generators;
 use pico_os::snapshot;
 
-pub use salts::is_expats_salt;
+pub use callers::{is_expats_salt, is_glibs_seed};
 
 static IS_NEW_LAUNCH: AtomicBool = AtomicBool::new(false);
 
@@ -20,6 +20,7 @@ static IS_NEW_LAUNCH: AtomicBool = AtomicBool::new(false);
 pub fn take_snapshot() {
     let Some(seeds) = repeatable::end() else { return };
     SharedMemory::write_all_back();
+    let found_in_grants = GrantRecord::take();
     let prepared = Replay::prepare().and_then(|replay| Ok((replay, Generators::find(&seeds)?)));
     let (replay, generators) = match prepared {
         Ok(prepared) => prepared,
@@ -29,6 +30,9 @@ pub fn take_snapshot() {
     let mut check = || {
         if grants::describe() != granted {
             return Err(String::from("it has other grants"));
+        }
+        if !found_in_grants.resume() {
+            return Err(String::from("a granted file has changed"));
         }
         replay.apply()
     };
