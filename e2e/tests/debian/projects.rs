@@ -84,6 +84,18 @@ fn a_desktop_entry_brings_an_x_server_without_mesa() {
 }
 
 #[test]
+fn a_theme_of_icons_brings_the_tool_that_makes_its_cache() {
+    for (fields, has_tool) in [(&["Depends: plain-icon-theme"][..], true), (&[], false)] {
+        let machine = with_desktop(&[
+            app(fields).file("usr/share/applications/app.desktop", ENTRY),
+            deb("plain-icon-theme", "1", &[]),
+            deb("gtk-update-icon-cache", "1", &[]),
+        ]);
+        assert_eq!(machine.pack().has("usr/share/doc/gtk-update-icon-cache"), has_tool);
+    }
+}
+
+#[test]
 fn the_landing_page_says_where_the_sources_are() {
     let machine = Machine::with(&[app(&["Source: suite (2.0-1)"])]);
     machine.pack();

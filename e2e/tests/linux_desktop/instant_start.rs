@@ -139,3 +139,18 @@ fn each_launch_makes_its_own_changes_to_a_granted_file_and_can_read_one_that_was
     assert!(first.ends_with(" text"), "{first}");
     assert_eq!(second, first);
 }
+
+#[test]
+fn a_start_up_that_appends_to_a_granted_file_does_so_at_each_launch() {
+    let desk = launch::desk_with("desktop");
+    desk.write("files/start", "echo more >> notes/log; exec xterm -T 'at last' -e cat");
+    import(&desk);
+    desk.write("notes/log", "");
+    for log in ["more\n", "more\nmore\n"] {
+        launch::open(&desk, ["--dir", "notes"]);
+        await_title(&desk, "at last");
+        launch::expect_file(&desk, "notes/log", log);
+        desk.picodesk(["close", LINK]).run().succeeded();
+        desk.reader.find("Open it again");
+    }
+}

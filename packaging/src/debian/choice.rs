@@ -64,6 +64,9 @@ const NEEDLESS: [&str; 22] = [
 /// Only recommended, though without them a program can't reach an HTTPS site, or draw an icon in SVG.
 const RECOMMENDATIONS: [&str; 2] = ["ca-certificates", "librsvg2-common"];
 
+/// Makes the cache of a theme of icons. Without that, Qt looks for each icon in hundreds of folders.
+const ICON_CACHE_TOOL: &str = "gtk-update-icon-cache";
+
 pub fn choose(catalogue: &Catalogue<'_>, settings: &Settings, suite: &str, graphical: bool) -> Result<Lock> {
     let mut packages: Vec<&str> = settings.packages.iter().map(String::as_str).collect();
     for &name in &packages {
@@ -86,9 +89,18 @@ pub fn choose(catalogue: &Catalogue<'_>, settings: &Settings, suite: &str, graph
     assumed.retain(|name| !packages.contains(name));
     packages.extend(added.into_iter().filter(|name| !assumed.contains(name)));
 
-    let request = Request { packages, assumed, recommendations: &RECOMMENDATIONS };
-    let chosen: Vec<_> =
-        resolve::resolve(catalogue, &request)?.into_iter().map(|id| catalogue.get(id)).collect();
+    let mut request = Request { packages, assumed, recommendations: &RECOMMENDATIONS };
+    let resolve = |request: &Request<'_>| -> Result<Vec<_>> {
+        Ok(resolve::resolve(catalogue, request)?.into_iter().map(|id| catalogue.get(id)).collect())
+    };
+    let mut chosen = resolve(&request)?;
+    let has_icon_theme = chosen.iter().any(|package| package.name.ends_with("-icon-theme"));
+    let may_have_tool =
+        catalogue.named(ICON_CACHE_TOOL).is_some() && !request.assumed.contains(&ICON_CACHE_TOOL);
+    if graphical && has_icon_theme && may_have_tool {
+        request.packages.push(ICON_CACHE_TOOL);
+        chosen = resolve(&request)?;
+    }
     let pins = chosen.iter().map(|package| {
         Pin::of(package).with_context(|| format!("can't use {} in {}", package.name, package.index.suite))
     });

@@ -100,6 +100,14 @@ impl VolumeBackend {
         Ok(self.status(Request::StatusAt(path.at()))?.into())
     }
 
+    pub fn open_at(&self, path: &Path, reads: bool, writes: bool) -> Result<Rc<dyn Contents>> {
+        if self.top.is_some() && !writes {
+            return Ok(Rc::new(self.load(path, MAX_TAIL)?));
+        }
+        let how = Open { read: reads, write: writes, ..Open::default() };
+        Ok(Rc::new(self.open_file(Request::Open(path.at(), how))?))
+    }
+
     /// Opens a file of the host for reading. Its bytes come too, if it has fewer than `most`.
     pub fn load(&self, path: &Path, most: usize) -> Result<LoadedFile> {
         let mut arrival = self.arrival.borrow_mut();
@@ -205,11 +213,7 @@ impl Backend for VolumeBackend {
 
     fn open(&self, node: &Node, reads: bool, writes: bool) -> Result<Rc<dyn Contents>> {
         require(!node.is_removed(), ENOENT)?;
-        if self.top.is_some() && !writes {
-            return Ok(Rc::new(self.load(&self.path_of(node), MAX_TAIL)?));
-        }
-        let how = Open { read: reads, write: writes, ..Open::default() };
-        Ok(Rc::new(self.open_file(Request::Open(self.path_of(node).at(), how))?))
+        self.open_at(&self.path_of(node), reads, writes)
     }
 
     fn create_file(&self, folder: &Node, name: &[u8], mode: u16) -> Result<Rc<dyn Contents>> {

@@ -1,5 +1,5 @@
 //! Records what a desktop app finds in the user's files while it starts. A launch begins from the snapshot only if it
-//! would find the same. Nothing is replayed here: the snapshot is taken before the app changes any of those files.
+//! would find the same. Nothing is replayed here: no snapshot is taken once the app has changed one of those files.
 
 use super::inode::Attributes;
 use super::node::{Backend, Change, Node};
@@ -13,7 +13,6 @@ use alloc::vec::Vec;
 use core::cell::RefCell;
 use linux_raw_sys::general::{S_IFDIR, S_IFREG};
 use pico_os::Local;
-use pico_services::MAX_TAIL;
 use pico_services::files::{LockKind, Status, Times};
 
 /// Each later launch asks the host about these again, so the snapshot is taken before a start-up reads or looks at more.
@@ -36,6 +35,8 @@ enum Question {
     Version,
     Names,
     Contents,
+    /// Programs open a file for writing just to see whether they may.
+    MayWrite,
 }
 
 #[derive(PartialEq)]
@@ -43,6 +44,7 @@ enum Answer {
     Version(Version),
     Names(BTreeMap<Vec<u8>, Version>),
     Contents(blake3::Hash),
+    Yes,
 }
 
 /// The attributes that change when a file or a link does. A folder's change with each of its names, so it has only a mode.
@@ -55,11 +57,13 @@ struct Version {
     changed: u64,
 }
 
-/// A file that was opened for reading during the start-up. Each later launch opens it again.
+/// A file that was opened during the start-up. Each later launch opens it again.
 struct GrantedFile {
     contents: RefCell<Rc<dyn Contents>>,
     backend: VolumeBackend,
     path: Path,
+    reads: bool,
+    writes: bool,
 }
 
 impl GrantRecord {
@@ -91,7 +95,8 @@ impl Question {
         match self {
             Self::Version => Ok(Answer::version(&backend.attributes_at(path)?)),
             Self::Names => Ok(Answer::names(&backend.list_at(path)?)),
-            Self::Contents => Answer::contents(&backend.load(path, MAX_TAIL)?),
+            Self::Contents => Answer::contents(&*backend.open_at(path, true, false)?),
+            Self::MayWrite => backend.open_at(path, false, true).map(|_| Answer::Yes),
         }
     }
 }
@@ -187,7 +192,7 @@ impl Backend for WatchedGrant {
 
     fn open(&self, node: &Node, reads: bool, writes: bool) -> Result<Rc<dyn Contents>> {
         let attributes = node.inode.attributes.get();
-        if writes || attributes.file_type() != S_IFREG {
+        if attributes.file_type() != S_IFREG {
             repeatable::before_unrepeatable()?;
         }
         if !repeatable::is_under_way() {
@@ -195,9 +200,13 @@ impl Backend for WatchedGrant {
         }
         make_room(1, attributes.size)?;
         let path = self.0.path_of(node);
-        let opened = self.0.open(node, true, false);
-        self.note(path.clone(), Question::Contents, opened.clone().and_then(|file| Answer::contents(&*file)));
-        let file = Rc::new(GrantedFile { contents: RefCell::new(opened?), backend: self.0.clone(), path });
+        for (is_asked, question) in [(reads || !writes, Question::Contents), (writes, Question::MayWrite)] {
+            if is_asked {
+                self.note(path.clone(), question, question.ask(&self.0, &path));
+            }
+        }
+        let contents = RefCell::new(self.0.open(node, reads, writes)?);
+        let file = Rc::new(GrantedFile { contents, backend: self.0.clone(), path, reads, writes });
         RECORD.with(|record| record.opened.push(Rc::downgrade(&file)));
         Ok(file)
     }
@@ -219,7 +228,7 @@ impl Backend for WatchedGrant {
 
 impl GrantedFile {
     fn open_again(&self) -> Result {
-        let contents = Rc::new(self.backend.load(&self.path, MAX_TAIL)?);
+        let contents = self.backend.open_at(&self.path, self.reads, self.writes)?;
         // The old handle is another container's, so there is nothing to close.
         core::mem::forget(self.contents.replace(contents));
         Ok(())
@@ -233,6 +242,17 @@ impl Contents for GrantedFile {
 
     fn read_at(&self, offset: u64, out: &mut [u8]) -> Result<usize> {
         self.contents.borrow().read_at(offset, out)
+    }
+
+    /// This may be for a mapping, and so for no call that could be made again after a snapshot.
+    fn write_at(&self, offset: Option<u64>, bytes: &[u8]) -> Result<u64> {
+        repeatable::end();
+        self.contents.borrow().write_at(offset, bytes)
+    }
+
+    fn resize(&self, size: u64) -> Result {
+        repeatable::before_unrepeatable()?;
+        self.contents.borrow().resize(size)
     }
 
     fn sync(&self) -> Result {
