@@ -182,7 +182,8 @@ impl Cache {
             is_small || asked.end - asked.start > MAX_EXTENT || *asked == (0..part.id.length);
         let is_due = reader.misses >= MISSES
             && self.has_memory_for(part.id.length)
-            && self.store.lock().is_whole(key)?;
+            && self.store.lock().is_whole(key)?
+            && !(reader.began_early && self.mappable_length(&release, &part)?.is_some());
         // A reader that goes straight on will want it all. One that jumps about needn't wait for the rest.
         if is_wanted_whole || is_due && start == reader.last.end {
             return Ok(Some(Box::new(move |cache| {

@@ -1,4 +1,4 @@
-//! The snapshot helper's process, when it is confined, idle, killed or stopped.
+//! The helpers that run zstd, when they are confined, idle, killed or stopped.
 
 use crate::{Site, does};
 use pico_e2e::process::{self, Run, Running, eventually};
@@ -69,5 +69,24 @@ fn an_app_outlasts_a_helper_that_hangs() {
     let saved = site.on("home", &["capsule", "save", &site.link, "second"]).run();
     assert!(saved.stderr.contains("the snapshot helper does not answer"), "{}", saved.stderr);
     assert!(!process::is_alive(spare));
+    assert_eq!(app.ask("get"), "unsaved");
+}
+
+#[test]
+fn a_command_runs_zstd_only_in_a_jail() {
+    let (site, mut app, spare) = with_spare_helper();
+    // The command waits for its snapshot meanwhile.
+    process::signal(spare, Signal::STOP).unwrap();
+    let mut save = site.on("home", &["capsule", "save", &site.link, "second"]).start();
+    let command = save.child.id().cast_signed();
+    let is_jailed_zstd = |pid: &i32| {
+        process::has_word(*pid, "cmdline", "__zstd")
+            && process::status(*pid, "Seccomp_filters") > process::status(command, "Seccomp_filters")
+    };
+    process::kill(eventually("the helper", || process::children(command).into_iter().find(is_jailed_zstd)));
+    process::signal(spare, Signal::CONT).unwrap();
+    save.expect_error("the zstd helper has failed");
+    assert_eq!(save.finish(), Some(125));
+    assert!(!site.path("second").exists());
     assert_eq!(app.ask("get"), "unsaved");
 }

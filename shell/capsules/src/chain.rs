@@ -3,7 +3,7 @@
 use crate::contents::{self, About, Digest, Part};
 use crate::preamble::{self, Id, Master, Preamble, Secret};
 use crate::reader::Reader;
-use crate::{Error, Result};
+use crate::{Codec, Error, Result};
 use std::collections::{BTreeMap, HashMap};
 use std::fs::{self, File};
 use std::io::Write;
@@ -18,26 +18,32 @@ pub struct Chain {
     master: Option<Master>,
     /// Where the bases were found.
     pub bases: Vec<PathBuf>,
+    pub(crate) codec: Codec,
 }
 
 impl Chain {
     /// For a file that has no base.
-    pub fn single(file: File, secret: Secret<'_>) -> Result<Self> {
+    pub fn single(file: File, secret: Secret<'_>, codec: &Codec) -> Result<Self> {
         let preamble = preamble::read(&file)?;
         let master = secret.master(preamble.work, &preamble.salt)?;
         let key = preamble.key(&master).ok_or(Error::WrongKey)?;
-        Ok(Self { master: Some(master), ..Self::with_file_key(file, &key)? })
+        Ok(Self { master: Some(master), codec: codec.clone(), ..Self::with_file_key(file, &key)? })
     }
 
-    /// For a file that has no base, and a reader that is to open no other.
+    /// For a file that has no base, and a jailed reader that is to open no other.
     pub(crate) fn with_file_key(file: File, key: &[u8; 32]) -> Result<Self> {
         let preamble = preamble::read(&file)?;
-        Ok(Self { files: vec![Reader::open(file, preamble, key)?], master: None, bases: Vec::new() })
+        Ok(Self {
+            files: vec![Reader::open(file, preamble, key)?],
+            master: None,
+            bases: Vec::new(),
+            codec: Codec::IN_THIS_PROCESS,
+        })
     }
 
     /// Bases are found in the same folder, whatever their names.
-    pub fn open(path: &Path, secret: Secret<'_>) -> Result<Self> {
-        let (mut this, mut beside) = (Self::single(File::open(path)?, secret)?, None);
+    pub fn open(path: &Path, secret: Secret<'_>, codec: &Codec) -> Result<Self> {
+        let (mut this, mut beside) = (Self::single(File::open(path)?, secret, codec)?, None);
         while let Some(base) =
             this.files.last().map(|last| last.preamble.base).filter(|&base| base != Id::default())
         {
@@ -147,7 +153,7 @@ impl Chain {
                 return needed
                     .iter()
                     .rev()
-                    .try_fold(Vec::new(), |base, (file, frame)| file.frame(frame, &base))
+                    .try_fold(Vec::new(), |base, (file, frame)| file.frame(frame, &base, &self.codec))
                     .map(Some);
             }
         }

@@ -5,18 +5,13 @@
 use crate::chain::Chain;
 use crate::contents::{About, Part};
 use crate::writer::Writer;
-use crate::{Error, Result};
+use crate::{Error, Result, jail};
 use pico_abi::boot;
 use pico_control::snapshots::{Failure, Job, Outcome};
-use pico_jail::{Channel, Filter};
 use pico_services::snapshots::{FIRST, MAX_BYTES, MAX_SEGMENTS};
-use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::time::SystemTime;
-
-/// The most memory that the helper itself may take. The largest list of contents has 128 MiB.
-const MAX_OWN_MEMORY: u64 = 1 << 30;
 
 enum Work {
     Reading(Chain),
@@ -34,9 +29,9 @@ struct Packer {
 /// Serves the core until it goes.
 pub fn snapshots_main() -> io::Result<()> {
     let core = pico_jail::adopt_channel()?;
-    enter_jail()?;
+    jail::enter()?;
     let mut work = None;
-    while let Some((job, file)) = next_job(&core)? {
+    while let Some((job, file)) = jail::next_job(&core)? {
         let outcome: Outcome = carry_out(&mut work, job, file).map_err(|error| match error {
             Error::Damaged | Error::Foreign | Error::WrongKey => Failure::Damaged,
             other => Failure::Other(other.to_string()),
@@ -46,38 +41,11 @@ pub fn snapshots_main() -> io::Result<()> {
     Ok(())
 }
 
-fn enter_jail() -> io::Result<()> {
-    lower_limit(Resource::Data, MAX_OWN_MEMORY)?;
-    pico_jail::forbid_files(false)?;
-    filter().enforce_or_fail()
-}
-
-/// No call here takes a path, makes a socket or names another process.
-fn filter() -> Filter {
-    use libc::*;
-    Filter::service()
-        .allow(&[SYS_pread64, SYS_lseek, SYS_fstat])
-        // This C library's `fstat`.
-        .allow_values(SYS_newfstatat, 3, &[AT_EMPTY_PATH as u64])
-        // To limit the size of its own files, once it knows its job.
-        .allow_values(SYS_prlimit64, 0, &[0])
-}
-
-/// `None` once the core has gone.
-fn next_job(core: &Channel) -> io::Result<Option<(Job, Option<File>)>> {
-    let (message, [file, _]) = match core.receive_message() {
-        Err(error) if error.kind() == io::ErrorKind::UnexpectedEof => return Ok(None),
-        received => received?,
-    };
-    let job = pico_control::decode(&message).ok_or(io::ErrorKind::InvalidData)?;
-    Ok(Some((job, file.map(File::from))))
-}
-
 fn carry_out(work: &mut Option<Work>, job: Job, file: Option<File>) -> Result<Vec<u8>> {
     let file = file.ok_or_else(|| io::Error::other("the snapshot helper has too many files open"));
     match (job, work.take()) {
         (Job::Read { key, max_memory, authenticate }, None) => {
-            lower_limit(Resource::Fsize, max_memory)?;
+            jail::limit_file_size(max_memory)?;
             let chain = open(file?, &key, max_memory, authenticate)?;
             let boot = chain.read(Part::Boot, boot::MAX_SIZE)?;
             *work = Some(Work::Reading(chain));
@@ -90,7 +58,7 @@ fn carry_out(work: &mut Option<Work>, job: Job, file: Option<File>) -> Result<Ve
         }
         (Job::Write { key, max_memory, max_size, boot }, None) => {
             // The writer keeps to the limit too, and says so. The last four bytes of a file are not counted in it.
-            lower_limit(Resource::Fsize, max_size.saturating_add(4))?;
+            jail::limit_file_size(max_size.saturating_add(4))?;
             let mut writer = Writer::after_preamble(file?, &key)?;
             writer.limit = max_size;
             writer.add(Part::Boot, &boot[..])?;
@@ -145,12 +113,6 @@ fn refusal(cause: &str) -> Error {
     io::Error::other(cause).into()
 }
 
-/// The hard limit goes down too, so that nothing in this process can raise it again.
-fn lower_limit(resource: Resource, most: u64) -> io::Result<()> {
-    let limit = Some(getrlimit(resource).current.map_or(most, |current| current.min(most)));
-    Ok(setrlimit(resource, Rlimit { current: limit, maximum: limit })?)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -165,21 +127,6 @@ mod tests {
         let mut segment = tempfile::tempfile().unwrap();
         segment.write_all(&vec![7; length]).unwrap();
         packer.put(number, segment)
-    }
-
-    /// A jail is for good, so the test runs itself again as a process of its own.
-    #[test]
-    fn no_file_can_be_opened_in_the_jail() {
-        const VARIABLE: &str = "PICODESK_TEST_JAILED";
-        let program = std::env::current_exe().unwrap();
-        if std::env::var_os(VARIABLE).is_some() {
-            std::fs::File::open(&program).unwrap();
-            enter_jail().unwrap();
-            std::process::exit(if std::fs::File::open(&program).is_err() { 42 } else { 1 });
-        }
-        let mut again = std::process::Command::new(program);
-        again.arg("no_file_can_be_opened_in_the_jail").env(VARIABLE, "1");
-        assert_eq!(again.output().unwrap().status.code(), Some(42));
     }
 
     #[test]

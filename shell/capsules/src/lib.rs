@@ -2,8 +2,10 @@
 #![forbid(unsafe_code)]
 
 mod chain;
+mod codec;
 mod contents;
 mod helper;
+mod jail;
 mod preamble;
 mod reader;
 #[cfg(test)]
@@ -11,6 +13,7 @@ mod tests;
 mod writer;
 
 pub use chain::{Chain, MAX_CHAIN};
+pub use codec::{Codec, zstd_main};
 pub use contents::{About, Part};
 pub use helper::snapshots_main;
 pub use pico_control::snapshots::Keys;

@@ -1,11 +1,11 @@
 //! Reads one file. Whoever knew its key may have written anything.
 
-use crate::contents::{Contents, Frame, MAX_CONTENTS, MAX_FRAME, MAX_STORED, WINDOW_LOG};
+use crate::contents::{Contents, Frame, MAX_CONTENTS, MAX_FRAME, MAX_STORED};
 use crate::preamble::{Cipher, Preamble};
-use crate::{Error, Result};
+use crate::{Codec, Error, Result};
 use pico_services::snapshots::MAX_SEGMENTS;
 use std::fs::File;
-use std::io::{ErrorKind, Read};
+use std::io::ErrorKind;
 use std::os::unix::fs::FileExt;
 
 pub struct Reader {
@@ -35,16 +35,8 @@ impl Reader {
     }
 
     /// `prefix` is the base's frame, for a delta.
-    pub fn frame(&self, frame: &Frame, prefix: &[u8]) -> Result<Vec<u8>> {
-        let (packed, mut plain) = (self.packed(frame)?, Vec::with_capacity(frame.plain as usize));
-        let unpacked = if frame.is_delta {
-            let mut decoder = zstd::Decoder::with_ref_prefix(&packed[..], prefix)?;
-            decoder.window_log_max(WINDOW_LOG)?;
-            decoder.take(u64::from(frame.plain) + 1).read_to_end(&mut plain)
-        } else {
-            zstd::bulk::Decompressor::new()?.decompress_to_buffer(&packed, &mut plain)
-        };
-        unpacked.is_ok_and(|length| length == frame.plain as usize).then_some(plain).ok_or(Error::Damaged)
+    pub fn frame(&self, frame: &Frame, prefix: &[u8], codec: &Codec) -> Result<Vec<u8>> {
+        codec.unpack(&self.packed(frame)?, frame.is_delta.then_some(prefix), frame.plain)
     }
 
     /// Checks that no byte has changed.

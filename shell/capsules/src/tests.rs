@@ -1,7 +1,7 @@
 #![allow(clippy::unwrap_used)]
 
 use crate::preamble;
-use crate::{About, Chain, Error, Part, Result, Secret, Writer};
+use crate::{About, Chain, Codec, Error, Part, Result, Secret, Writer};
 use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::path::Path;
@@ -13,15 +13,20 @@ type State = [BTreeMap<u64, Vec<u8>>; 2];
 
 fn write(path: &Path, [segments, blocks]: &State, base: Option<&Chain>) {
     let file = File::create(path).unwrap();
-    let mut writer =
-        if let Some(base) = base { Writer::after(file, base) } else { Writer::new(file, KEY) }.unwrap();
+    let mut writer = if let Some(base) = base {
+        Writer::after(file, base)
+    } else {
+        Writer::new(file, KEY, &Codec::IN_THIS_PROCESS)
+    }
+    .unwrap();
     segments.iter().for_each(|(&key, bytes)| writer.add(Part::Segment(key), &bytes[..]).unwrap());
     blocks.iter().for_each(|(&number, bytes)| writer.add_block(number, bytes).unwrap());
     writer.finish(About::default()).unwrap();
 }
 
 fn read(path: &Path) -> Result<State> {
-    let (chain, [mut segments, mut blocks]) = (Chain::open(path, KEY)?, State::default());
+    let (chain, [mut segments, mut blocks]) =
+        (Chain::open(path, KEY, &Codec::IN_THIS_PROCESS)?, State::default());
     for (part, _) in chain.parts() {
         let Part::Segment(key) = part else { continue };
         segments.insert(key, chain.read(part, 16 << 20)?);
@@ -54,7 +59,7 @@ fn every_file_of_a_chain_reads_as_what_was_written() {
         let path = folder.path().join(step.to_string());
         change(&mut state, &mut random);
         write(&path, &state, base.as_ref());
-        base = Some(Chain::open(&path, KEY).unwrap());
+        base = Some(Chain::open(&path, KEY, &Codec::IN_THIS_PROCESS).unwrap());
         history.push((path, state.clone()));
     }
     assert!(history.iter().all(|(path, state)| read(path).unwrap() == *state));

@@ -1,8 +1,8 @@
 //! Writes a file from start to end.
 
-use crate::contents::{self, About, Contents, Digest, Frame, MAX_CONTENTS, MAX_FRAME, Part, WINDOW_LOG};
+use crate::contents::{self, About, Contents, Digest, Frame, MAX_CONTENTS, MAX_FRAME, Part};
 use crate::preamble::{self, Cipher, Preamble, Secret};
-use crate::{Chain, Error, Result};
+use crate::{Chain, Codec, Error, Result};
 use std::collections::BTreeMap;
 use std::io::{Read, Write};
 use zerocopy::IntoBytes;
@@ -14,6 +14,7 @@ const SMALL: i32 = 9;
 pub struct Writer<'a, W> {
     out: W,
     cipher: Cipher,
+    codec: Codec,
     level: i32,
     base: Option<&'a Chain>,
     /// The base's blocks that have not come again.
@@ -27,25 +28,32 @@ pub struct Writer<'a, W> {
 }
 
 impl<'a, W: Write> Writer<'a, W> {
-    pub fn new(mut out: W, secret: Secret<'_>) -> Result<Self> {
+    pub fn new(mut out: W, secret: Secret<'_>, codec: &Codec) -> Result<Self> {
         let (preamble, key) = preamble::first(secret)?;
         out.write_all(preamble.as_bytes())?;
         let level = if matches!(secret, Secret::AppKey(_)) { QUICK } else { SMALL };
-        Ok(Self { level, ..Self::after_preamble(out, &key)? })
+        Ok(Self { codec: codec.clone(), level, ..Self::after_preamble(out, &key)? })
     }
 
     /// For a file that holds only what differs from `base`, under the same secret.
     pub fn after(mut out: W, base: &'a Chain) -> Result<Self> {
         let (preamble, key) = base.next_preamble()?;
         out.write_all(preamble.as_bytes())?;
-        Ok(Self { level: SMALL, base: Some(base), unseen: base.blocks(), ..Self::after_preamble(out, &key)? })
+        Ok(Self {
+            codec: base.codec.clone(),
+            level: SMALL,
+            base: Some(base),
+            unseen: base.blocks(),
+            ..Self::after_preamble(out, &key)?
+        })
     }
 
-    /// For a snapshot whose preamble has been written, by whoever derived this key from it.
+    /// For a jailed writer of a snapshot whose preamble has been written, by whoever derived this key from it.
     pub(crate) fn after_preamble(out: W, key: &[u8; 32]) -> Result<Self> {
         Ok(Self {
             out,
             cipher: Cipher::new(key)?,
+            codec: Codec::IN_THIS_PROCESS,
             level: QUICK,
             base: None,
             unseen: BTreeMap::new(),
@@ -122,15 +130,7 @@ impl<'a, W: Write> Writer<'a, W> {
     }
 
     fn frame(&mut self, plain: &[u8], prefix: Option<&[u8]>) -> Result<Frame> {
-        let packed = match prefix {
-            None => zstd::bulk::compress(plain, self.level)?,
-            Some(prefix) => {
-                let mut encoder = zstd::Encoder::with_ref_prefix(Vec::new(), self.level, prefix)?;
-                encoder.long_distance_matching(true).and_then(|()| encoder.window_log(WINDOW_LOG))?;
-                encoder.set_pledged_src_size(Some(plain.len() as u64))?;
-                encoder.write_all(plain).and_then(|()| encoder.finish())?
-            }
-        };
+        let packed = self.codec.pack(plain, prefix, self.level)?;
         let offset = self.length;
         Ok(Frame {
             offset,

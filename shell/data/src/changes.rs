@@ -141,7 +141,8 @@ impl Changer<'_> {
     fn keep_loaded_release(&self) -> Result<()> {
         let Some(file) = self.snapshots.open(self.app, Slot::Loaded)? else { return Ok(()) };
         let keys = imported::read(self.profile, self.app)?.context("its keys are missing")?;
-        let boot = Chain::single(file, Secret::AppKey(&keys.app))?.read(Part::Boot, boot::MAX_SIZE)?;
+        let boot = Chain::single(file, Secret::AppKey(&keys.app), &crate::jailed_codec()?)?
+            .read(Part::Boot, boot::MAX_SIZE)?;
         let owner = self.known.with_id(self.app).pop().context("the app is not known")?;
         let release = owner.with_boot(&boot).context("it is of another app")?;
         let holder = Slot::Loaded.holder(self.app);

@@ -12,6 +12,7 @@ fn main() -> ExitCode {
         Some(role @ Helper::Nat) => role.run(pico_uplink::nat_main),
         Some(role @ Helper::Resolver) => role.run(pico_resolver::resolver_main),
         Some(role @ Helper::Snapshots) => role.run(|| Ok(pico_capsules::snapshots_main()?)),
+        Some(role @ Helper::Zstd) => role.run(|| Ok(pico_capsules::zstd_main()?)),
         Some(role @ Helper::Changes) => role.run(pico_data::changes_main),
         Some(role @ Helper::Janitor) => role.run(|| {
             pico_profile::logging::start();

@@ -2,7 +2,7 @@
 //!
 //! An input is the table of contents at a capsule's end, which is sealed here after an example's frames.
 
-use pico_capsules::{About, Chain, Part, Secret, Writer};
+use pico_capsules::{About, Chain, Codec, Part, Secret, Writer};
 use pico_control::snapshots::{Preamble, master_key};
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
 use std::sync::LazyLock;
@@ -18,7 +18,7 @@ struct Example {
 }
 
 static EXAMPLE: LazyLock<Example> = LazyLock::new(|| {
-    let mut writer = Writer::new(Vec::new(), Secret::AppKey(&APP_KEY)).unwrap();
+    let mut writer = Writer::new(Vec::new(), Secret::AppKey(&APP_KEY), &Codec::IN_THIS_PROCESS).unwrap();
     writer.add(Part::Boot, &b"a boot block"[..]).unwrap();
     writer.add(Part::Segment(1), &[5; 3000][..]).unwrap();
     writer.add_block(4, b"a block").unwrap();
@@ -49,7 +49,9 @@ pub fn run(input: &[u8]) -> bool {
     EXAMPLE.key.seal_in_place_append_tag(nonce(&EXAMPLE.frames), Aad::empty(), &mut sealed).unwrap();
     let bytes = [&EXAMPLE.frames[..], &sealed, &(sealed.len() as u32).to_le_bytes()].concat();
     let file = pico_profile::memory_file(&bytes).unwrap();
-    Chain::single(file, Secret::AppKey(&APP_KEY)).and_then(|capsule| read_all(&capsule)).is_ok()
+    Chain::single(file, Secret::AppKey(&APP_KEY), &Codec::IN_THIS_PROCESS)
+        .and_then(|capsule| read_all(&capsule))
+        .is_ok()
 }
 
 fn read_all(capsule: &Chain) -> pico_capsules::Result {

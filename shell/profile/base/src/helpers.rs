@@ -23,13 +23,14 @@ pub enum Helper {
     Nat,
     Resolver,
     Snapshots,
+    Zstd,
     Changes,
     Compiler,
     Janitor,
 }
 
 /// Each role with its word, its program, and its name in messages, in the order of the enum.
-const ROLES: [(Helper, &str, Program, &str); 11] = [
+const ROLES: [(Helper, &str, Program, &str); 12] = [
     (Helper::Core, "__core", Program::Core, "core"),
     (Helper::Nursery, "__nursery", Program::Nursery, "nursery"),
     (Helper::Cache, "__cache", Program::Helper, "cache"),
@@ -38,6 +39,7 @@ const ROLES: [(Helper, &str, Program, &str); 11] = [
     (Helper::Nat, "__nat", Program::Helper, "NAT"),
     (Helper::Resolver, "__resolver", Program::Helper, "resolver"),
     (Helper::Snapshots, "__snapshots", Program::Helper, "snapshot helper"),
+    (Helper::Zstd, "__zstd", Program::Helper, "zstd helper"),
     (Helper::Changes, "__changes", Program::Helper, "helper that changes apps"),
     (Helper::Compiler, "__compiler", Program::Tools, "compiler"),
     (Helper::Janitor, "__janitor", Program::Helper, "janitor"),

@@ -111,7 +111,9 @@ fn mount_for_export<'a>(setup: &'a Setup, link: &'a Link) -> Result<Exported<'a>
 fn pause_holder(setup: &Setup, app: AppId, key: &[u8; 32]) -> Result<Option<(Connection<Pause>, Anchor)>> {
     let pause = pico_client::connect(setup, Pause(app.0))?;
     let (Paused::Captured, [Some(file), _]) = pause.next()? else { return Ok(None) };
-    let snapshot = Chain::single(file.into(), Secret::AppKey(key)).context("can't read its snapshot")?;
+    let codec = pico_data::jailed_codec()?;
+    let snapshot =
+        Chain::single(file.into(), Secret::AppKey(key), &codec).context("can't read its snapshot")?;
     Ok(snapshot.about().anchor.map(|anchor| (pause, anchor)))
 }
 

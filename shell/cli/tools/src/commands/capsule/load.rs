@@ -6,7 +6,7 @@ use crate::console;
 use anyhow::{Context, Result, anyhow, ensure};
 use bytesize::ByteSize;
 use pico_abi::boot;
-use pico_capsules::{About, Chain, Error, Keys, Part, Secret, Writer};
+use pico_capsules::{About, Chain, Codec, Error, Keys, Part, Secret, Writer};
 use pico_control::cache::{Command, Image};
 use pico_control::storage::staging_id;
 use pico_data::{Deputy, PortLink, Session};
@@ -29,7 +29,8 @@ use std::path::Path;
 pub fn run(setup: &Setup, manner: Manner, path: &Path, passphrase_file: Option<&Path>) -> Result<u8> {
     Chain::recognise(path).map_err(|error| unchanged(error.into()))?;
     let passphrase = console::passphrase(passphrase_file, false)?;
-    let capsule = open(setup, path, &passphrase).map_err(unchanged)?;
+    let codec = pico_data::jailed_codec().map_err(unchanged)?;
+    let capsule = open(setup, path, &passphrase, &codec).map_err(unchanged)?;
     let About { link, saved_at, keys, .. } = capsule.about().clone();
     let (link, keys): (Link, _) = (link.parse()?, keys.ok_or(Error::Foreign)?);
     let (name, boot) = (link.name(), capsule.read(Part::Boot, boot::MAX_SIZE)?);
@@ -56,7 +57,7 @@ pub fn run(setup: &Setup, manner: Manner, path: &Path, passphrase_file: Option<&
 
     let Deputy { store, session, .. } =
         Deputy::for_capsule(setup, &app, Capsule { keys, has_snapshot: is_live }).map_err(unchanged)?;
-    let staged = if is_live { stage_snapshot(setup, &app, &capsule, &keys) } else { Ok(()) };
+    let staged = if is_live { stage_snapshot(setup, &app, &capsule, &keys, &codec) } else { Ok(()) };
     let staged = staged.and_then(|()| stage_data(setup, &capsule, store, &session));
     if let Err(error) = staged {
         session.close();
@@ -86,13 +87,13 @@ fn fetch_release(setup: &Setup, release: &App) -> Result<()> {
 }
 
 /// Fills the empty file that the app's staging id has been given.
-fn stage_snapshot(setup: &Setup, app: &App, capsule: &Chain, keys: &Keys) -> Result<()> {
+fn stage_snapshot(setup: &Setup, app: &App, capsule: &Chain, keys: &Keys, codec: &Codec) -> Result<()> {
     let snapshots = setup.profile.snapshots();
     let path = snapshots.path(staging_id(app.id()), Slot::Loaded);
     let file =
         File::options().write(true).open(&path).with_context(|| format!("can't write {}", path.display()))?;
     let folder = snapshots.folder();
-    let mut writer = Writer::new(Output { file: &file, path: &folder }, Secret::AppKey(&keys.app))?;
+    let mut writer = Writer::new(Output { file: &file, path: &folder }, Secret::AppKey(&keys.app), codec)?;
     capsule.parts().try_for_each(|(part, _)| writer.copy(part, capsule))?;
     let output = writer.finish(About { keys: None, ..capsule.about().clone() })?;
     Ok(output.file.sync_data().map_err(|error| output.name_path(&error))?)
@@ -119,8 +120,8 @@ fn stored_size(capsule: &Chain) -> u64 {
 }
 
 /// Reads all of it once.
-fn open(setup: &Setup, path: &Path, passphrase: &str) -> Result<Chain> {
-    let capsule = Chain::open(path, Secret::Passphrase(passphrase))?;
+fn open(setup: &Setup, path: &Path, passphrase: &str, codec: &Codec) -> Result<Chain> {
+    let capsule = Chain::open(path, Secret::Passphrase(passphrase), codec)?;
     capsule.authenticate()?;
     let quota = setup.settings.quota;
     ensure!(

@@ -6,7 +6,7 @@ use crate::console;
 use anyhow::{Context, Result, ensure};
 use bytesize::ByteSize;
 use pico_abi::{Anchor, boot};
-use pico_capsules::{About, Chain, Part, Secret, Writer};
+use pico_capsules::{About, Chain, Codec, Part, Secret, Writer};
 use pico_client::Connection;
 use pico_data::Deputy;
 use pico_fs::data::{Data, Link as _};
@@ -32,8 +32,9 @@ pub fn run(
     let unusable = |path: &Path| format!("can't use {} as the base", path.display());
     base_path.map(|path| Chain::recognise(path).with_context(|| unusable(path))).transpose()?;
     let passphrase = console::passphrase(passphrase_file, base_path.is_none())?;
+    let codec = pico_data::jailed_codec()?;
     let open_base = |path: &Path| {
-        let chain = Chain::open(path, Secret::Passphrase(&passphrase));
+        let chain = Chain::open(path, Secret::Passphrase(&passphrase), &codec);
         chain.and_then(|chain| chain.authenticate().map(|()| chain)).with_context(|| unusable(path))
     };
     let base = base_path.map(open_base).transpose()?;
@@ -52,9 +53,9 @@ pub fn run(
     let output = Output { file: &draft.file, path: out };
     let mut writer = match &base {
         Some(base) => Writer::after(output, base),
-        None => Writer::new(output, Secret::Passphrase(&passphrase)),
+        None => Writer::new(output, Secret::Passphrase(&passphrase), &codec),
     }?;
-    let (about, is_live) = fill(setup, link, &mut writer, base.as_ref())?;
+    let (about, is_live) = fill(setup, link, &mut writer, base.as_ref(), &codec)?;
     writer.finish(about)?;
     let size = draft.file.metadata().with_context(unwritable)?.len();
     draft.keep().with_context(unwritable)?;
@@ -71,6 +72,7 @@ fn fill(
     link: &Link,
     writer: &mut Writer<'_, impl Write>,
     base: Option<&Chain>,
+    codec: &Codec,
 ) -> Result<(About, bool)> {
     let app = pico_data::owner(setup, link)?;
     if let Some(base) = base {
@@ -79,7 +81,7 @@ fn fill(
     }
     let deputy = Deputy::of(setup, &app)?;
     let LiveState { pause, snapshot, is_paused, mut lacks } = live_state(setup, &app)?;
-    let snapshot = snapshot.map(|file| Chain::single(file, Secret::AppKey(&deputy.key)));
+    let snapshot = snapshot.map(|file| Chain::single(file, Secret::AppKey(&deputy.key), codec));
     let mut snapshot = snapshot.transpose().context("can't read its snapshot")?;
     // A snapshot keeps its release, which may be older than the app's.
     let boot = match &snapshot {
