@@ -73,6 +73,7 @@ pub const TESTS: Needs = &[
 /// The rest of a desktop.
 pub const WINDOW_TESTS: Needs = &[
     ("xclip", Program("xclip")),
+    ("wl-clipboard", Program("wl-copy")),
     ("zenity", Program("zenity")),
     ("xterm", Program("xterm")),
     ("l3afpad", Program("l3afpad")),

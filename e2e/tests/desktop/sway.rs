@@ -40,7 +40,11 @@ impl<'a> Sway<'a> {
     }
 
     pub fn picodesk(&self, words: &[&str]) -> Command {
-        let mut command = self.desk.picodesk(words);
+        self.join(self.desk.picodesk(words))
+    }
+
+    /// Puts a command in this desktop's session.
+    pub fn join(&self, mut command: Command) -> Command {
         self.desk.join(&mut command).env_remove("DISPLAY").env("WAYLAND_DISPLAY", SOCKET);
         command
     }

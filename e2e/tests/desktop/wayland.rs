@@ -1,10 +1,12 @@
-//! What the window does by other means on Wayland: several windows, and the clipboards.
+//! What the window does by other means on Wayland: several windows, the clipboards, and drops.
 
 use crate::desk::Desk;
 use crate::puppet::Puppet;
 use crate::sway::Sway;
 use pico_e2e::process::{Run, Running, eventually};
+use pico_e2e::screen::Picture;
 use pico_services::display::Event;
+use std::process::Command;
 
 fn desk() -> Desk {
     let desk = Desk::bare(&[], "1400x760");
@@ -57,27 +59,93 @@ fn an_app_from_the_menu_has_the_name_of_its_entry_so_that_the_desktop_finds_its_
     desk.reader.find("demo.test/one · verified");
 }
 
+/// What another program finds on a board, with these options of `wl-paste`.
+fn pasted(sway: &Sway<'_>, options: &[&str]) -> Vec<u8> {
+    sway.join(Command::new("wl-paste")).arg("--no-newline").args(options).run().stdout
+}
+
+/// Has another program offer a file, for as long as the result is kept.
+fn offer(desk: &Desk, sway: &Sway<'_>, options: &[&str], file: &str) -> Running {
+    let mut command = sway.join(Command::new("sh"));
+    command.args(["-c", "exec wl-copy --foreground \"$@\" <\"$0\""]).arg(desk.path(file)).args(options);
+    let owner = command.start();
+    eventually("the offer", || (pasted(sway, options) == desk.read(file)).then_some(()));
+    owner
+}
+
+fn press(desk: &Desk, app: &mut Puppet, keys: &str) {
+    desk.keys(keys);
+    app.until(Event::KEY_DOWN, keys.chars().last().unwrap());
+}
+
 #[test]
-fn the_primary_selection_is_apart_from_the_clipboard_which_gets_rich_text_as_plain() {
+fn the_primary_selection_goes_both_ways_apart_from_the_clipboard() {
     let desk = desk();
     let sway = start_sway(&desk);
-    let (_window, [mut one, mut two]) = open_both(&desk, &sway);
+    let (_window, [_, mut app]) = open_both(&desk, &sway);
     desk.click((300, 400));
-    two.until(Event::POINTER_UP, 0u32);
-    two.does("select selected");
-    desk.keys("c");
-    two.until(Event::KEY_DOWN, 'c');
-    two.does("copy-html <b>rich</b> plain");
+    app.until(Event::POINTER_UP, 0u32);
+    app.does("select the app's");
+    eventually("the app's selection", || (pasted(&sway, &["--primary"]) == b"the app's").then_some(()));
+    assert_eq!(pasted(&sway, &[]), b"");
 
-    desk.keys("ctrl+1");
-    desk.reader.expect_tabs(&["*one", "two"]);
-    one.does("caret 10,10,1,16");
+    desk.write("selected", "selected");
+    let _owner = offer(&desk, &sway, &["--primary"], "selected");
+    app.does("caret 10,10,1,16");
     eventually("the selection", || {
         desk.input("mousemove 310 400 click 2");
-        one.until(Event::POINTER_UP, 2u32);
-        (one.ask("paste") == "8 selected").then_some(())
+        app.until(Event::POINTER_UP, 2u32);
+        (app.ask("paste") == "8 selected").then_some(())
     });
-    desk.keys("ctrl+v");
-    one.until(Event::KEY_DOWN, 'v');
-    assert_eq!(one.ask("paste"), "5 plain");
+}
+
+#[test]
+fn rich_text_and_pictures_go_both_ways() {
+    const HTML: [&str; 2] = ["--type", "text/html"];
+    const PNG: [&str; 2] = ["--type", "image/png"];
+    let desk = desk();
+    let sway = start_sway(&desk);
+    let (mut window, [_, mut app]) = open_both(&desk, &sway);
+    press(&desk, &mut app, "c");
+    app.does("copy-html <b>é</b> plain é");
+    eventually("the copy", || (pasted(&sway, &HTML) == "<b>é</b>".as_bytes()).then_some(()));
+    assert_eq!(pasted(&sway, &["--type", "text/plain"]), "plain é".as_bytes());
+    press(&desk, &mut app, "c");
+    app.does("copy-picture 2 1 2 3 255 4 5 6 255");
+    let png = eventually("the picture", || Some(pasted(&sway, &PNG)).filter(|png| !png.is_empty()));
+    assert_eq!(Picture::load(&desk.write("copied.png", png)).pixels, [0x01_0203, 0x04_0506]);
+
+    desk.write("other.html", "<i>ж</i>");
+    let _owner = offer(&desk, &sway, &HTML, "other.html");
+    press(&desk, &mut app, "ctrl+v");
+    assert_eq!(app.ask("paste-html"), "<i>ж</i>");
+    Picture { width: 1, height: 2, pixels: vec![0x07_0809, 0x0a_0b0c] }.save(&desk.path("other.png"));
+    let _owner = offer(&desk, &sway, &PNG, "other.png");
+    press(&desk, &mut app, "ctrl+v");
+    assert_eq!(app.ask("paste-picture"), "1x2 [7, 8, 9, 255, 10, 11, 12, 255]");
+
+    desk.keys("ctrl+q");
+    assert_eq!(window.finish(), Some(0));
+}
+
+#[test]
+fn a_file_that_is_dragged_from_another_program_is_granted() {
+    let desk = desk();
+    let sway = start_sway(&desk);
+    let (_window, [_, mut app]) = open_both(&desk, &sway);
+    let source = pico_e2e::top().join("e2e/tests/desktop/drag_source.c");
+    Command::new("cc").arg(source).arg("-o").arg(desk.path("source")).run().succeeded();
+    let uri = url::Url::from_file_path(desk.write("papers/a letter.txt", "Dear app")).unwrap();
+    let _source = sway.join(Command::new(desk.path("source"))).arg(uri.as_str()).start();
+    sway.expect_windows(&["picodesk: two - Picodesk", "source: source"]);
+    eventually("half of the screen", || app.ask("size").contains("width: 700,").then_some(()));
+    eventually("the drop", || {
+        desk.input("mousemove 1000 400 sleep 0.1 mousedown 1");
+        for x in [950, 900, 400, 300] {
+            desk.input(&format!("mousemove {x} 400 sleep 0.1"));
+        }
+        desk.input("mouseup 1 sleep 0.2");
+        app.events().iter().any(|event| event.kind == Event::DROP).then_some(())
+    });
+    assert_eq!(app.ask("dropped 0"), "/data/a letter.txt/a letter.txt has Dear app");
 }

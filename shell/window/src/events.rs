@@ -61,8 +61,7 @@ impl Handler {
 impl ApplicationHandler<Call> for Handler {
     fn resumed(&mut self, event_loop: &ActiveEventLoop) {
         if self.windows.is_none() {
-            let windows =
-                self.windows.insert(Windows::new(event_loop, self.remote.proxy(), self.shell.clone()));
+            let windows = self.windows.insert(Windows::new(event_loop, &self.remote, self.shell.clone()));
             let outcome = if self.waits_for_link { Ok(()) } else { windows.open_ordinary(event_loop) };
             self.end_on_failure(event_loop, outcome);
         }

@@ -4,6 +4,7 @@ mod accessibility;
 mod activation;
 mod appearance;
 mod apps;
+mod board;
 mod clipboard;
 mod controls;
 mod direct;
@@ -22,6 +23,7 @@ mod stretch;
 mod surface;
 mod tabs;
 mod view;
+mod wayland;
 mod windows;
 mod zoom;
 

@@ -1,6 +1,7 @@
 //! How other threads reach the window's event loop.
 
-use crate::clipboard::Board;
+use crate::board::Board;
+use crate::wayland::{Boards, Dropped};
 use crate::{App, Destination};
 use egui_winit::accesskit_winit;
 use pico_shell_services::handover::Activation;
@@ -27,6 +28,8 @@ pub enum Call {
         wants_tabs: bool,
     },
     Copy(Board, String),
+    /// On X11, a drop is one of the window's own events.
+    WaylandDrop(Dropped),
     SystemTheme {
         is_dark: bool,
     },
@@ -39,6 +42,7 @@ pub struct Remote {
     proxy: EventLoopProxy<Call>,
     /// What has changed since the window last looked. A busy app can set these bits, but never queue calls without end.
     changes: Arc<AtomicU8>,
+    pub wayland: Boards,
 }
 
 pub struct Changes {
@@ -48,7 +52,7 @@ pub struct Changes {
 
 impl Remote {
     pub fn new(proxy: EventLoopProxy<Call>) -> Self {
-        Self { proxy, changes: Arc::default() }
+        Self { proxy, changes: Arc::default(), wayland: Boards::default() }
     }
 
     pub fn proxy(&self) -> EventLoopProxy<Call> {
@@ -87,6 +91,10 @@ impl Remote {
 
     pub fn copy(&self, board: Board, text: String) {
         self.call(Call::Copy(board, text));
+    }
+
+    pub fn take_drop(&self, dropped: Dropped) {
+        self.call(Call::WaylandDrop(dropped));
     }
 
     pub fn set_system_theme(&self, is_dark: bool) {

@@ -1,7 +1,8 @@
 //! An open window: it routes each event to the controls or to an app, and decides when to draw.
 
 use crate::accessibility::AppTrees;
-use crate::clipboard::{Board, Clipboard};
+use crate::board::Board;
+use crate::clipboard::Clipboard;
 use crate::controls::{self, Controls};
 use crate::grab::Grab;
 use crate::input::Input;
@@ -22,6 +23,7 @@ use std::time::{Duration, Instant};
 use winit::event::{KeyEvent, MouseButton, WindowEvent};
 use winit::event_loop::{ActiveEventLoop, EventLoopProxy};
 use winit::keyboard::{Key, NamedKey};
+use winit::raw_window_handle::{HasWindowHandle, RawWindowHandle};
 use winit::window::{Fullscreen, UserAttentionType, WindowId};
 
 /// A window that nobody can see takes an app's frames this seldom.
@@ -114,6 +116,12 @@ impl Session {
 
     pub fn id(&self) -> WindowId {
         self.surface.window.id()
+    }
+
+    /// Whether this is the address of its `wl_surface`.
+    pub fn has_surface(&self, address: usize) -> bool {
+        let handle = self.surface.window.window_handle().map(|handle| handle.as_raw());
+        matches!(handle, Ok(RawWindowHandle::Wayland(handle)) if handle.surface.addr().get() == address)
     }
 
     pub fn place(&mut self, app: Arc<dyn App>, destination: Destination) {

@@ -1,9 +1,10 @@
 //! All of the windows: which one each link and each event is for, and the tabs that move between them.
 
 use crate::clipboard::Clipboard;
-use crate::remote::{Call, Changes};
+use crate::remote::{Call, Changes, Remote};
 use crate::session::Session;
 use crate::tabs::{Action, Peers, Tabs, Transfer};
+use crate::wayland::Dropped;
 use crate::{App, Destination, RestoredWindow, Shell, appearance};
 use anyhow::{Context, Result};
 use std::cell::RefCell;
@@ -31,14 +32,17 @@ pub struct Windows {
 }
 
 impl Windows {
-    pub fn new(event_loop: &ActiveEventLoop, proxy: EventLoopProxy<Call>, shell: Rc<dyn Shell>) -> Self {
+    pub fn new(event_loop: &ActiveEventLoop, remote: &Remote, shell: Rc<dyn Shell>) -> Self {
+        let drops = remote.clone();
+        let clipboard =
+            Clipboard::open(event_loop, remote.wayland.clone(), move |dropped| drops.take_drop(dropped));
         let (peers, restored) = Peers::restore(shell);
         Self {
             open: Vec::new(),
             unopened: restored.into_iter().map(|window| Tabs::new(&peers, window)).collect(),
             peers,
-            clipboard: Rc::new(RefCell::new(Clipboard::open(event_loop))),
-            proxy,
+            clipboard: Rc::new(RefCell::new(clipboard)),
+            proxy: remote.proxy(),
             system_is_dark: appearance::guess(),
             first_due: Some(Instant::now() + PATIENCE),
         }
@@ -78,6 +82,7 @@ impl Windows {
                 self.open.last().inspect(|session| session.raise(&tokens));
             }
             Call::Copy(board, text) => self.clipboard.borrow_mut().write(board, text),
+            Call::WaylandDrop(dropped) => self.take_drop(dropped),
             Call::SystemTheme { is_dark } => {
                 self.system_is_dark = is_dark;
                 self.open.iter_mut().for_each(|session| session.set_system_theme(is_dark));
@@ -89,6 +94,16 @@ impl Windows {
             }
         }
         Ok(())
+    }
+
+    fn take_drop(&mut self, Dropped { surface, paths }: Dropped) {
+        let Some(session) = self.open.iter_mut().find(|session| session.has_surface(surface)) else { return };
+        if paths.is_empty() {
+            log::info!("a drop has named no file of this machine");
+        }
+        for path in paths {
+            session.handle(&WindowEvent::DroppedFile(path));
+        }
     }
 
     pub fn handle(&mut self, id: WindowId, event: &WindowEvent) {

@@ -1,6 +1,6 @@
 //! The services that only an app in the window has. The tab service is here, and the others are joined to the tab.
 
-use super::exchange::SharedClipboard;
+use super::shared_clipboard::SharedClipboard;
 use super::tab::Tab;
 use super::window::Asker;
 use super::{devices, frames};

@@ -1,68 +1,15 @@
-//! What apps hand to the desktop, and take from it: the clipboard's contents, and documents to print.
+//! Hands the desktop a document that an app wants printed.
 
 use super::tab::Tab;
-use crate::Remote;
-use crate::clipboard::Board;
 use anyhow::{Context, Result};
 use pico_profile::text;
 use pico_services::Refusal;
-use pico_services::clipboard::{Format, Picture};
-use pico_shell_services::clipboard::{Copied, DesktopClipboard};
 use std::collections::HashMap;
 use std::io::Write;
 use std::os::fd::AsFd;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use zbus::zvariant::{Fd, OwnedObjectPath, Value};
-
-/// Text goes by way of the window's thread. HTML and pictures may take a while, so the app's own thread moves them.
-pub struct SharedClipboard(pub Remote);
-
-impl DesktopClipboard for SharedClipboard {
-    fn read(&self, format: Format) -> Option<Vec<u8>> {
-        let read = || {
-            let mut clipboard = arboard::Clipboard::new()?;
-            if format == Format::Html {
-                return clipboard.get().html().map(String::into_bytes);
-            }
-            let image = clipboard.get_image()?;
-            let picture =
-                Picture { width: image.width as u32, height: image.height as u32, pixels: &image.bytes };
-            Ok([&picture.header(), picture.pixels].concat())
-        };
-        read().inspect_err(|error| log::debug!("there is no {format:?} to paste: {error}")).ok()
-    }
-
-    fn write(&self, copied: Copied<'_>) -> Result<(), Refusal> {
-        let outcome = match copied {
-            Copied::Text(text) => return self.write_text(Board::Clipboard, text),
-            Copied::Selection(text) => return self.write_text(Board::Primary, text),
-            Copied::Html { html, text } => match arboard::Clipboard::new() {
-                Ok(mut clipboard) => clipboard.set_html(html, Some(text)),
-                Err(_) => return self.write_text(Board::Clipboard, text),
-            },
-            Copied::Picture(Picture { width, height, pixels }) => {
-                let image = arboard::ImageData {
-                    width: width as usize,
-                    height: height as usize,
-                    bytes: pixels.into(),
-                };
-                arboard::Clipboard::new().and_then(|mut clipboard| clipboard.set_image(image))
-            }
-        };
-        outcome.map_err(|error| {
-            log::warn!("can't copy: {error}");
-            Refusal::Failed
-        })
-    }
-}
-
-impl SharedClipboard {
-    fn write_text(&self, board: Board, text: &str) -> Result<(), Refusal> {
-        self.0.copy(board, text.into());
-        Ok(())
-    }
-}
 
 impl Tab {
     /// The desktop's own programs will read the PDF, so it waits for the user to agree.
