@@ -141,6 +141,14 @@ impl Sandbox {
         self.helpers("__nursery").into_iter().filter(has_runtime).collect()
     }
 
+    /// Waits until the background download has brought all that each known app needs.
+    pub fn wait_until_offline(&self) {
+        eventually("the whole of each app", || {
+            let apps = self.picodesk(["apps", "list", "--json"]).run().json();
+            apps.as_array()?.iter().all(|app| app["offline"] == true).then_some(())
+        });
+    }
+
     /// Waits for background work to end, and the core with it.
     pub fn settle(&self) {
         let helpers: Vec<_> = self.core().into_iter().flat_map(process::children).collect();

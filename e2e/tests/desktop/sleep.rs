@@ -30,6 +30,7 @@ fn tabs_come_back_as_they_were_after_a_quit_or_a_logout_and_wake_only_when_shown
     desk.show("sheets");
     desk.type_text("12\n=A1*");
     let (before, tabs) = (desk.still_canvas(), ["Journey", "Paint", "*Untitled.xlsx •"]);
+    desk.wait_until_offline();
     desk.quit();
     assert_eq!(desk.snapshots(), 3);
 

@@ -2,14 +2,15 @@
 
 use crate::sum;
 use pico_e2e::origin::Origin;
-use pico_e2e::process::{Run, eventually};
+use pico_e2e::process::Run;
 use pico_e2e::sandbox::{Sandbox, repeat_under_kvm};
 use pico_e2e::{app, checksum, forge, noise};
 use pico_image::{Cpu, Role};
-use std::time::Duration;
+use std::sync::mpsc;
+use std::time::{Duration, Instant};
 
-/// Lets through only what a launch with a startup set should need.
-fn serve_only_the_start(sandbox: &Sandbox, origin: &Origin, name: &str) {
+/// Tells whether a launch with a startup set should need a path at the origin.
+fn start_of(sandbox: &Sandbox, name: &str) -> impl Fn(&str) -> bool + use<> {
     let (site, manifest) = (sandbox.path("site"), forge::manifest(&sandbox.path("site"), name));
     let parts = [Role::Runtime, Role::Listing, Role::Startup(Cpu::detect().unwrap())]
         .into_iter()
@@ -18,18 +19,15 @@ fn serve_only_the_start(sandbox: &Sandbox, origin: &Origin, name: &str) {
         .flat_map(|part| [forge::recipe(&site, part).packs, vec![part.recipe]].concat())
         .map(|object| object.path())
         .collect();
-    origin.misbehave(move |request, response| {
-        response.status = if request.path.ends_with(".boot") || allowed.contains(&request.path) {
-            response.status
-        } else {
-            403
-        }
-    });
+    move |path| path.ends_with(".boot") || allowed.iter().any(|allowed| allowed == path)
 }
 
-fn wait_for_the_rest(sandbox: &Sandbox) {
-    eventually("the whole image", || {
-        (sandbox.picodesk(["apps", "list", "--json"]).run().json()[0]["offline"] == true).then_some(())
+fn serve_only_the_start(sandbox: &Sandbox, origin: &Origin, name: &str) {
+    let is_of_start = start_of(sandbox, name);
+    origin.misbehave(move |request, response| {
+        if !is_of_start(&request.path) {
+            response.status = 403;
+        }
     });
 }
 
@@ -78,11 +76,31 @@ fn the_rest_arrives_in_the_background_until_the_app_works_offline() {
     let link = sandbox.pack("app", &origin.url, &["--record-startup"]);
     let mut app = sandbox.open(&link, &["script"]).start();
     app.ask("list /");
-    wait_for_the_rest(&sandbox);
+    sandbox.wait_until_offline();
     app.finish();
     sandbox.settle();
     origin.go_down();
     assert_eq!(sandbox.open(&link, &["sum", "/app/big"]).run().text(), sum(&big));
+}
+
+#[test]
+fn the_rest_leaves_the_network_to_the_app_until_that_has_been_quiet_for_a_while() {
+    let sandbox = Sandbox::default();
+    let origin = Origin::serve(&sandbox);
+    sandbox.source("app", &[("big", &noise(1, 8 << 20))]);
+    let link =
+        sandbox.pack_with_input("app", &origin.url, &["--record-startup", "--", "script"], b"list /\n");
+    let is_of_start = start_of(&sandbox, "app");
+    let (asked, requests) = mpsc::channel();
+    origin.misbehave(move |request, _| asked.send((request.path.clone(), Instant::now())).unwrap());
+    let mut app = sandbox.open(&link, &["script"]).start();
+    app.ask("list /");
+    sandbox.wait_until_offline();
+
+    let packs = requests.try_iter().filter(|(path, _)| !path.ends_with(".boot"));
+    let (start, rest): (Vec<_>, Vec<_>) = packs.partition(|(path, _)| is_of_start(path));
+    let lull = rest[0].1.saturating_duration_since(start.last().unwrap().1);
+    assert!(lull >= Duration::from_millis(500), "{lull:?}");
 }
 
 #[test]
@@ -112,7 +130,7 @@ fn unrecorded_code_runs_after_the_first_contents_of_memory_have_brought_all_of_i
     let mut app = sandbox.open(&link, &[]).start();
     assert_eq!(app.line(), "hi!");
     origin.behave();
-    wait_for_the_rest(&sandbox);
+    sandbox.wait_until_offline();
     // A second launch leaves all of the code in the cache's memory, which then answers any request with that.
     assert_eq!(sandbox.open(&link, &[]).run().text(), "hi!");
     app.say("go");

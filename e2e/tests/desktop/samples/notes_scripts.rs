@@ -74,6 +74,7 @@ fn letters_are_joined_and_ordered_by_their_scripts_rules() {
 #[test]
 fn a_font_that_can_not_be_fetched_does_not_stop_the_app() {
     let desk = notes_with(&["plain"]);
+    desk.wait_until_offline();
     desk.origin.as_ref().unwrap().go_down();
     let _owner = desk.set_clipboard("你");
     desk.keys("ctrl+Home ctrl+v");
