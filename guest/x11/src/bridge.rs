@@ -16,7 +16,7 @@ use alloc::boxed::Box;
 use alloc::string::String;
 use pico_services::display::{Event, Rect, Size, key};
 use pico_services::tab::Cursor;
-use x11rb_protocol::protocol::xproto::Window;
+use x11rb_protocol::protocol::xproto::{self, Window};
 use x11rb_protocol::protocol::{damage, xfixes};
 
 /// The height of a line of text, in logical pixels.
@@ -205,10 +205,23 @@ impl Bridge {
             if let Stage::AwaitingPaint(_, first_frame) = &mut self.stage {
                 first_frame.note_answer();
             }
+        } else if event.code() == xproto::MAP_REQUEST_EVENT && matches!(self.stage, Stage::AwaitingWindow) {
+            self.map_first_window(tab, event);
         } else if !self.dropping.handle(x, event) {
             self.windows.handle(x, tab, event);
             self.clipboard.handle(x, tab, event);
         }
+    }
+
+    /// Forgets the damage of the window's background, so that any more is the app's own drawing. The server attends to no
+    /// other client meanwhile, or else a quick app's drawing would be forgotten too.
+    fn map_first_window(&mut self, tab: &mut dyn Tab, request: &RawEvent) {
+        let x = &mut self.x;
+        x.send(xproto::GrabServerRequest);
+        self.windows.handle(x, tab, request);
+        self.painter.take_damage(x);
+        x.send(xproto::UngrabServerRequest);
+        x.catch_up();
     }
 
     fn resize(&mut self, tab: &mut dyn Tab) -> Result<(), Error> {
@@ -280,8 +293,6 @@ impl Bridge {
                     }
                 }
                 (_, Some(client)) => {
-                    // The damage so far is only the window's background.
-                    self.painter.take_damage(x);
                     self.stage =
                         Stage::AwaitingPaint(client.window, FirstFrame::new(now, client.answers_pings()));
                 }

@@ -18,12 +18,15 @@ const PATIENCE: Duration = Duration::from_secs(60);
 struct Xvfb {
     socket: UnixStream,
     framebuffer: File,
+    lag: Duration,
 }
 
 impl Server for Xvfb {
     fn send(&mut self, bytes: &[u8]) -> Result<(), Error> {
         self.socket.set_nonblocking(false).unwrap();
-        self.socket.write_all(bytes).map_err(|_| Error::Disconnected)
+        self.socket.write_all(bytes).map_err(|_| Error::Disconnected)?;
+        std::thread::sleep(self.lag);
+        Ok(())
     }
 
     fn receive(&mut self, buffer: &mut [u8], may_wait: bool) -> Result<usize, Error> {
@@ -125,6 +128,11 @@ pub struct Rig {
 
 impl Rig {
     pub fn new() -> Self {
+        Self::lagging(Duration::ZERO)
+    }
+
+    /// The bridge stands still for this long after each thing that it sends, while the server and the program go on.
+    pub fn lagging(lag: Duration) -> Self {
         let name = std::thread::current().name().unwrap().replace("::", "-");
         let folder = PathBuf::from(env!("CARGO_TARGET_TMPDIR")).join(name);
         let _ = fs::remove_dir_all(&folder);
@@ -147,6 +155,7 @@ impl Rig {
         let xvfb = Xvfb {
             socket: UnixStream::connect(format!("/tmp/.X11-unix/X{number}")).unwrap(),
             framebuffer: File::open(folder.join("Xvfb_screen0")).unwrap(),
+            lag,
         };
         let mut tab = RecordingTab { size: SIZE, ..RecordingTab::default() };
         let bridge = Bridge::start(Box::new(xvfb), &mut tab).unwrap();
@@ -168,7 +177,6 @@ impl Rig {
         rig
     }
 
-    /// Returns just after the first frame.
     pub fn start(&mut self, words: &[&str]) {
         self.children.push(self.command(words).stderr(Stdio::null()).spawn().unwrap());
     }

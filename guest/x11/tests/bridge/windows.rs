@@ -2,6 +2,8 @@
 
 use crate::rig::{Rig, SIZE};
 use pico_services::display::{Event, Rect, Size};
+use std::collections::BTreeSet;
+use std::time::Duration;
 
 const WHITE: u32 = 0xff_ffff;
 const FRAME: u32 = 0x3c_4048;
@@ -24,6 +26,20 @@ fn the_first_frame_is_the_main_window_painted() {
     assert_eq!((rig.tab.frames, &*rig.tab.title), (1, "note"));
     assert!(menu_height(&rig).is_some_and(|height| height > 10));
     assert_eq!(rig.window("^note$"), Some(SIZE.bounds()));
+}
+
+#[test]
+fn a_window_that_is_painted_before_the_bridge_looks_is_not_taken_for_blank() {
+    const ROUNDS_FOR_A_BLANK_WINDOW: usize = 80;
+    let mut rig = Rig::lagging(Duration::from_millis(50));
+    rig.start(&["xterm", "-e", "cat"]);
+    let mut ends_of_rounds = BTreeSet::new();
+    rig.until("the first frame", |rig| {
+        ends_of_rounds.extend(rig.turn());
+        rig.tab.frames > 0
+    });
+    // Only every other turn is counted.
+    assert!(2 * ends_of_rounds.len() < ROUNDS_FOR_A_BLANK_WINDOW / 2, "{}", ends_of_rounds.len());
 }
 
 #[test]
