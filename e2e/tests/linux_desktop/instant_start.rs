@@ -59,6 +59,19 @@ fn launches_share_the_salt_of_a_hash_table_but_no_random_identifier() {
 }
 
 #[test]
+fn an_app_that_was_closed_during_its_snapshot_opens_again() {
+    let desk = launch::desk_with("desktop");
+    // The large file makes the snapshot slow.
+    desk.write("files/start", "seq 8000000 >/tmp/large; exec xterm -T ready -e cat");
+    import(&desk);
+    desk.show("app");
+    desk.picodesk(["close", LINK]).run().succeeded();
+    desk.reader.find("Open it again");
+    desk.show("app");
+    desk.expect_title("ready");
+}
+
+#[test]
 fn each_resume_gets_random_bytes_of_its_own() {
     let desk = desk_with_program("generators");
     let launches = [(); 3].map(|()| {

@@ -28,9 +28,10 @@ pub unsafe fn move_lines(address: Address) {
     (post.address, post.shell_has_gone) = (address, false);
     // Replies may yet come to the few requests that this container made before.
     post.last_id = post.last_id.wrapping_add(1 << 16);
+    // A service that went while the snapshot was being taken, as the shell may, is there again in this container.
     post.slots
         .iter_mut()
-        .filter(|slot| slot.state == State::Waiting)
+        .filter(|slot| matches!(slot.state, State::Waiting | State::Lost))
         .for_each(|slot| slot.state = State::Stale);
 }
 

@@ -20,6 +20,8 @@ use std::time::{Duration, Instant};
 
 /// How long an app with stored data has to save it, once it is closed.
 const GRACE: Duration = Duration::from_millis(2500);
+/// From here up, a status is a runtime's refusal, a trap or a signal.
+const LEAST_ABNORMAL_STATUS: u8 = 125;
 /// An app that has run this long without opening a port is found all the same.
 const TIME_TO_LISTEN: Duration = Duration::from_secs(3);
 
@@ -372,7 +374,13 @@ impl Lifecycle {
         }
         let outcome = self.stale_outcome.filter(|_| is_refusal).unwrap_or(outcome);
         let last = if stop == Stop::Suspended { State::Suspended } else { State::Ended };
-        self.enter(last, Action::Tell(Update::Ended(outcome)))
+        let mut actions = self.enter(last, Action::Tell(Update::Ended(outcome)));
+        // Or else each later launch would end in the same way.
+        let has_crashed = matches!(stop, Stop::Exit(Exit::Status(LEAST_ABNORMAL_STATUS..)));
+        if container.beginning == Beginning::ShortCut && has_crashed && !container.has_settled {
+            actions.insert(0, Action::DiscardSnapshot);
+        }
+        actions
     }
 }
 

@@ -149,6 +149,22 @@ fn a_failed_short_cut_is_dropped_with_no_notice() {
 }
 
 #[test]
+fn a_short_cut_is_dropped_if_the_app_crashes_before_it_has_shown_anything() {
+    let is_dropped = |exit, has_settled| {
+        let mut life = Life::starting(Beginning::ShortCut);
+        life.on(Event::Started);
+        if has_settled {
+            life.on(Event::Seen(Sign::Settled));
+        }
+        life.exits(exit, Complaint::None).contains(&Action::DiscardSnapshot)
+    };
+    assert!(is_dropped(REFUSED, false));
+    assert!(is_dropped(TRAPPED, false));
+    assert!(!is_dropped(TRAPPED, true));
+    assert!(!is_dropped(Exit::Status(1), false));
+}
+
+#[test]
 fn a_refused_resume_keeps_its_snapshot() {
     let outcome = Outcome { container: 0, stop: Stop::Exit(REFUSED), keeps_snapshot: true };
     let actions = Life::starting(Beginning::Resumed).exits(REFUSED, Complaint::Refused);
