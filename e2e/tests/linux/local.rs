@@ -30,6 +30,23 @@ fn arguments_variables_streams_and_the_status_pass_through() {
 }
 
 #[test]
+fn each_thread_has_a_niceness_of_its_own_which_its_children_inherit() {
+    let script = "import os, threading
+def work():
+    os.nice(5)
+    child = threading.Thread(target=lambda: print(os.nice(0)))
+    child.start()
+    child.join()
+worker = threading.Thread(target=work)
+worker.start()
+worker.join()
+print(os.nice(0))";
+    let sandbox = Sandbox::default();
+    let ran = sandbox.picodesk(["run", "/usr/bin/python3", "--", "-S", "-c", script]).run();
+    assert_eq!(ran.text(), "5\n0");
+}
+
+#[test]
 fn relative_paths_mean_what_they_do_in_the_users_shell() {
     let sandbox = Sandbox::default();
     sandbox.write("project/src/note", "inside\n");

@@ -48,6 +48,7 @@ pub fn clone(flags: u64, stack: u64, parent_tid: u64, child_tid: u64, tls: u64) 
     let child = Rc::new(Thread::new(tid, process.clone(), context));
     child.name.replace(parent.name.borrow().clone());
     child.mask.set(parent.mask.get());
+    child.scheduling.set(parent.scheduling.get());
     if !has(CLONE_VM) || has(CLONE_VFORK) {
         child.alternate_stack.set(parent.alternate_stack.get());
     }

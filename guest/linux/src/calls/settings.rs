@@ -5,7 +5,7 @@ use crate::errno::*;
 use crate::memory::user;
 use crate::proc::MEMORY_SIZE;
 use crate::process::limits::Limit;
-use crate::process::{self, Pid, Process, signal, table};
+use crate::process::{self, Pid, Scheduling, Thread, signal, table};
 use crate::{clock, random, repeatable, startup};
 use alloc::rc::Rc;
 use linux_raw_sys::general::*;
@@ -96,25 +96,25 @@ pub fn personality(wanted: u32) -> Result {
     require(wanted == 0 || wanted == u32::MAX, EINVAL)
 }
 
-fn priority_target(which: u32, who: Pid) -> Result<Rc<Process>> {
+fn priority_target(which: u32, who: Pid) -> Result<Rc<Thread>> {
     require(which <= PRIO_USER, EINVAL)?;
-    table::process_of(if which == PRIO_USER { 0 } else { who })
+    if which == PRIO_USER || who == 0 { Ok(process::current()) } else { table::thread(who) }
 }
 
 pub fn getpriority(which: u32, who: Pid) -> Result<i32> {
-    Ok(20 - priority_target(which, who)?.settings.get().niceness)
+    Ok(20 - priority_target(which, who)?.scheduling.get().niceness)
 }
 
 pub fn setpriority(which: u32, who: Pid, niceness: i32) -> Result {
-    let process = priority_target(which, who)?;
-    require(niceness >= process.settings.get().niceness, EACCES)?;
-    process.settings.update(|settings| process::Settings { niceness: niceness.min(19), ..settings });
+    let thread = priority_target(which, who)?;
+    require(niceness >= thread.scheduling.get().niceness, EACCES)?;
+    thread.scheduling.update(|scheduling| Scheduling { niceness: niceness.min(19), ..scheduling });
     Ok(())
 }
 
-fn scheduled(pid: Pid) -> Result<Rc<Process>> {
-    require(pid >= 0, EINVAL)?;
-    table::process_of(pid)
+fn scheduled(tid: Pid) -> Result<Rc<Thread>> {
+    require(tid >= 0, EINVAL)?;
+    priority_target(PRIO_PROCESS, tid)
 }
 
 pub fn sched_getaffinity(pid: Pid, size: u32, out: u64) -> Result<usize> {
@@ -133,17 +133,17 @@ pub fn sched_getscheduler(pid: Pid) -> Result<u32> {
     if pid == process::INIT {
         return Ok(SCHED_NORMAL);
     }
-    Ok(scheduled(pid)?.settings.get().policy)
+    Ok(scheduled(pid)?.scheduling.get().policy)
 }
 
 pub fn sched_setscheduler(pid: Pid, policy: u32, parameters: u64) -> Result {
-    let process = scheduled(pid)?;
+    let thread = scheduled(pid)?;
     match policy & !SCHED_RESET_ON_FORK {
         SCHED_NORMAL | SCHED_BATCH | SCHED_IDLE => sched_setparam(pid, parameters)?,
         SCHED_FIFO | SCHED_RR => return Err(EPERM),
         _ => return Err(EINVAL),
     }
-    process.settings.update(|settings| process::Settings { policy, ..settings });
+    thread.scheduling.update(|scheduling| Scheduling { policy, ..scheduling });
     Ok(())
 }
 
@@ -159,25 +159,21 @@ pub fn sched_setparam(pid: Pid, parameters: u64) -> Result {
 }
 
 pub fn sched_setattr(pid: Pid, address: u64) -> Result {
-    let process = scheduled(pid)?;
+    let thread = scheduled(pid)?;
     let SchedulingAttributes { policy, niceness, .. } = user::read(address)?;
     require(!matches!(policy, SCHED_FIFO | SCHED_RR | SCHED_DEADLINE), EPERM)?;
     require(matches!(policy, SCHED_NORMAL | SCHED_BATCH | SCHED_IDLE), EINVAL)?;
-    require(niceness >= process.settings.get().niceness, EPERM)?;
-    process.settings.update(|settings| process::Settings { policy, niceness: niceness.min(19), ..settings });
+    require(niceness >= thread.scheduling.get().niceness, EPERM)?;
+    thread.scheduling.set(Scheduling { policy, niceness: niceness.min(19) });
     Ok(())
 }
 
 pub fn sched_getattr(pid: Pid, out: u64, size: u32) -> Result {
-    let settings = scheduled(pid)?.settings.get();
+    let Scheduling { policy, niceness } = scheduled(pid)?.scheduling.get();
     let own_size = size_of::<SchedulingAttributes>() as u32;
     require(size >= own_size, EINVAL)?;
-    let attributes = SchedulingAttributes {
-        size: own_size,
-        policy: settings.policy,
-        niceness: settings.niceness,
-        ..SchedulingAttributes::new_zeroed()
-    };
+    let attributes =
+        SchedulingAttributes { size: own_size, policy, niceness, ..SchedulingAttributes::new_zeroed() };
     user::write(out, &attributes)
 }
 

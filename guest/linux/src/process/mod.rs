@@ -110,11 +110,16 @@ pub struct Folders {
     pub umask: Cell<u32>,
 }
 
+/// As on Linux, each thread has its own. It changes nothing, since threads take equal turns.
+#[derive(Clone, Copy, Default)]
+pub struct Scheduling {
+    pub niceness: i32,
+    pub policy: u32,
+}
+
 /// What a process may set, and which changes nothing on one CPU with one user.
 #[derive(Clone, Copy, Default)]
 pub struct Settings {
-    pub niceness: i32,
-    pub policy: u32,
     pub is_not_dumpable: bool,
     pub has_no_new_privileges: bool,
     pub is_subreaper: bool,
@@ -163,6 +168,7 @@ pub struct Thread {
     pub restart_deadline: Cell<Option<u64>>,
     pub is_killed: Cell<bool>,
     pub ticks: Cell<u64>,
+    pub scheduling: Cell<Scheduling>,
 }
 
 impl Session {
@@ -267,6 +273,7 @@ impl Thread {
             restart_deadline: Cell::new(None),
             is_killed: Cell::new(false),
             ticks: Cell::new(0),
+            scheduling: Cell::default(),
         }
     }
 }
