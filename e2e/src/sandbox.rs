@@ -145,7 +145,9 @@ impl Sandbox {
     pub fn wait_until_offline(&self) {
         eventually("the whole of each app", || {
             let apps = self.picodesk(["apps", "list", "--json"]).run().json();
-            apps.as_array()?.iter().all(|app| app["offline"] == true).then_some(())
+            // An app becomes known only a moment after it has started.
+            let apps = apps.as_array().filter(|apps| !apps.is_empty())?;
+            apps.iter().all(|app| app["offline"] == true).then_some(())
         });
     }
 

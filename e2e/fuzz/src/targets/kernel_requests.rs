@@ -26,6 +26,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
         message(Operation::Seal, 0, 1, &[]),
         message(Operation::Send, 0, 1, header.as_bytes()),
         message(Operation::Release, 0, 1, &[]),
+        message(Operation::LetGo, 0, 0, &[]),
+        message(Operation::Alarm, 1, 0, &[]),
         message(Operation::Send, 0, 0, header.as_bytes()),
     ];
     vec![messages.concat(), message(Operation::Create, 1, 0, &[])]
@@ -49,7 +51,10 @@ pub fn run(mut input: &[u8]) -> bool {
         // The channel's own `send` would leave out a message that is empty.
         rustix::net::send(control, &message, rustix::net::SendFlags::NOSIGNAL).unwrap();
         let operation = Request::try_read_from_prefix(&message).ok().map(|(request, _)| request.operation);
-        if matches!(operation, Some(Operation::Release | Operation::Kill)) {
+        if matches!(
+            operation,
+            Some(Operation::Release | Operation::LetGo | Operation::Alarm | Operation::Kill)
+        ) {
             continue;
         }
         let mut reply = Reply { result: Reply::ROOM, ..Reply::default() };
