@@ -1,11 +1,8 @@
 //! A small editor on GTK 3.
 
 use crate::desk::Desk;
-use crate::launch::{self, expect_file, window_shortcut};
+use crate::launch::{self, FRAME, expect_file, window_shortcut};
 use pico_e2e::process::eventually;
-
-/// The colour of a dialog's frame.
-const FRAME: u32 = 0x3c_4048;
 
 /// Returns the editor on the file `note`, with a word typed and not saved.
 fn edit() -> Desk {

@@ -1,6 +1,6 @@
 //! GIMP, AbiWord, Inkscape and NetSurf. These tests are long.
 
-use crate::launch::{self, expect_title_with};
+use crate::launch::{self, FRAME, expect_title_with};
 use pico_e2e::process::{Run, eventually};
 use pico_e2e::screen::Picture;
 use std::process::Command;
@@ -19,7 +19,9 @@ fn debians_gimp_exports_what_a_plug_in_has_made_of_a_granted_picture() {
 
     // A slash searches GIMP's commands.
     let run_command = |name: &str| {
+        desk.screen.wait_for("no dialog", |picture| picture.count(FRAME) < 1000);
         desk.keys("slash");
+        desk.screen.wait_for("the search", |picture| picture.count(FRAME) >= 1000);
         desk.still_canvas();
         desk.type_text(name);
         desk.still_canvas();
@@ -33,6 +35,11 @@ fn debians_gimp_exports_what_a_plug_in_has_made_of_a_granted_picture() {
     assert_ne!(desk.read("photo.png"), original);
     let exported = Picture::load(&desk.path("photo.png"));
     assert_eq!((exported.width, exported.height, exported.count(INSIDE)), (120, 80, 120 * 80 / 2));
+
+    desk.write("second.png", original);
+    launch::open(&desk, ["--file", "second.png"]);
+    expect_title_with(&desk, &["second", "300x200"]);
+    desk.still_canvas().keep("linux-gimp-second");
 }
 
 /// The least that makes a Word document.

@@ -7,6 +7,9 @@ use pico_e2e::screen::Xvfb;
 use pico_e2e::{built, debian};
 use std::fs::{self, File};
 
+/// The colour of a dialog's frame.
+pub const FRAME: u32 = 0x3c_4048;
+
 /// Returns a desktop with an empty window, whose site has the set as `app`.
 pub fn desk_with(set: &str) -> Desk {
     new_desk(set, false)

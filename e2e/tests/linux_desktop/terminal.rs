@@ -25,6 +25,27 @@ fn an_app_gets_the_windows_shortcuts() {
 }
 
 #[test]
+fn a_second_tab_has_settings_of_its_own_and_can_save_nothing_else_in_its_home() {
+    let desk = launch::desk_with("desktop");
+    run(&desk, "mkdir -p ~/.config; printf first >~/.config/setting; printf ready >state");
+    expect_file(&desk, "shared/state", "ready");
+
+    let script = "printf second >~/.config/setting; printf cached >~/.cache/entry
+        printf lost >~/document || printf refused >~/.cache/outcome
+        test -d ~ && (cat ~/.config/setting ~/.cache/entry ~/.cache/outcome; echo; ls ~) >state";
+    desk.write("other/script", script);
+    launch::open(&desk, ["--dir", "other"]);
+    desk.reader.find("Another tab has its data: settings won't last");
+    desk.type_text("cd ~/other; . ./script\n");
+    expect_file(&desk, "other/state", "secondcachedrefused\nother\n");
+
+    desk.keys("ctrl+Tab");
+    desk.reader.find("Has your files: shared");
+    desk.type_text("cat ~/.config/setting >state\n");
+    expect_file(&desk, "shared/state", "first");
+}
+
+#[test]
 fn a_link_that_an_app_opens_goes_to_the_users_browser() {
     let desk = launch::desk_with("desktop");
     let browser = desk.write("bin/xdg-open", "#!/bin/sh\nprintf %s \"$1\" >opened\n");

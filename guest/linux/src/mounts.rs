@@ -13,8 +13,10 @@ use pico_os::setup;
 use pico_services::session::Setup;
 
 pub const USER_NAME: &str = "user";
+/// The folders of the home where desktop apps keep what they can make again. Many won't start without them.
+const SETTINGS_FOLDERS: [&str; 2] = [".cache", ".config"];
 
-pub fn build(listing: Listing<'static>, client: &Client) -> Result {
+pub fn build(listing: Listing<'static>, client: &Client, is_graphical: bool) -> Result {
     let folders = SharedFolders::new(client.clone());
     let shares = grants::list(&folders);
     let root = match grants::shared_root(&folders, &shares)? {
@@ -31,7 +33,12 @@ pub fn build(listing: Listing<'static>, client: &Client) -> Result {
     for path in ["/tmp", "/run", "/var/tmp"] {
         fs::mount_at(path.as_bytes(), fs::memory_mount(0o1777)?)?;
     }
-    fs::mount_at(HOME.as_bytes(), home()?)?;
+    let home = home()?;
+    if is_graphical && is_in_use_elsewhere(&home) {
+        mount_spare_home()?;
+    } else {
+        fs::mount_at(HOME.as_bytes(), home)?;
+    }
     add_system_files()?;
     grants::mount(folders, shares)
 }
@@ -44,6 +51,21 @@ fn home() -> Result<Rc<Node>> {
     } else {
         Ok(fs::stored_home(VolumeBackend::of_data()))
     }
+}
+
+/// Whether another instance of the app has the home. If none has, this one takes it.
+fn is_in_use_elsewhere(home: &Node) -> bool {
+    matches!(home.mount.backend.attributes(home), Err(EBUSY))
+}
+
+/// Gives a second tab a home whose settings are in memory. The rest is read-only, so that no document is saved there
+/// and lost.
+fn mount_spare_home() -> Result {
+    let home = fs::pinned_folder(HOME.as_bytes())?;
+    for name in SETTINGS_FOLDERS {
+        home.set_child(name.as_bytes(), Some(fs::memory_mount(0o700)?));
+    }
+    Ok(())
 }
 
 /// Adds the files that describe the machine and its one user.

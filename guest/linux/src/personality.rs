@@ -115,7 +115,7 @@ fn run(files: Listing<'static>, lines: Lines) -> Result<u8> {
 
     let mut process = Process::new(lines, Listing::default(), is_graphical);
     memory::init()?;
-    mounts::build(files, &process.services)?;
+    mounts::build(files, &process.services, is_graphical)?;
     net::resolver::init(process.services.clone());
     process.announce_start();
     let (stdio, services, display) = process.into_parts();

@@ -97,7 +97,7 @@ impl Observer for Tab {
                     cause.map(|_| "Waiting for the network, to fetch more of this app".into());
             }
             Notice::DataBusy => {
-                state.view.notice = Some("Another instance of this app is using its data".into())
+                state.view.notice = Some("Another tab has its data: settings won't last".into())
             }
             Notice::Finished(status) => {
                 state.view.notice = Some(format!("Finished, with status {status}"));
