@@ -47,6 +47,25 @@ print(os.nice(0))";
 }
 
 #[test]
+fn a_process_has_its_niceness_until_it_is_waited_for() {
+    let script = "import os
+child = os.fork()
+if child == 0:
+    os.nice(3)
+    os._exit(0)
+os.waitid(os.P_PID, child, os.WEXITED | os.WNOWAIT)
+print(os.getpriority(os.PRIO_PROCESS, child), os.sched_getscheduler(child))
+os.waitpid(child, 0)
+try:
+    os.getpriority(os.PRIO_PROCESS, child)
+except ProcessLookupError:
+    print('gone')";
+    let sandbox = Sandbox::default();
+    let ran = sandbox.picodesk(["run", "/usr/bin/python3", "--", "-S", "-c", script]).run();
+    assert_eq!(ran.text(), "3 0\ngone");
+}
+
+#[test]
 fn relative_paths_mean_what_they_do_in_the_users_shell() {
     let sandbox = Sandbox::default();
     sandbox.write("project/src/note", "inside\n");

@@ -5,9 +5,10 @@ use crate::errno::*;
 use crate::memory::user;
 use crate::proc::MEMORY_SIZE;
 use crate::process::limits::Limit;
-use crate::process::{self, Pid, Scheduling, Thread, signal, table};
+use crate::process::{self, Pid, Scheduling, signal, table};
 use crate::{clock, random, repeatable, startup};
 use alloc::rc::Rc;
+use core::cell::Cell;
 use linux_raw_sys::general::*;
 use linux_raw_sys::prctl::*;
 use pico_os::time::{MILLISECOND, SECOND};
@@ -96,23 +97,29 @@ pub fn personality(wanted: u32) -> Result {
     require(wanted == 0 || wanted == u32::MAX, EINVAL)
 }
 
-fn priority_target(which: u32, who: Pid) -> Result<Rc<Thread>> {
+fn priority_target(which: u32, who: Pid) -> Result<Rc<Cell<Scheduling>>> {
     require(which <= PRIO_USER, EINVAL)?;
-    if which == PRIO_USER || who == 0 { Ok(process::current()) } else { table::thread(who) }
+    if which == PRIO_USER || who == 0 {
+        return Ok(process::current().scheduling.clone());
+    }
+    match table::thread(who) {
+        Ok(thread) => Ok(thread.scheduling.clone()),
+        Err(_) => Ok(table::process(who)?.last_scheduling.clone()),
+    }
 }
 
 pub fn getpriority(which: u32, who: Pid) -> Result<i32> {
-    Ok(20 - priority_target(which, who)?.scheduling.get().niceness)
+    Ok(20 - priority_target(which, who)?.get().niceness)
 }
 
 pub fn setpriority(which: u32, who: Pid, niceness: i32) -> Result {
-    let thread = priority_target(which, who)?;
-    require(niceness >= thread.scheduling.get().niceness, EACCES)?;
-    thread.scheduling.update(|scheduling| Scheduling { niceness: niceness.min(19), ..scheduling });
+    let target = priority_target(which, who)?;
+    require(niceness >= target.get().niceness, EACCES)?;
+    target.update(|scheduling| Scheduling { niceness: niceness.min(19), ..scheduling });
     Ok(())
 }
 
-fn scheduled(tid: Pid) -> Result<Rc<Thread>> {
+fn scheduled(tid: Pid) -> Result<Rc<Cell<Scheduling>>> {
     require(tid >= 0, EINVAL)?;
     priority_target(PRIO_PROCESS, tid)
 }
@@ -133,17 +140,17 @@ pub fn sched_getscheduler(pid: Pid) -> Result<u32> {
     if pid == process::INIT {
         return Ok(SCHED_NORMAL);
     }
-    Ok(scheduled(pid)?.scheduling.get().policy)
+    Ok(scheduled(pid)?.get().policy)
 }
 
 pub fn sched_setscheduler(pid: Pid, policy: u32, parameters: u64) -> Result {
-    let thread = scheduled(pid)?;
+    let target = scheduled(pid)?;
     match policy & !SCHED_RESET_ON_FORK {
         SCHED_NORMAL | SCHED_BATCH | SCHED_IDLE => sched_setparam(pid, parameters)?,
         SCHED_FIFO | SCHED_RR => return Err(EPERM),
         _ => return Err(EINVAL),
     }
-    thread.scheduling.update(|scheduling| Scheduling { policy, ..scheduling });
+    target.update(|scheduling| Scheduling { policy, ..scheduling });
     Ok(())
 }
 
@@ -159,17 +166,17 @@ pub fn sched_setparam(pid: Pid, parameters: u64) -> Result {
 }
 
 pub fn sched_setattr(pid: Pid, address: u64) -> Result {
-    let thread = scheduled(pid)?;
+    let target = scheduled(pid)?;
     let SchedulingAttributes { policy, niceness, .. } = user::read(address)?;
     require(!matches!(policy, SCHED_FIFO | SCHED_RR | SCHED_DEADLINE), EPERM)?;
     require(matches!(policy, SCHED_NORMAL | SCHED_BATCH | SCHED_IDLE), EINVAL)?;
-    require(niceness >= thread.scheduling.get().niceness, EPERM)?;
-    thread.scheduling.set(Scheduling { policy, niceness: niceness.min(19) });
+    require(niceness >= target.get().niceness, EPERM)?;
+    target.set(Scheduling { policy, niceness: niceness.min(19) });
     Ok(())
 }
 
 pub fn sched_getattr(pid: Pid, out: u64, size: u32) -> Result {
-    let Scheduling { policy, niceness } = scheduled(pid)?.scheduling.get();
+    let Scheduling { policy, niceness } = scheduled(pid)?.get();
     let own_size = size_of::<SchedulingAttributes>() as u32;
     require(size >= own_size, EINVAL)?;
     let attributes =

@@ -185,7 +185,7 @@ fn stat(process: &Process, thread: Option<&Thread>) -> String {
         foreground = session.foreground.get(),
         time = in_clock_ticks(process.ticks.get()),
         children = in_clock_ticks(process.children_ticks.get()),
-        niceness = thread.map_or(0, |thread| thread.scheduling.get().niceness),
+        niceness = thread.map_or(&process.last_scheduling, |thread| &thread.scheduling).get().niceness,
         threads = process.threads.borrow().len(),
         started = process.started / (SECOND / CLOCK_TICKS_PER_SECOND),
         pages = size / PAGE,

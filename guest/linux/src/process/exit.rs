@@ -11,6 +11,9 @@ pub fn finish(thread: &Thread) {
     let process = &thread.process;
     futex::release(thread);
     table::remove_thread(thread);
+    if thread.tid.get() == process.pid {
+        process.last_scheduling.set(thread.scheduling.get());
+    }
     process.family.changes.notify();
     if process.threads.borrow().is_empty() {
         finish_process(process);

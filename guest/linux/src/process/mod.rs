@@ -55,6 +55,8 @@ pub struct Process {
     pub exit_status: Cell<Option<i32>>,
     pub limits: Cell<Limits>,
     pub settings: Cell<Settings>,
+    /// That of its first thread, once that has ended. Linux answers for it until the process is waited for.
+    pub last_scheduling: Rc<Cell<Scheduling>>,
     pub timers: RefCell<Timers>,
     /// When it began, on the monotonic clock.
     pub started: u64,
@@ -168,7 +170,7 @@ pub struct Thread {
     pub restart_deadline: Cell<Option<u64>>,
     pub is_killed: Cell<bool>,
     pub ticks: Cell<u64>,
-    pub scheduling: Cell<Scheduling>,
+    pub scheduling: Rc<Cell<Scheduling>>,
 }
 
 impl Session {
@@ -197,6 +199,7 @@ impl Process {
             exit_status: Cell::new(None),
             limits: Cell::new(limits::initial()),
             settings: Cell::default(),
+            last_scheduling: Rc::default(),
             timers: RefCell::default(),
             started: crate::clock::monotonic(),
             ticks: Cell::new(0),
@@ -273,7 +276,7 @@ impl Thread {
             restart_deadline: Cell::new(None),
             is_killed: Cell::new(false),
             ticks: Cell::new(0),
-            scheduling: Cell::default(),
+            scheduling: Rc::default(),
         }
     }
 }
