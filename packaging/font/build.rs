@@ -6,6 +6,10 @@ use unifont_bitmap::Unifont;
 
 const CHARACTERS: u32 = 0x2_0000;
 const GLYPH_SIZE: usize = 32;
+/// The font's licence asks that each copy carry its notice.
+const NOTICE: &str = "GNU Unifont 14.0.01. Copyright (C) 1998-2021 Roman Czyborra, Paul Hardy, Qianqian Fang, Andrew Miller, \
+    Johnnie Weaver, David Corbett, Nils Moskopp, Rebecca Bettencourt, et al. \
+    Licensed under the SIL Open Font License, version 1.1: https://openfontlicense.org\n";
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     println!("cargo::rerun-if-changed=build.rs");
@@ -24,5 +28,6 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             part.extend(bytes.iter().flat_map(|&row| [row, 0]));
         }
     }
+    part.extend(NOTICE.as_bytes());
     Ok(fs::write(PathBuf::from(env::var("OUT_DIR")?).join("font.bin"), part)?)
 }
