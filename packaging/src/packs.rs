@@ -18,10 +18,18 @@ use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 
 /// Longer runs compress better; shorter ones make a page fault, and a small change, cheaper to fetch.
-const RUN: Range<usize> = 192 << 10..512 << 10;
+pub const SHORT_RUNS: Range<usize> = 192 << 10..512 << 10;
+/// For a part that is only ever fetched whole, or by a delta.
+pub const LONG_RUNS: Range<usize> = 1024 << 10..1280 << 10;
 const MIN_PACK: usize = 4 << 20;
 /// How many runs are compressed side by side. With one pack, they are all that is held of a part's bytes.
 const RUNS_AT_ONCE: usize = 32;
+
+pub struct Compression {
+    pub level: i32,
+    /// The lengths that a run may have before it is compressed.
+    pub run_lengths: Range<usize>,
+}
 
 /// Keeps an object at the site.
 type Store<'a> = &'a dyn Fn(&[u8]) -> Result<Object>;
@@ -57,11 +65,11 @@ impl KnownRuns {
 /// Packs a part as it is read. Returns its id and its recipe.
 pub fn write(
     contents: Contents<'_>,
-    level: i32,
+    compression: Compression,
     known: &KnownRuns,
     store: Store<'_>,
 ) -> Result<(PartId, Object)> {
-    let mut packer = Packer::new(level, known, store);
+    let mut packer = Packer::new(compression, known, store);
     match contents {
         Contents::Memory(mut bytes) => packer.add_file(&mut bytes)?,
         Contents::Paged(bytes) => {
@@ -97,7 +105,7 @@ pub fn write(
 }
 
 struct Packer<'a> {
-    level: i32,
+    compression: Compression,
     known: &'a KnownRuns,
     store: Store<'a>,
     recipe: Recipe,
@@ -124,9 +132,9 @@ struct RawRun {
 }
 
 impl<'a> Packer<'a> {
-    fn new(level: i32, known: &'a KnownRuns, store: Store<'a>) -> Self {
+    fn new(compression: Compression, known: &'a KnownRuns, store: Store<'a>) -> Self {
         Self {
-            level,
+            compression,
             known,
             store,
             recipe: Recipe::default(),
@@ -175,7 +183,7 @@ impl<'a> Packer<'a> {
         self.recipe.chunks.push(Chunk { hash, length: bytes.len() as u32 });
         check_recipe_size(self.recipe.chunks.len() * size_of::<Hash>())?;
 
-        if self.run.bytes.len() + bytes.len() > RUN.end {
+        if self.run.bytes.len() + bytes.len() > self.compression.run_lengths.end {
             self.end_run()?;
         }
         if self.run.hashes.is_empty() {
@@ -183,7 +191,7 @@ impl<'a> Packer<'a> {
         }
         self.run.bytes.extend_from_slice(bytes);
         self.run.hashes.push(hash);
-        if hash[0].is_multiple_of(8) && self.run.bytes.len() >= RUN.start {
+        if hash[0].is_multiple_of(8) && self.run.bytes.len() >= self.compression.run_lengths.start {
             self.end_run()?;
         }
         Ok(())
@@ -201,7 +209,7 @@ impl<'a> Packer<'a> {
 
     fn compress_runs(&mut self) -> Result<()> {
         let runs = std::mem::take(&mut self.full_runs);
-        let level = self.level;
+        let level = self.compression.level;
         let known = self.known;
         let compress =
             |run: &RawRun| known.frame(run).map_or_else(|| zstd::bulk::compress(&run.bytes, level), Ok);
@@ -307,6 +315,10 @@ mod tests {
     use super::*;
     use std::cell::RefCell;
 
+    fn at_level(level: i32) -> Compression {
+        Compression { level, run_lengths: SHORT_RUNS }
+    }
+
     /// `Recipe::describe` and `FastCDC` work on a whole part in memory, so they are a second opinion.
     #[test]
     fn streaming_gives_the_chunks_of_the_whole() {
@@ -318,7 +330,8 @@ mod tests {
                 last_object.replace(object.to_vec());
                 Ok(Object::of(object))
             };
-            let (id, _) = write(Contents::Memory(&bytes), 1, &KnownRuns::default(), &store).unwrap();
+            let (id, _) =
+                write(Contents::Memory(&bytes), at_level(1), &KnownRuns::default(), &store).unwrap();
             let streamed = Recipe::parse(&last_object.borrow(), &id).unwrap();
 
             let cuts = fastcdc::v2020::FastCDC::new(&bytes, MIN_CHUNK, AVERAGE_CHUNK, MAX_CHUNK);
@@ -337,7 +350,7 @@ mod tests {
             last_object.replace(object.to_vec());
             Ok(Object::of(object))
         };
-        let (id, _) = write(Contents::Paged(&bytes), 1, &KnownRuns::default(), &store).unwrap();
+        let (id, _) = write(Contents::Paged(&bytes), at_level(1), &KnownRuns::default(), &store).unwrap();
         let recipe = Recipe::parse(&last_object.borrow(), &id).unwrap();
         assert_eq!((id, recipe.runs.len()), (PartId::of(&bytes), 4));
     }
@@ -353,12 +366,12 @@ mod tests {
         };
         let contents = Contents::Memory(include_bytes!("packs.rs"));
         let mut known = KnownRuns::default();
-        let (id, first) = write(contents, 1, &known, &store).unwrap();
+        let (id, first) = write(contents, at_level(1), &known, &store).unwrap();
         let recipe = Recipe::parse(&std::fs::read(file_of(&first)).unwrap(), &id).unwrap();
         known.add(&recipe, file_of);
-        assert_eq!(write(contents, 19, &known, &store).unwrap().1, first);
+        assert_eq!(write(contents, at_level(19), &known, &store).unwrap().1, first);
 
         std::fs::write(file_of(&recipe.packs[0]), vec![0; recipe.packs[0].size as usize]).unwrap();
-        assert_ne!(write(contents, 19, &known, &store).unwrap().1, first);
+        assert_ne!(write(contents, at_level(19), &known, &store).unwrap().1, first);
     }
 }

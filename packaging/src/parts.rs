@@ -67,7 +67,9 @@ impl Parts<'_> {
                 Err(error) => log::warn!("can't reuse a part of an earlier release: {error:#}"),
             }
         }
-        let (id, recipe) = packs::write(contents, wanted, &known, &|object| self.drafts.store(object))?;
+        let run_lengths = if role == Role::Runtime { packs::LONG_RUNS } else { packs::SHORT_RUNS };
+        let compression = packs::Compression { level: wanted, run_lengths };
+        let (id, recipe) = packs::write(contents, compression, &known, &|object| self.drafts.store(object))?;
         Ok(Part { role, id, recipe, deltas: Vec::new(), spans: Vec::new() })
     }
 
