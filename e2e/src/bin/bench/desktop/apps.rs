@@ -43,14 +43,15 @@ const ALL: [App; 12] = [
         document: Some(Document::Text("table.csv", "a,b\n1,2\n")),
     },
     App { set: "bench/geany", command: "geany", document: Some(TEXT) },
-    App { set: "bench/xfig", command: "xfig", document: Some(Document::Text("line.fig", FIGURE)) },
+    // Xfig draws its splash inside its window, and takes no input for a second. The probes would fall on that picture.
+    App { set: "bench/xfig", command: "xfig -nosplash", document: Some(Document::Text("line.fig", FIGURE)) },
 ];
 
 #[derive(Clone, Copy)]
 pub struct App {
     /// Its folder in `e2e/debian`.
     pub set: &'static str,
-    /// The installed program.
+    /// The installed program, and its options.
     pub command: &'static str,
     pub document: Option<Document>,
 }

@@ -53,7 +53,9 @@ impl Session {
 
     /// Its home is in the sandbox.
     pub fn installed(&self, app: App) -> Command {
-        let mut command = Command::new(app.command);
+        let mut words = app.command.split(' ');
+        let mut command = Command::new(words.next().unwrap());
+        command.args(words);
         command.env_clear().envs(SESSION).env("PATH", "/usr/bin:/bin").env("DISPLAY", &self.screen.display);
         let home = self.sandbox.write(&format!("homes/{}/.keep", app.name()), "");
         command.env("HOME", home.parent().unwrap());
