@@ -42,8 +42,11 @@ struct Reader {
     /// Why the last job failed, if nobody has heard yet.
     fault: Option<Fault>,
     misses: u32,
-    /// It began before its files were here. It goes on by ranges, since taking them whole now would stop it for seconds.
+    /// It began before its files were here. Checking them whole would stop it for a while, so it goes on by ranges until
+    /// those have cost it about as much.
     began_early: bool,
+    /// The bytes of its files that it has been sent in ranges.
+    sent_in_ranges: u64,
     /// Whether a whole part has been put together for it in the background.
     is_promised: bool,
     /// The last range sent, to notice a reader that goes straight on.
@@ -176,6 +179,12 @@ impl Cache {
         }
         let start = asked.start - asked.start % LEAF;
         let required = release.required_length(&part);
+        if !reader.is_promised
+            && reader.sent_in_ranges >= required / 2
+            && let Some(length) = self.mappable_length(&release, &part)?
+        {
+            self.promise(reader, &release, &part, length);
+        }
         let is_small = part.id.length <= SMALL_PART
             && (required == part.id.length || self.store.lock().is_whole(key)?);
         let is_wanted_whole =
@@ -190,9 +199,8 @@ impl Cache {
                 let mut fault = release.slot(&part).prefetch.lock();
                 fault.take().map_or_else(|| cache.load(&release, &part), Err)
             })));
-        } else if is_due && !std::mem::replace(&mut reader.is_promised, true) {
-            let (release, part) = (release.clone(), part.clone());
-            std::thread::spawn(move || self.load(&release, &part));
+        } else if is_due && !reader.is_promised {
+            self.promise(reader, &release, &part, part.id.length);
         }
         let ahead = if start == reader.last.end {
             (2 * (reader.last.end - reader.last.start)).min(MAX_EXTENT)
@@ -209,12 +217,26 @@ impl Cache {
                 let hashes = plan.prove(part.id.length, &range);
                 self.reply(read.exchange, &Ok(Extent { offset: start, mac: None }), &hashes, buffer);
                 self.port.release(buffer);
-                reader.began_early |= part.role == Role::Files;
+                if part.role == Role::Files {
+                    reader.began_early = true;
+                    reader.sent_in_ranges += range.end - range.start;
+                }
                 (reader.misses, reader.last) = (reader.misses.saturating_add(1), range);
                 return Ok(None);
             }
         }
         Ok(Some(Box::new(move |cache| cache.download(&release, &part, range).map(drop))))
+    }
+
+    /// Puts the first `length` bytes of a part in memory, in the background. The reader gets them at a later request.
+    fn promise(&'static self, reader: &mut Reader, release: &Arc<Release>, part: &Part, length: u64) {
+        reader.is_promised = true;
+        let (release, part) = (release.clone(), part.clone());
+        std::thread::spawn(move || {
+            if let Err(fault) = self.load_first(&release, &part, length) {
+                log::warn!("an app goes on reading its image in ranges: {fault}");
+            }
+        });
     }
 
     fn start_job(&'static self, reader: &mut Reader, id: ReaderId, job: Job) {

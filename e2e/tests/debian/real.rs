@@ -2,7 +2,7 @@
 
 use crate::image::Image;
 use pico_e2e::origin::Origin;
-use pico_e2e::process::Run;
+use pico_e2e::process::{Run, eventually};
 use pico_e2e::sandbox::{HOST, Sandbox};
 use pico_e2e::{debian, forge};
 use pico_image::{Cpu, Role};
@@ -40,6 +40,35 @@ fn programs_can_use_the_caches() {
         );
     }
     assert!(run("LANG=de_DE.UTF-8 ls /é 2>&1 || true").contains("'/é' nicht möglich"));
+}
+
+#[test]
+fn a_busy_first_visit_comes_to_map_its_files_instead_of_asking_for_each_page() {
+    let sandbox = Sandbox::default();
+    let origin = Origin::serve(&sandbox);
+    let link = debian::publish(&sandbox, "bash", &["bash"], &origin.url);
+    let image = Image::read(&sandbox, "bash");
+    let length = image.manifest.required_length(image.manifest.part(Role::Files).unwrap());
+    let mut shell = sandbox.open(&link, &[]).start();
+    assert_eq!(shell.ask("echo ready"), "ready");
+    let has_all_files = || sandbox.containers().into_iter().any(|pid| maps_a_buffer_of(pid, length));
+    assert!(!has_all_files());
+
+    sandbox.wait_until_offline();
+    eventually("the files to be mapped", || {
+        assert_eq!(shell.ask("ls -d /usr | sort | grep usr"), "/usr");
+        has_all_files().then_some(())
+    });
+    assert_eq!(shell.ask("ls -d /etc | sort | grep etc"), "/etc");
+}
+
+fn maps_a_buffer_of(pid: i32, length: u64) -> bool {
+    let maps = fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
+    maps.lines().filter(|line| line.contains("/memfd:")).any(|line| {
+        let (start, end) = line.split(' ').next().unwrap().split_once('-').unwrap();
+        let [start, end] = [start, end].map(|address| u64::from_str_radix(address, 16).unwrap());
+        end - start == length.next_multiple_of(4096)
+    })
 }
 
 /// Packs a set with a cache of its own, which has the packages but nothing that was made from them.
