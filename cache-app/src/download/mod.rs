@@ -109,7 +109,7 @@ impl Cache {
         };
         // Only the recipe tells what the chunks would cost, so it is fetched when it is cheap beside the patch.
         // A toolkit's patch is the best only when no earlier release is here to have left chunks.
-        let may_be_cheaper = part.recipe.size <= delta.patch.size / 16 && !release.is_from_toolkit(&delta);
+        let may_be_cheaper = part.recipe.size <= delta.patch.size / 32 && !release.is_from_toolkit(&delta);
         let by_chunks = may_be_cheaper.then(|| self.fetch_plan(release, part, transfer)).transpose()?;
         let cost = |plan: &Plan| {
             Ok::<u64, Fault>(
