@@ -11,6 +11,7 @@ pub mod targets;
 pub use kernel::NURSERY;
 
 // The names by which the borrowed files know each other.
+use borrowed::key::{self, PublisherKey};
 use borrowed::text_file::read_text;
 
 pub struct Target {

@@ -1,6 +1,7 @@
 //! The list of targets. Each is a file with `seeds` and `run`, as [`Target`] describes them.
 
 mod accessibility_tree;
+mod app_list;
 mod boot_block;
 mod capsule;
 mod control_messages;
@@ -40,6 +41,7 @@ macro_rules! targets {
 // With each, the rounds of its seeded test: enough for a few tenths of a second.
 targets! {
     accessibility_tree: 30_000,
+    app_list: 2_000,
     boot_block: 2_000,
     capsule: 3_000,
     control_messages: 50_000,

@@ -36,6 +36,12 @@ pub fn run(input: &[u8]) -> bool {
         );
     }
     assert!(recipe.run_chunks().last().is_none_or(|(_, chunks)| chunks.end == recipe.chunks.len()));
+    // A delta of files may name any length.
+    for length in [0, 1, part.length, u64::MAX] {
+        assert!(recipe.chunks_not_in(&recipe, length).is_empty());
+        let added = recipe.chunks_not_in(&Recipe::default(), length);
+        assert_eq!(recipe.size_of(&added) == 0, length == 0);
+    }
     assert_eq!(Recipe::parse(&recipe.encode(), part), Ok(recipe));
     true
 }

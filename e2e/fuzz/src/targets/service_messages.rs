@@ -4,7 +4,8 @@ use crate::examples::encoded;
 use pico_services::display::{Rect, Size};
 use pico_services::files::{At, Entry, Errno, Outcome};
 use pico_services::{
-    Reply, cache, clipboard, display, documents, files, links, session, snapshots, storage, tab,
+    Reply, accessibility, cache, clipboard, display, documents, files, links, printing, session, snapshots,
+    storage, tab,
 };
 use serde::{Deserialize, Serialize};
 
@@ -31,6 +32,8 @@ pub fn seeds() -> Vec<Vec<u8>> {
         )),
         encoded(&(14u8, snapshots::Request::Done(Some([5; 32])))),
         encoded(&(15u8, 1u8, [0u8; 3], 1u8, [0u8; 3], [9u8; 4])),
+        encoded(&(16u8, accessibility::Request::Write { offset: 300, last: true })),
+        encoded(&(17u8, printing::Request::Write { offset: 300, last: false })),
     ]
 }
 
@@ -59,6 +62,8 @@ pub fn run(input: &[u8]) -> bool {
         [13, message @ ..] => again::<documents::Request<'_>>(message).is_some(),
         [14, message @ ..] => again::<snapshots::Request>(message).is_some(),
         [15, picture @ ..] => clipboard::Picture::parse(picture).inspect(has_all_its_pixels).is_some(),
+        [16, message @ ..] => again::<accessibility::Request>(message).is_some(),
+        [17, message @ ..] => again::<printing::Request>(message).is_some(),
         _ => false,
     }
 }
