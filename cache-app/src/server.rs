@@ -231,7 +231,8 @@ impl Cache {
     /// Puts the first `length` bytes of a part in memory, in the background. The reader gets them at a later request.
     fn promise(&'static self, reader: &mut Reader, release: &Arc<Release>, part: &Part, length: u64) {
         reader.is_promised = true;
-        let (release, part) = (release.clone(), part.clone());
+        let release = release.clone();
+        let part = part.clone();
         std::thread::spawn(move || {
             if let Err(fault) = self.load_first(&release, &part, length) {
                 log::warn!("an app goes on reading its image in ranges: {fault}");
