@@ -11,14 +11,14 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 use tempfile::TempDir;
 
-/// It notes the packages that it is asked for. The build of Paint waits for the file `status`, and exits with that.
+/// It notes the packages that it is asked for. The build of Notes waits for the file `status`, and exits with that.
 /// The build of Sheets never ends. Neither outlives the test's folder.
 const CARGO: &str = r#"#!/bin/sh
 packages=$(echo "$*" | sed 's/--package/\n/; s/.*\n //; s/--package //g')
 cd "$CARGO_TARGET_DIR/.."
 echo "$packages" >>builds
 case $packages in
-paint*) while [ -e builds ] && [ ! -s status ]; do sleep 0.05; done; exit "$(cat status)" ;;
+notes*) while [ -e builds ] && [ ! -s status ]; do sleep 0.05; done; exit "$(cat status)" ;;
 sheets*) echo $$ >sheets.pid; while [ -e builds ]; do sleep 0.05; done ;;
 esac
 "#;
@@ -69,6 +69,14 @@ impl Machine {
         demo
     }
 
+    fn open_notes_when_ready(&self, demo: &Running) {
+        demo.expect_error("pico://demo.test/notes is ready");
+        let mut open = Command::new(built("release/picodesk"));
+        open.args(["--config", "config.toml", "open", "--wait", "pico://demo.test/notes"]);
+        open.current_dir(self.sandbox.path("demo")).env_clear();
+        open.env("PICODESK_HOME", self.sandbox.path("demo/profile")).run().succeeded();
+    }
+
     fn close_window(&self, mut demo: Running) {
         self.screen.input(&["key", "ctrl+q"]);
         assert_eq!(demo.finish(), Some(0));
@@ -85,17 +93,20 @@ impl Machine {
 #[test]
 fn a_note_typed_in_one_demo_is_there_in_the_next() {
     let machine = Machine::new("notes");
+    machine.sandbox.write("status", "0");
     let demo = machine.start_demo();
-    machine.reader.expect_tabs(&["*Welcome to Notes"]);
+    machine.open_notes_when_ready(&demo);
+    machine.reader.expect_tabs(&["Paint", "*Welcome to Notes"]);
     machine.screen.input(&["key", "ctrl+n"]);
     machine.screen.input(&["type", "Buy milk"]);
-    machine.reader.expect_tabs(&["*Buy milk"]);
+    machine.reader.expect_tabs(&["Paint", "*Buy milk"]);
     machine.close_window(demo);
 
     // With no tab to resume, the note can come only from the app's data.
     fs::remove_file(machine.sandbox.path("demo/profile/tabs.json")).unwrap();
     let demo = machine.start_demo();
-    machine.reader.expect_tabs(&["*Buy milk"]);
+    machine.open_notes_when_ready(&demo);
+    machine.reader.expect_tabs(&["Paint", "*Buy milk"]);
     machine.close_window(demo);
 }
 
@@ -103,22 +114,18 @@ fn a_note_typed_in_one_demo_is_there_in_the_next() {
 fn the_other_apps_are_built_only_while_the_window_is_open() {
     let machine = Machine::new("c-starter");
     let demo = machine.start_demo();
-    machine.expect_builds(&["picodesk", "notes", "paint chat"]);
-    assert!(!machine.sandbox.path("demo/site/paint.boot").exists());
+    machine.expect_builds(&["picodesk", "paint", "notes chat"]);
+    assert!(!machine.sandbox.path("demo/site/notes.boot").exists());
 
     machine.sandbox.write("status", "0");
-    demo.expect_error("pico://demo.test/paint is ready");
-    let mut open = Command::new(built("release/picodesk"));
-    open.args(["--config", "config.toml", "open", "--wait", "pico://demo.test/paint"]);
-    open.current_dir(machine.sandbox.path("demo")).env_clear();
-    open.env("PICODESK_HOME", machine.sandbox.path("demo/profile")).run().succeeded();
+    machine.open_notes_when_ready(&demo);
 
     let endless_build: i32 = eventually("the build of Sheets", || {
         fs::read_to_string(machine.sandbox.path("sheets.pid")).ok()?.trim().parse().ok()
     });
     machine.close_window(demo);
     assert!(!is_alive(endless_build));
-    machine.expect_builds(&["picodesk", "notes", "paint chat", "sheets reader notes"]);
+    machine.expect_builds(&["picodesk", "paint", "notes chat", "sheets reader notes"]);
 }
 
 #[test]
@@ -126,8 +133,8 @@ fn the_window_outlasts_a_later_build_that_fails() {
     let machine = Machine::new("c-starter");
     machine.sandbox.write("status", "1");
     let demo = machine.start_demo();
-    demo.expect_error("the demo goes on without building paint and chat");
-    machine.expect_builds(&["picodesk", "notes", "paint chat", "sheets reader notes"]);
-    machine.reader.expect_tabs(&["*Notes"]);
+    demo.expect_error("the demo goes on without building notes and chat");
+    machine.expect_builds(&["picodesk", "paint", "notes chat", "sheets reader notes"]);
+    machine.reader.expect_tabs(&["*Paint"]);
     machine.close_window(demo);
 }

@@ -9,11 +9,12 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::time::Duration;
 
-const FIRST_APP: &str = "notes";
+/// It needs no toolkit, so it is built in seconds.
+const FIRST_APP: &str = "paint";
 /// In the order of building, with the quickest first. The apps of a group share one build of their libraries.
-/// The first app comes again, with its fonts.
+/// Notes comes twice, the second time with its fonts.
 const LATER_APPS: [&[&str]; 4] =
-    [&["paint", "chat"], &[DEBIAN_APP], &["sheets", "reader", FIRST_APP], &[C_APP]];
+    [&["notes", "chat"], &[DEBIAN_APP], &["sheets", "reader", "notes"], &[C_APP]];
 /// A package of Debian's, which is packed as it is.
 const DEBIAN_APP: &str = "abiword";
 const C_APP: &str = "bricks";
@@ -72,7 +73,9 @@ pub fn run(folder: &Path) -> Result {
     if !demo.folder.join("key").exists() {
         shell::run(demo.picodesk(&["keygen", "key"]).stdout(Stdio::null()).stderr(Stdio::null()))?;
     }
-    let later_apps: Vec<_> = LATER_APPS.concat().into_iter().filter(|&app| app != FIRST_APP).collect();
+    let mut later_apps = LATER_APPS.concat();
+    later_apps.sort_unstable();
+    later_apps.dedup();
     let earlier_releases: Vec<_> =
         later_apps.iter().chain([&FIRST_APP]).filter(|app| demo.is_on_site(app)).collect();
     demo.pack(FIRST_APP)?;
@@ -251,7 +254,7 @@ impl Demo {
         for (path, name) in inputs.iter().filter(|(path, _)| path.exists()) {
             shell::run(Command::new("cp").arg("-r").arg(path).arg(project.join(name)))?;
         }
-        // The first app is packed before its fonts have been fetched.
+        // Notes is first packed before its fonts have been fetched.
         fs::create_dir_all(project.join("files"))?;
         shell::run(self.picodesk(&["pack", "--key", "key", "--host", HOST, "--out", "site"]).arg(project))?;
         Ok(fs::write(stamp, format!("{times:?}"))?)

@@ -32,7 +32,7 @@ const ARROWS: &[(&str, &[&str])] = &[
     ("packaging", &[PROTOCOL, "packaging/font"]),
     // The shell, from the bottom up.
     (HUGE_PAGES, &[]),
-    ("shell/capsules", &[PROTOCOL, JAIL]),
+    ("shell/capsules", &[PROTOCOL, JAIL, HUGE_PAGES]),
     ("shell/files", &[PROTOCOL]),
     ("shell/uplink", &[PROTOCOL, JAIL]),
     ("shell/resolver", &[PROTOCOL, JAIL, "shell/uplink"]),

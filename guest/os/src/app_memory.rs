@@ -16,6 +16,12 @@ pub fn map(length: u64, access: Access) -> Result<u64, Error> {
     Ok(address)
 }
 
+/// Like [`map`] with no access, for a heap that will grow from `offset`. Linux gives a large page only where all of it is
+/// writable, so one starts there: an app's first large allocation, often its frame, then takes few page faults.
+pub fn reserve_heap(length: u64, offset: u64) -> Result<u64, Error> {
+    memory::reserve_around_boundary(length, offset)
+}
+
 /// Replaces a range with zeroes.
 ///
 /// # Safety

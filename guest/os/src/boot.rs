@@ -81,11 +81,12 @@ fn open_lines(address: Address, is_child: bool) -> (Line, Lines) {
         terminal_requests,
         terminal_watch,
         terminal_font,
+        off_screen,
         storage @ ..,
     ] = all;
     report::init(reports);
     net::init(address);
-    display::init(canvas, backlog);
+    display::init(canvas, backlog, off_screen);
     snapshot::init(snapshot_wanted, snapshot_work, snapshot_pages);
     data::init(storage);
     // A child has no shell to ask about a terminal.

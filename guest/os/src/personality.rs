@@ -1,7 +1,7 @@
 //! What the library OS needs of the layer above it, which knows the program's format and its ABI.
 
 use crate::local::Local;
-use pico_abi::{BufferId, Envelope};
+use pico_abi::Envelope;
 use pico_image::listing::Listing;
 use pico_sys::Line;
 
@@ -64,8 +64,11 @@ pub trait Personality {
 pub trait Segments {
     fn put(&mut self, number: u32, bytes: &[u8]) -> Result<(), &'static str>;
 
-    /// Returns a sealed buffer, which the caller must release. Each can be had once.
-    fn get(&mut self, number: u32) -> Option<BufferId>;
+    /// Has a segment unpacked, while the caller gets on with other work. Each can be had once.
+    fn ask_for(&mut self, number: u32);
+
+    /// Waits for the segment that was last asked for. The caller must release the envelope's buffer, which is sealed.
+    fn take(&mut self) -> Option<Envelope>;
 }
 
 /// An exception of the CPU's.

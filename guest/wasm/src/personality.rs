@@ -76,6 +76,7 @@ impl Loaded {
     }
 
     fn instantiate(&self, store: &mut Store<App>) -> Result<Instance> {
+        pico_wasm_base::expect_instance(self.module.module());
         if self.has_threads {
             return threads::instantiate(store, &self.module);
         }

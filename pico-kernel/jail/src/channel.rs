@@ -126,9 +126,22 @@ impl Channel {
     }
 
     pub fn receive_message(&self) -> io::Result<(Vec<u8>, Descriptors)> {
-        let mut message = vec![0; MAX_MESSAGE];
+        // Most messages are short, and clearing room for the longest would cost forty page faults.
+        let mut message = vec![0; self.next_length()?.min(MAX_MESSAGE)];
         let (length, descriptors) = self.receive(&mut [IoSliceMut::new(&mut message)])?;
         message.truncate(length);
         Ok((message, descriptors))
+    }
+
+    /// Waits for a message, and leaves it in the channel.
+    fn next_length(&self) -> io::Result<usize> {
+        let flags = RecvFlags::PEEK | RecvFlags::TRUNC;
+        loop {
+            match net::recvmsg(&self.0, &mut [], &mut RecvAncillaryBuffer::default(), flags) {
+                // As in `receive_with`.
+                Err(Errno::INTR | Errno::CONNRESET) => {}
+                result => return Ok(result?.bytes),
+            }
+        }
     }
 }

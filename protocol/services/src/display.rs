@@ -24,7 +24,13 @@ pub enum Request {
     /// Takes the input that has yet to be asked for, so that a snapshot can hold it. The reply is `()`, at once, with
     /// any events as its tail. An `Events` that waits is answered first, with none.
     Drain,
+    /// Asks for a canvas of this many bytes that is never shown, to draw in. The reply is `()`, with it. Unlike the
+    /// buffers that a container makes, it has huge pages. A container gets [`OFF_SCREEN_QUOTA`] in all.
+    OffScreen(u64),
 }
+
+/// In bytes. It is room for a screen of 7680 by 4320.
+pub const OFF_SCREEN_QUOTA: u64 = 128 << 20;
 
 /// A canvas has rows from the top, without gaps, of little-endian `0x00RRGGBB` pixels.
 #[derive(

@@ -52,7 +52,7 @@ fn carry_out(work: &mut Option<Work>, job: Job, file: Option<File>) -> Result<Ve
             return Ok(boot);
         }
         (Job::Get(number), Some(Work::Reading(chain))) => {
-            let copied = chain.copy(Part::Segment(number), &mut file?);
+            let copied = unpack(&chain, Part::Segment(number), file?);
             *work = Some(Work::Reading(chain));
             copied?;
         }
@@ -84,6 +84,14 @@ fn open(file: File, key: &[u8; 32], max_memory: u64, authenticate: bool) -> Resu
         chain.authenticate()?;
     }
     Ok(chain)
+}
+
+fn unpack(chain: &Chain, part: Part, mut buffer: File) -> Result {
+    let (_, length) = chain.parts().find(|&(found, _)| found == part).ok_or(Error::Damaged)?;
+    if let Err(error) = pico_huge_pages::allocate(&buffer, length) {
+        log::debug!("a segment of a snapshot has no huge pages: {error}");
+    }
+    chain.copy(part, &mut buffer)
 }
 
 impl Packer {

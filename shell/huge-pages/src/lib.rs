@@ -1,4 +1,4 @@
-//! Backs a buffer of code, or a canvas, with huge pages.
+//! Backs a buffer of code, a segment of a snapshot, or a canvas, with huge pages.
 //!
 //! Under KVM, a container's first touch of each page is an exit, and these are touched all over. With huge pages that is
 //! one exit for each 2 MiB. Linux also makes one huge page five times as quickly as 512 small ones.
@@ -18,9 +18,9 @@ pub fn allocate(file: &File, length: u64) -> io::Result<()> {
     if length == 0 {
         return Ok(());
     }
-    // Linux collapses only a range that has a page in it.
+    // Linux collapses only a range that has a page in it, and that ends within the file.
     for offset in (0..length).step_by(HUGE_PAGE) {
-        file.write_all_at(&[0], offset as u64)?;
+        file.write_all_at(&[0], (offset + HUGE_PAGE - 1) as u64)?;
     }
     let room = length + HUGE_PAGE;
     // SAFETY: a fresh mapping, at an address of Linux's choice.

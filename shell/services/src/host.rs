@@ -90,8 +90,13 @@ impl<'a> ServiceHost<'a> {
         if config.folders.as_ref().is_some_and(|folders| !folders.lock().is_empty()) {
             flags |= Setup::SHARED_FOLDERS;
         }
+        let outlet = Outlet::new(port);
+        // In a tab, even an app that only prints has a canvas, for its terminal.
+        if let Some(screen) = config.screen.as_ref().filter(|_| flags & Setup::WINDOW != 0) {
+            screen.prepare_canvas(&outlet);
+        }
         let services = Services {
-            outlet: Outlet::new(port),
+            outlet,
             observer,
             session: Session::new(&config.arguments, &config.environment, flags, observer),
             runtime_log: RuntimeLog::new(config.name),
@@ -115,7 +120,12 @@ impl<'a> ServiceHost<'a> {
 
     /// Waits for one request, and serves it. Returns false once the container has gone.
     pub fn serve_next(&mut self) -> bool {
-        let Some(packet) = self.services.outlet.next_request(&mut self.packet) else { return false };
+        let Some(packet) = self.services.outlet.next_request(&mut self.packet) else {
+            if let Some(screen) = &self.services.screen {
+                screen.forget_container();
+            }
+            return false;
+        };
         if let Some(datagram) = Datagram::parse(packet)
             && let Err(refusal) = self.services.serve(&datagram)
         {

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use winit::raw_window_handle::{HasDisplayHandle, HasWindowHandle, RawDisplayHandle, RawWindowHandle};
 use winit::window::Window;
 use x11rb::connection::Connection;
+use x11rb::cookie::VoidCookie;
 use x11rb::protocol::shm::{ConnectionExt as _, Seg};
 use x11rb::protocol::xproto::{ConnectionExt as _, CreateGCAux, Gcontext, ImageFormat};
 use x11rb::xcb_ffi::XCBConnection;
@@ -66,9 +67,8 @@ impl Direct {
         Ok(())
     }
 
-    /// Shows these areas of the window from the attached canvas, which lies at `place`. It returns once the server
-    /// has read them, so that the app may draw again.
-    pub fn put(&self, areas: &[Rect], place: Rect) -> Result<()> {
+    /// Has the server show these areas of the window from the attached canvas, which lies at `place`.
+    pub fn put(&self, areas: &[Rect], place: Rect) -> Result<Puts<'_>> {
         let segment = self.attached.as_ref().context("no canvas is attached")?.1;
         let put = |area: &Rect| {
             Ok(self.connection.shm_put_image(
@@ -89,6 +89,18 @@ impl Direct {
                 0,
             )?)
         };
-        areas.iter().map(put).collect::<Result<Vec<_>>>()?.into_iter().try_for_each(|sent| Ok(sent.check()?))
+        let requests = areas.iter().map(put).collect::<Result<_>>()?;
+        self.connection.flush()?;
+        Ok(Puts(requests))
+    }
+}
+
+/// Areas that the server is reading from a canvas.
+pub struct Puts<'a>(Vec<VoidCookie<'a, XCBConnection>>);
+
+impl Puts<'_> {
+    /// Returns once the server has read them, so that the app may draw again.
+    pub fn finish(self) -> Result<()> {
+        self.0.into_iter().try_for_each(|request| Ok(request.check()?))
     }
 }

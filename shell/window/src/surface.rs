@@ -1,7 +1,7 @@
 //! One window on the screen, and putting pixels in it: only those that have changed.
 
 use crate::App;
-use crate::direct::Direct;
+use crate::direct::{Direct, Puts};
 use crate::extent::{self, Extent};
 use crate::panes::Pane;
 use crate::stretch::Stretch;
@@ -179,6 +179,8 @@ impl Surface {
             _ => stale.add(self.size.bounds()),
         }
         let Areas { drawn: areas, bare } = divide(&stale, &self.raster, panes, place, self.size);
+        // The display copies the canvas while the controls are drawn.
+        let puts = self.direct.as_ref().filter(|_| !bare.is_empty()).map(|direct| direct.put(&bare, place));
         for &area in &areas {
             // Apps' pixels go first, and only in their own panes.
             for (pane, part) in canvases(panes)
@@ -202,7 +204,7 @@ impl Surface {
             self.unanswered_since.get_or_insert_with(Instant::now);
         }
         buffer.present_with_damage(&areas.iter().map(convert).collect::<Vec<_>>()).map_err(failed)?;
-        if !bare.is_empty() && self.direct.as_ref().is_some_and(|direct| direct.put(&bare, place).is_err()) {
+        if puts.is_some_and(|puts| puts.and_then(Puts::finish).is_err()) {
             self.do_without_direct();
             return self.draw(context, panes);
         }
@@ -214,7 +216,7 @@ impl Surface {
     fn put_if_all_bare(&mut self, panes: &[Pane], place: Rect) -> bool {
         let Some(direct) = &self.direct else { return false };
         let Areas { drawn, bare } = divide(&self.damage, &self.raster, panes, place, self.size);
-        let is_done = drawn.is_empty() && direct.put(&bare, place).is_ok();
+        let is_done = drawn.is_empty() && direct.put(&bare, place).and_then(Puts::finish).is_ok();
         if is_done {
             self.last_damage = std::mem::take(&mut self.damage);
         }

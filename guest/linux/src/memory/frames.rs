@@ -77,7 +77,7 @@ impl Frames {
                 let offsets = range.start.wrapping_add(*shift)..range.end.wrapping_add(*shift);
                 for extent in object.extents(offsets)? {
                     let start = extent.offsets.start.wrapping_sub(*shift);
-                    let source = (Source::Shared, extent.buffer, extent.buffer_offset);
+                    let source = (extent.source, extent.buffer, extent.buffer_offset);
                     let frame = Frame { kind: Kind::Shared, ..private };
                     self.replace(start..start + length(&extent.offsets), frame, source)?;
                 }
@@ -127,20 +127,24 @@ impl Frames {
         self.replace(range, frame, (Source::Zeroes, BufferId::NONE, 0))
     }
 
+    /// Records a frame, all of which the caller is about to map.
+    pub fn note(&mut self, range: Range<u64>, frame: Frame) {
+        self.used.insert(range.clone(), ());
+        self.map.insert(range, frame);
+    }
+
     /// Gives access to zeroes that have never been mapped. Under process isolation, only those get huge pages.
     fn open_fresh(&mut self, range: Range<u64>, frame: Frame) -> Result {
         // SAFETY: the range is set aside for programs, and has never been used.
         unsafe { calls::protect(range.start, length(&range), frame.access) }?;
-        self.used.insert(range.clone(), ());
-        self.map.insert(range, frame);
+        self.note(range, frame);
         Ok(())
     }
 
     fn replace(&mut self, range: Range<u64>, frame: Frame, source: (Source, BufferId, u64)) -> Result {
         // SAFETY: the range is set aside for programs, and the runtime keeps no reference into it.
         unsafe { calls::map(range.start, length(&range), frame.access, source) }?;
-        self.used.insert(range.clone(), ());
-        self.map.insert(range, frame);
+        self.note(range, frame);
         Ok(())
     }
 

@@ -10,7 +10,7 @@ use alloc::rc::{Rc, Weak};
 use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 use core::ops::Range;
-use pico_abi::{BufferId, PAGE};
+use pico_abi::{BufferId, PAGE, Source};
 use pico_os::Local;
 
 /// Those that cache a file.
@@ -45,6 +45,7 @@ impl PartialEq for Loaded {
 /// A part of the memory, and where to map it from.
 pub struct Extent {
     pub offsets: Range<u64>,
+    pub source: Source,
     pub buffer: BufferId,
     pub buffer_offset: u64,
 }
@@ -90,6 +91,7 @@ impl SharedMemory {
             self.loaded.borrow_mut().insert(gap.clone(), Loaded { block: Rc::new(block), start: gap.start });
         }
         let extent = |(part, loaded): (Range<u64>, &Loaded)| Extent {
+            source: loaded.block.source(),
             buffer: loaded.block.buffer(),
             buffer_offset: loaded.block.buffer_offset() + part.start - loaded.start,
             offsets: part,

@@ -8,8 +8,8 @@ use alloc::vec::Vec;
 use core::cell::{Cell, RefCell};
 use core::ops::Range;
 use pico_abi::{Access, BufferId, Source};
-use pico_os::Local;
-use pico_sys::calls;
+use pico_os::{Local, display};
+use pico_sys::{LARGE_PAGE, calls};
 
 const SMALLEST_BUFFER: u64 = 1 << 20;
 
@@ -19,6 +19,8 @@ static KEPT: Local<Option<Rc<Buffer>>> = Local::new(None);
 
 struct Buffer {
     id: Cell<BufferId>,
+    /// Whether it is the container's own, or a canvas from the shell.
+    source: Cell<Source>,
     /// Where the runtime itself has it mapped.
     addresses: Range<u64>,
     /// The offsets that blocks have.
@@ -42,7 +44,9 @@ impl Block {
                 return Ok(block);
             }
         }
-        Ok(Self::take(Buffer::new(size.max(SMALLEST_BUFFER))?, 0..size))
+        let buffer_size =
+            if size < LARGE_PAGE { size.max(SMALLEST_BUFFER) } else { size.next_multiple_of(LARGE_PAGE) };
+        Ok(Self::take(Buffer::new(buffer_size)?, 0..size))
     }
 
     fn take(buffer: Rc<Buffer>, offsets: Range<u64>) -> Self {
@@ -52,6 +56,10 @@ impl Block {
 
     pub fn buffer(&self) -> BufferId {
         self.buffer.id.get()
+    }
+
+    pub fn source(&self) -> Source {
+        self.buffer.source.get()
     }
 
     pub fn buffer_offset(&self) -> u64 {
@@ -74,13 +82,14 @@ impl Drop for Block {
 
 impl Buffer {
     fn new(size: u64) -> Result<Rc<Self>> {
-        let start = pico_os::memory::reserve(size)?;
+        let start = pico_os::memory::reserve_aligned(size)?;
         let buffer = Rc::new(Self {
             id: Cell::new(BufferId::NONE),
+            source: Cell::new(Source::Shared),
             addresses: start..start + size,
             taken: RefCell::default(),
         });
-        buffer.create()?;
+        buffer.create(true)?;
         BUFFERS.with(|buffers| {
             buffers.retain(|buffer| buffer.strong_count() > 0);
             buffers.push(Rc::downgrade(&buffer));
@@ -91,13 +100,18 @@ impl Buffer {
         Ok(buffer)
     }
 
-    fn create(&self) -> Result {
+    /// Large shared memory is nearly always pixels, and is filled. Huge pages then save a fault for each small one.
+    fn create(&self, will_be_written: bool) -> Result {
         let size = length(&self.addresses);
-        self.id.set(calls::share(size)?);
+        let wants_huge_pages = will_be_written && size >= LARGE_PAGE;
+        let (source, id) = match wants_huge_pages.then(|| display::off_screen_canvas(size)).flatten() {
+            Some(canvas) => (Source::Canvas, canvas),
+            None => (Source::Shared, calls::share(size)?),
+        };
+        self.id.set(id);
+        self.source.set(source);
         // SAFETY: the addresses were reserved for this buffer.
-        Ok(unsafe {
-            calls::map(self.addresses.start, size, Access::ReadWrite, (Source::Shared, self.id.get(), 0))
-        }?)
+        Ok(unsafe { calls::map(self.addresses.start, size, Access::ReadWrite, (source, id, 0)) }?)
     }
 }
 
@@ -118,7 +132,7 @@ pub fn views() -> Vec<Range<u64>> {
     buffers().iter().map(|buffer| buffer.addresses.clone()).collect()
 }
 
-/// Makes each buffer again, as zeroes, in a new container.
-pub fn create_again() -> Result {
-    buffers().iter().try_for_each(|buffer| buffer.create())
+/// Makes each buffer again, as zeroes, in a new container. `to_fill` has the addresses that are about to be written.
+pub fn create_again(to_fill: &RangeMap<()>) -> Result {
+    buffers().iter().try_for_each(|buffer| buffer.create(to_fill.touches(buffer.addresses.clone())))
 }

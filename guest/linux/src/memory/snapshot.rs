@@ -2,14 +2,15 @@
 //!
 //! A new container maps private pages straight from those segments, and copies shared ones.
 
-use super::frames::{self, Frames, Kind, length};
+use super::frames::{self, Frames, length};
 use super::{MEMORY, shared_blocks};
 use crate::errno::*;
+use crate::range_map::RangeMap;
 use alloc::vec::Vec;
 use core::ops::Range;
-use pico_abi::{Access, BufferId, PAGE, Source};
+use pico_abi::{Access, Envelope, PAGE, Source};
 use pico_os::{Local, Segments};
-use pico_sys::calls;
+use pico_sys::{LARGE_PAGE, calls};
 
 /// The size of the first segments. Each is a buffer, of which a container holds few, so later ones are larger.
 const SMALLEST_SEGMENT: usize = 2 << 20;
@@ -57,35 +58,60 @@ pub fn store(segments: &mut dyn Segments) -> core::result::Result<(), Failure> {
 
 /// Maps the private frames and the shared memory in a new container. Other frames come back as they are touched.
 pub fn restore(segments: &mut dyn Segments) -> Result {
-    shared_blocks::create_again()?;
-    MEMORY.with(|memory| {
-        let old = core::mem::replace(&mut memory.frames, Frames::new());
-        let mut private = old.map.iter().filter(|(_, frame)| frame.kind == Kind::Private);
-        private.try_for_each(|(range, frame)| memory.frames.replace_with_zeroes(range, *frame))
-    })?;
-    for runs in RUNS.with(core::mem::take).chunk_by(|one, other| one.segment == other.segment) {
-        let segment = segments.get(runs[0].segment).ok_or(EIO)?;
-        let restored = restore_runs(segment, runs);
-        calls::release(segment);
+    let runs = RUNS.with(core::mem::take);
+    let mut by_segment = runs.chunk_by(|one, other| one.segment == other.segment).peekable();
+    // Each segment is unpacked while the work before it is done.
+    if let Some(first) = by_segment.peek() {
+        segments.ask_for(first[0].segment);
+    }
+    map_zeroes_beneath(&runs)?;
+    while let Some(runs) = by_segment.next() {
+        let segment = segments.take().ok_or(EIO)?;
+        if let Some(next) = by_segment.peek() {
+            segments.ask_for(next[0].segment);
+        }
+        let restored = restore_runs(&segment, runs);
+        calls::release(segment.buffer);
         restored?;
     }
     Ok(())
+}
+
+/// Makes the shared memory, and the private frames that the runs won't wholly cover.
+fn map_zeroes_beneath(runs: &[Run]) -> Result {
+    let mut stored = RangeMap::new();
+    for run in runs {
+        stored.insert(run.addresses.clone(), ());
+    }
+    shared_blocks::create_again(&stored)?;
+    MEMORY.with(|memory| {
+        let old = core::mem::replace(&mut memory.frames, Frames::new());
+        for (range, frame) in old.private() {
+            if stored.covers(range.clone()) {
+                memory.frames.note(range, frame);
+            } else {
+                memory.frames.replace_with_zeroes(range, frame)?;
+            }
+        }
+        Ok(())
+    })
 }
 
 pub fn forget() {
     RUNS.with(|runs| *runs = Vec::new());
 }
 
-fn restore_runs(segment: BufferId, runs: &[Run]) -> Result {
+fn restore_runs(segment: &Envelope, runs: &[Run]) -> Result {
     for run in runs {
         let Some(access) = run.access else { continue };
-        let source = (Source::Buffer, segment, run.offset);
-        // SAFETY: the range is within a private frame, which holds only zeroes so far.
+        let source = (Source::Buffer, segment.buffer, run.offset);
+        // SAFETY: the range is within a private frame, which holds nothing but zeroes so far.
         unsafe { calls::map(run.addresses.start, length(&run.addresses), access, source) }?;
     }
-    // The shared runs are the last to be stored.
-    let Some(last) = runs.last().filter(|run| run.access.is_none()) else { return Ok(()) };
-    Ok(pico_os::memory::read_buffer(segment, last.offset + length(&last.addresses), |bytes| {
+    if runs.iter().all(|run| run.access.is_some()) {
+        return Ok(());
+    }
+    Ok(pico_os::memory::read_buffer(segment.buffer, segment.buffer_length, |bytes| {
         for run in runs.iter().filter(|run| run.access.is_none()) {
             // SAFETY: the shared buffer has been mapped there again, and no program is running.
             let target = unsafe { frames::bytes_mut(&run.addresses) };
@@ -126,6 +152,8 @@ impl Packer<'_> {
 
     fn finish_segment(&mut self) -> core::result::Result<(), Failure> {
         if !self.bytes.is_empty() {
+            // Only whole huge pages are given to a segment, and zeroes cost next to nothing to store.
+            self.bytes.resize(self.bytes.len().next_multiple_of(LARGE_PAGE as usize), 0);
             self.segments.put(self.number, &self.bytes)?;
             self.bytes.clear();
             self.number += 1;

@@ -9,12 +9,13 @@ pub(crate) use picture::Picture;
 
 use crate::files::shared_folders;
 use crate::local::Local;
+use crate::time::NEVER;
 use crate::{Errno, Result, event_loop, setup};
 use alloc::collections::VecDeque;
 use backlog::Backlog;
 use canvas::Canvas;
 use frame_copy::FrameCopy;
-use pico_abi::Service;
+use pico_abi::{BufferId, Service};
 use pico_services::display::{Event, PORT, Rect, Request, Size};
 use pico_services::session::Setup;
 use pico_sys::Line;
@@ -23,6 +24,7 @@ use zerocopy::IntoBytes;
 static SCREEN: Screen = Screen {
     canvas: Local::new(None),
     backlog: Local::new(None),
+    off_screen_line: Local::new(None),
     frame_copy: Local::new(FrameCopy::new()),
     own_events: Local::new(VecDeque::new()),
 };
@@ -32,6 +34,7 @@ static SCREEN: Screen = Screen {
 struct Screen {
     canvas: Local<Option<Canvas>>,
     backlog: Local<Option<Backlog>>,
+    off_screen_line: Local<Option<Line>>,
     frame_copy: Local<FrameCopy>,
     /// Events from the runtime itself, which come before any more from the shell.
     own_events: Local<VecDeque<Event>>,
@@ -46,9 +49,21 @@ pub struct Display {
     is_closed: bool,
 }
 
-pub(crate) fn init(canvas: Line, backlog: Line) {
+pub(crate) fn init(canvas: Line, backlog: Line, off_screen: Line) {
     SCREEN.canvas.set(Canvas::new(canvas));
     SCREEN.backlog.set(Backlog::new(backlog));
+    SCREEN.off_screen_line.set(off_screen);
+}
+
+/// Asks the shell for zeroes on huge pages, to be mapped as a canvas. It may be called during a fault.
+pub fn off_screen_canvas(length: u64) -> Option<BufferId> {
+    let ask = |line: &mut Line| {
+        line.request(Service::SHELL, PORT, &Request::OffScreen(length), &[]);
+        let answer = line.answer::<()>(NEVER).ok()?;
+        answer.reply.ok()?;
+        Some(answer.envelope.buffer)
+    };
+    SCREEN.off_screen_line.try_with(ask)?
 }
 
 /// Packs the canvas away when its tab is hidden, and brings it back when that is shown.

@@ -47,12 +47,18 @@ pub fn reserve(length: u64) -> Result<u64, Error> {
 }
 
 /// Like [`reserve`], for a buffer: one that can fill a large page starts at one.
-pub(crate) fn reserve_aligned(length: u64) -> Result<u64, Error> {
+pub fn reserve_aligned(length: u64) -> Result<u64, Error> {
     if length < LARGE_PAGE {
         return reserve(length);
     }
+    reserve_around_boundary(length, 0)
+}
+
+/// Like [`reserve`], for a range in which a large page is to start at `offset`.
+pub(crate) fn reserve_around_boundary(length: u64, offset: u64) -> Result<u64, Error> {
     let start = reserve(length.saturating_add(LARGE_PAGE))?;
-    let aligned = start.next_multiple_of(LARGE_PAGE);
+    let offset = offset % LARGE_PAGE;
+    let aligned = (start + offset).next_multiple_of(LARGE_PAGE) - offset;
     let length = length.next_multiple_of(PAGE);
     for unused in [start..aligned, aligned + length..start + length + LARGE_PAGE] {
         ADDRESS_SPACE.with(|space| space.free.give(unused));
@@ -93,7 +99,7 @@ pub(crate) fn map_stack(length: u64, kind: Kind) -> Result<u64, Error> {
 
 /// Maps the start of a sealed buffer for reading, and returns its address.
 pub fn map_buffer(buffer: BufferId, length: u64) -> Result<u64, Error> {
-    let address = reserve(length)?;
+    let address = reserve_aligned(length)?;
     // SAFETY: the range was free.
     if let Err(error) = unsafe { calls::map(address, length, Access::Read, (Source::Buffer, buffer, 0)) } {
         // SAFETY: the range was reserved above, and nobody has been told of it.

@@ -19,8 +19,14 @@ impl Segments for PersonalitySegments<'_> {
         put(self.0, PERSONALITY_KEYS | u64::from(number), segment)
     }
 
-    fn get(&mut self, number: u32) -> Option<BufferId> {
-        get(self.0, PERSONALITY_KEYS | u64::from(number))?.sealed()
+    fn ask_for(&mut self, number: u32) {
+        self.0.request(Service::SNAPSHOTS, PORT, &Request::Get(PERSONALITY_KEYS | u64::from(number)), &[]);
+    }
+
+    fn take(&mut self) -> Option<Envelope> {
+        let answer = self.0.answer::<()>(NEVER).ok()?;
+        answer.reply.ok()?;
+        answer.envelope.sealed().and(Some(answer.envelope))
     }
 }
 

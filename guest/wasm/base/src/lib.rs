@@ -10,5 +10,5 @@ mod platform;
 mod preopens;
 
 pub use backtrace::describe;
-pub use platform::{engine, raise_trap};
+pub use platform::{engine, expect_instance, raise_trap};
 pub use preopens::{environment, preopen};

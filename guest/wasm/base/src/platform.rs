@@ -5,19 +5,22 @@ use alloc::vec::Vec;
 use core::ptr::null_mut;
 use pico_abi::{Access, Error, PAGE};
 use pico_os::{Fault, Local, app_memory, pager, tasks};
-use wasmtime::{Config, Engine};
+use wasmtime::{Config, Engine, Module};
 use zerocopy::{IntoBytes, TryFromBytes};
 
 /// Wasmtime's handler of faults. It returns only if the fault is not in Wasm code.
 type TrapHandler = extern "C" fn(ip: usize, fp: usize, has_address: bool, address: usize);
 
-static PLATFORM: Local<Platform> = Local::new(Platform { trap_handler: None, thread_locals: Vec::new() });
+static PLATFORM: Local<Platform> =
+    Local::new(Platform { trap_handler: None, thread_locals: Vec::new(), initial_memory: None });
 
 /// What Wasmtime has left with its operating system.
 struct Platform {
     trap_handler: Option<TrapHandler>,
     /// By task.
     thread_locals: Vec<[*mut u8; 2]>,
+    /// The first size of the memory that Wasmtime is about to reserve.
+    initial_memory: Option<u64>,
 }
 
 /// Tells Wasmtime that the code is executable already, as the pager maps it.
@@ -45,6 +48,13 @@ pub fn engine(mut config: Config) -> wasmtime::Result<Engine> {
     Engine::new(&config)
 }
 
+/// Says that this module is the next to be instantiated, so that its memory can be placed well.
+pub fn expect_instance(module: &Module) {
+    const WASM_PAGE: u64 = 64 << 10;
+    let pages = module.resources_required().max_initial_memory_size;
+    PLATFORM.with(|platform| platform.initial_memory = pages.and_then(|pages| pages.checked_mul(WASM_PAGE)));
+}
+
 /// Turns a fault in Wasm code into a trap. For any other, it returns.
 pub fn raise_trap(fault: &Fault) {
     let Some(handler) = PLATFORM.with(|platform| platform.trap_handler) else { return };
@@ -70,7 +80,13 @@ fn status(result: Result<(), Error>) -> i32 {
 #[unsafe(no_mangle)]
 extern "C" fn wasmtime_mmap_new(size: u64, protection: u32, result: &mut u64) -> i32 {
     with_access(protection, |access| {
-        *result = app_memory::map(size, access)?;
+        let initial_memory =
+            PLATFORM.with(|platform| platform.initial_memory.take_if(|_| access == Access::None));
+        *result = match initial_memory {
+            // The guard before a memory is whole large pages.
+            Some(initial) => app_memory::reserve_heap(size, initial)?,
+            None => app_memory::map(size, access)?,
+        };
         Ok(())
     })
 }

@@ -1,16 +1,21 @@
 //! The display service: an app's canvas, its frames, and the input that goes with them.
 
 mod canvas;
+mod new_canvas;
+mod off_screen;
 
 pub use canvas::Canvas;
 
 use crate::input::{self, Gestures, InputQueue, PointerLock};
 use crate::pending::PendingReply;
+use new_canvas::NewCanvas;
+use off_screen::OffScreen;
 use parking_lot::{Condvar, MappedMutexGuard, Mutex, MutexGuard};
 use pico_client::Outlet;
 use pico_services::display::{Event, Rect, Request, Size};
 use pico_services::{Exchange, Refusal};
 use std::sync::Arc;
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 /// The size of a tab in a new window.
@@ -23,6 +28,8 @@ pub struct Screen {
     state: Mutex<State>,
     /// Notified when the app presents a frame, or asks for more input.
     progressed: Condvar,
+    /// It has a lock of its own, since the window must not wait while memory is cleared.
+    off_screen: Mutex<OffScreen>,
 }
 
 #[derive(Default)]
@@ -39,6 +46,8 @@ struct State {
     has_opened: bool,
     /// The canvas that the app draws in.
     canvas: Option<Arc<Canvas>>,
+    /// The thread that makes a container's first canvas, ahead of its request.
+    first_canvas: Option<JoinHandle<Result<NewCanvas, Refusal>>>,
     frames: Frames,
     is_hidden: bool,
     visibility_watch: Option<VisibilityWatch>,
@@ -67,7 +76,11 @@ struct VisibilityWatch {
 
 impl Screen {
     pub fn new(size: Size) -> Self {
-        Self { state: Mutex::new(State { size, ..State::default() }), progressed: Condvar::new() }
+        Self {
+            state: Mutex::new(State { size, ..State::default() }),
+            progressed: Condvar::new(),
+            off_screen: Mutex::default(),
+        }
     }
 
     pub fn size(&self) -> Size {
@@ -141,6 +154,9 @@ impl Screen {
     pub fn set_hidden(&self, is_hidden: bool) {
         let mut state = self.state.lock();
         state.is_hidden = is_hidden;
+        if is_hidden {
+            state.first_canvas = None;
+        }
         state.answer_visibility_watch();
     }
 
@@ -226,8 +242,24 @@ impl Screen {
                 self.progressed.notify_all();
             }
             Request::Drain => self.state.lock().input.drain(reply),
+            Request::OffScreen(length) => self.off_screen.lock().give(outlet, exchange, length)?,
         }
         Ok(())
+    }
+
+    /// Begins to make a canvas while a new container starts, since that takes about as long.
+    pub(crate) fn prepare_canvas(&self, outlet: &Outlet) {
+        let mut state = self.state.lock();
+        let size = state.size;
+        let outlet = outlet.clone();
+        let is_wanted = !state.is_hidden;
+        state.first_canvas = is_wanted.then(|| std::thread::spawn(move || NewCanvas::make(outlet, size)));
+    }
+
+    /// Leaves nothing of a container that has gone for the next to find.
+    pub(crate) fn forget_container(&self) {
+        self.state.lock().first_canvas = None;
+        *self.off_screen.lock() = OffScreen::default();
     }
 
     fn open_canvas(&self, outlet: &Outlet, exchange: Exchange) -> Result<(), Refusal> {
@@ -236,33 +268,19 @@ impl Screen {
         // The old canvas goes first, so that it doesn't count against the new one.
         state.canvas = None;
         state.has_opened = true;
+        let first_canvas = state.first_canvas.take();
         drop(state);
-        let length = Canvas::buffer_length(size);
-        let buffer = outlet.port().create_canvas(length).map_err(|error| {
-            log::info!("can't make a canvas: {error:?}");
-            Refusal::Failed
-        })?;
-        if let Err(error) = pico_huge_pages::allocate(&buffer.file, length) {
-            log::debug!("a canvas has no huge pages: {error}");
-        }
-        let mut state = self.state.lock();
-        let sent = match Canvas::map(buffer.file, size) {
-            Ok(canvas) => {
-                state.canvas = Some(Arc::new(canvas));
-                outlet.send(exchange, &Ok(size), &[], buffer.id)
-            }
-            Err(error) => {
-                log::warn!("can't map a canvas: {error}");
-                Err(Refusal::Failed)
-            }
+        let prepared = first_canvas.and_then(|thread| thread.join().ok()?.ok());
+        let new = match prepared.filter(|prepared| prepared.canvas.size == size) {
+            Some(prepared) => prepared,
+            None => NewCanvas::make(outlet.clone(), size)?,
         };
-        outlet.port().release(buffer.id);
-        let canvas = state.canvas.clone();
-        drop(state);
-        if let Some(canvas) = canvas {
-            canvas.populate();
+        self.state.lock().canvas = Some(new.canvas.clone());
+        outlet.send(exchange, &Ok(size), &[], new.buffer)?;
+        if !new.has_huge_pages {
+            new.canvas.populate();
         }
-        sent
+        Ok(())
     }
 }
 

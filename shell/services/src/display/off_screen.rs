@@ -1,0 +1,45 @@
+//! Canvases that are never shown. Only the shell can give a container shared memory on huge pages.
+
+use super::new_canvas::{create_buffer, give_huge_pages};
+use pico_client::Outlet;
+use pico_services::display::OFF_SCREEN_QUOTA;
+use pico_services::{Exchange, Refusal};
+
+/// One container's use of its quota. Nothing is given back, so an app can't keep the shell busy clearing memory.
+#[derive(Default)]
+pub struct OffScreen {
+    given: u64,
+}
+
+impl OffScreen {
+    pub fn give(&mut self, outlet: &Outlet, exchange: Exchange, length: u64) -> Result<(), Refusal> {
+        self.charge(length)?;
+        let buffer = create_buffer(outlet, length)?;
+        give_huge_pages(&buffer, length);
+        let sent = outlet.send(exchange, &Ok(()), &[], buffer.id);
+        outlet.port().release(buffer.id);
+        sent
+    }
+
+    fn charge(&mut self, length: u64) -> Result<(), Refusal> {
+        if length > OFF_SCREEN_QUOTA - self.given {
+            return Err(Refusal::Denied);
+        }
+        self.given += length;
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_container_gets_its_quota_and_no_more() {
+        let mut off_screen = OffScreen::default();
+        assert_eq!(off_screen.charge(u64::MAX), Err(Refusal::Denied));
+        assert_eq!(off_screen.charge(OFF_SCREEN_QUOTA - 1), Ok(()));
+        assert_eq!(off_screen.charge(2), Err(Refusal::Denied));
+        assert_eq!(off_screen.charge(1), Ok(()));
+    }
+}
