@@ -14,7 +14,9 @@ use core::fmt::Arguments;
 use pico_abi::Envelope;
 use pico_image::listing::Listing;
 use pico_os::time::NEVER;
-use pico_os::{Delivery, Fault, Lines, Personality, Process, Segments, event_loop, report, setup};
+use pico_os::{
+    Delivery, Fault, Lines, Personality, Process, SegmentSink, SegmentSource, event_loop, report, setup,
+};
 use pico_services::session::{Report, Setup};
 use pico_sys::Line;
 
@@ -67,14 +69,14 @@ impl Personality for Linux {
         Some(cpu::interrupt_entry)
     }
 
-    fn before_snapshot(&self, segments: &mut dyn Segments) -> core::result::Result<(), &'static str> {
+    fn before_snapshot(&self, segments: &mut dyn SegmentSink) -> core::result::Result<(), &'static str> {
         SharedMemory::write_all_back();
         fs::small_files::forget_all();
         random::forget();
         memory::snapshot::store(segments)
     }
 
-    fn restore_memory(&self, segments: &mut dyn Segments) -> bool {
+    fn restore_memory(&self, segments: &mut dyn SegmentSource) -> bool {
         memory::snapshot::restore(segments).is_ok()
     }
 

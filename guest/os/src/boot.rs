@@ -82,12 +82,17 @@ fn open_lines(address: Address, is_child: bool) -> (Line, Lines) {
         terminal_watch,
         terminal_font,
         off_screen,
+        first_segment,
+        second_segment,
+        third_segment,
+        fourth_segment,
         storage @ ..,
     ] = all;
     report::init(reports);
     net::init(address);
     display::init(canvas, backlog, off_screen);
-    snapshot::init(snapshot_wanted, snapshot_work, snapshot_pages);
+    let segments = [first_segment, second_segment, third_segment, fourth_segment];
+    snapshot::init(snapshot_wanted, snapshot_work, snapshot_pages, segments);
     data::init(storage);
     // A child has no shell to ask about a terminal.
     if !is_child {

@@ -56,7 +56,7 @@ pub use dispatch::exit;
 pub use event_loop::tasks;
 pub use interrupts::entry as interrupt_entry;
 pub use local::Local;
-pub use personality::{Delivery, Fault, Lines, Personality, Segments};
+pub use personality::{Delivery, Fault, Lines, Personality, SegmentSink, SegmentSource};
 pub use process::{Process, SharedProcess};
 
 /// Errors are those of the files protocol, which every volume speaks. A personality turns them into its ABI's.

@@ -41,12 +41,12 @@ pub trait Personality {
 
     /// Is called before a snapshot, to store the memory that the OS doesn't know to hold. An error is the cause for
     /// which there can be no snapshot.
-    fn before_snapshot(&self, _segments: &mut dyn Segments) -> Result<(), &'static str> {
+    fn before_snapshot(&self, _segments: &mut dyn SegmentSink) -> Result<(), &'static str> {
         Ok(())
     }
 
     /// Brings that memory back, in a container that resumes the snapshot. Returns whether it could.
-    fn restore_memory(&self, _segments: &mut dyn Segments) -> bool {
+    fn restore_memory(&self, _segments: &mut dyn SegmentSource) -> bool {
         true
     }
 
@@ -60,14 +60,14 @@ pub trait Personality {
     fn on_fatal(&self, cause: &[u8]);
 }
 
-/// The segments of a snapshot that are the personality's own.
-pub trait Segments {
-    fn put(&mut self, number: u32, bytes: &[u8]) -> Result<(), &'static str>;
+/// Takes the segments of a snapshot that are the personality's own.
+pub trait SegmentSink {
+    fn put(&mut self, bytes: &[u8]) -> Result<(), &'static str>;
+}
 
-    /// Has a segment unpacked, while the caller gets on with other work. Each can be had once.
-    fn ask_for(&mut self, number: u32);
-
-    /// Waits for the segment that was last asked for. The caller must release the envelope's buffer, which is sealed.
+/// Gives those segments back, in the same order.
+pub trait SegmentSource {
+    /// The caller must release the envelope's buffer, which is sealed.
     fn take(&mut self) -> Option<Envelope>;
 }
 

@@ -177,7 +177,7 @@ impl Bridge {
         {
             tab.set_icon(&pixels);
         }
-        let due = self.await_first_frame(now);
+        let due = self.await_first_frame(tab, now);
         if let Some(client) = self.windows.active().filter(|_| matches!(self.stage, Stage::Showing)) {
             self.dropping.offer(&mut self.x, client.window, client.centre());
         }
@@ -228,11 +228,15 @@ impl Bridge {
         let canvas = tab.open_canvas().ok_or(Error::NoCanvas)?;
         let x = &mut self.x;
         let screen = self.screen.resize(x, canvas);
+        self.painter.resize(canvas, screen);
+        // After a resume, only the canvas is new, and the apps are best left asleep.
+        if screen == self.size {
+            return Ok(());
+        }
         self.size = screen;
         self.settings.set_scale(x, screen.scale);
         self.windows.resize(x, screen);
         self.pointer.resize(x, screen);
-        self.painter.resize(canvas, screen);
         Ok(())
     }
 
@@ -275,7 +279,7 @@ impl Bridge {
     }
 
     /// Returns when to call it again.
-    fn await_first_frame(&mut self, now: u64) -> Option<u64> {
+    fn await_first_frame(&mut self, tab: &mut dyn Tab, now: u64) -> Option<u64> {
         let x = &mut self.x;
         loop {
             match (&mut self.stage, self.windows.principal()) {
@@ -288,7 +292,13 @@ impl Bridge {
                     match first_frame.next_step(now) {
                         Step::WaitUntil(due) => return Some(due),
                         Step::Ping => client.ping(x),
-                        Step::EndRound => first_frame.end_round(now, !self.painter.take_damage(x).is_empty()),
+                        Step::EndRound => {
+                            let has_drawn = !self.painter.take_damage(x).is_empty();
+                            first_frame.end_round(now, has_drawn);
+                            if has_drawn {
+                                self.painter.preview(x, tab);
+                            }
+                        }
                         Step::Show => self.stage = Stage::Showing,
                     }
                 }

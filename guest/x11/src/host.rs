@@ -30,6 +30,9 @@ pub trait Tab {
 
     fn present(&mut self, changed: Rect);
 
+    /// Shows the whole canvas, which is not yet the app's first frame.
+    fn preview(&mut self);
+
     fn set_title(&mut self, title: &str);
 
     /// `pixels` are rows of red, green, blue and alpha, in a square of [`ICON_SIDE`](pico_services::tab::ICON_SIDE).

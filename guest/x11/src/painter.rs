@@ -81,12 +81,15 @@ impl Painter {
 
     /// Call it for each new canvas.
     pub fn resize(&mut self, canvas: Size, screen: Size) {
-        self.canvas = canvas;
-        self.screen = Size {
+        let covered = Size {
             width: screen.width.min(canvas.width),
             height: screen.height.min(canvas.height),
             ..screen
         };
+        // Taking the damage also waits for the server to have changed its size.
+        self.is_damaged |= covered != self.screen;
+        self.canvas = canvas;
+        self.screen = covered;
         self.is_canvas_stale = true;
     }
 
@@ -117,8 +120,7 @@ impl Painter {
     }
 
     pub fn paint(&mut self, x: &mut Connection, tab: &mut dyn Tab) {
-        let mut parts =
-            if self.is_damaged || self.is_canvas_stale { self.take_damage(x) } else { Vec::new() };
+        let mut parts = if self.is_damaged { self.take_damage(x) } else { Vec::new() };
         if core::mem::take(&mut self.is_canvas_stale) {
             parts = [self.screen.bounds()].into();
         }
@@ -145,6 +147,16 @@ impl Painter {
         if !changed.is_empty() {
             tab.present(changed);
         }
+    }
+
+    /// Shows the screen as it is, before the first frame.
+    pub fn preview(&self, x: &Connection, tab: &mut dyn Tab) {
+        if tab.is_presenting() {
+            return;
+        }
+        let Some(pixels) = tab.pixels() else { return };
+        self.copy(x.server(), self.screen.bounds(), pixels);
+        tab.preview();
     }
 
     fn copy(&self, server: &dyn Server, part: Rect, pixels: &mut [u32]) {

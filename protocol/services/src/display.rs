@@ -27,6 +27,9 @@ pub enum Request {
     /// Asks for a canvas of this many bytes that is never shown, to draw in. The reply is `()`, with it. Unlike the
     /// buffers that a container makes, it has huge pages. A container gets [`OFF_SCREEN_QUOTA`] in all.
     OffScreen(u64),
+    /// Like `Present` of the whole canvas, for an app that is still drawing its first frame. Those who wait for that go
+    /// on waiting.
+    Preview,
 }
 
 /// In bytes. It is room for a screen of 7680 by 4320.

@@ -223,6 +223,7 @@ impl Services<'_> {
                 self.observer.notify(Notice::Graphical);
             }
             display::Request::AwaitShowing => self.observer.notify(Notice::CanvasReleased),
+            display::Request::Preview => self.observer.notify(Notice::Frame),
             display::Request::Present(_) => {
                 self.observer.notify(Notice::Frame);
                 self.session.settle();

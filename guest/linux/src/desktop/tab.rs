@@ -74,6 +74,10 @@ impl pico_x11::Tab for Tab {
         self.display.present(changed);
     }
 
+    fn preview(&mut self) {
+        self.display.preview();
+    }
+
     fn set_title(&mut self, title: &str) {
         check("set the title", tab::set_title(&self.services, title));
     }

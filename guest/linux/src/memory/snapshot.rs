@@ -9,7 +9,7 @@ use crate::range_map::RangeMap;
 use alloc::vec::Vec;
 use core::ops::Range;
 use pico_abi::{Access, Envelope, PAGE, Source};
-use pico_os::{Local, Segments};
+use pico_os::{Local, SegmentSink, SegmentSource};
 use pico_sys::{LARGE_PAGE, calls};
 
 /// The size of the first segments. Each is a buffer, of which a container holds few, so later ones are larger.
@@ -32,14 +32,14 @@ struct Run {
 }
 
 struct Packer<'a> {
-    segments: &'a mut dyn Segments,
+    segments: &'a mut dyn SegmentSink,
     /// The segment that is being filled.
     number: u32,
     bytes: Vec<u8>,
     runs: Vec<Run>,
 }
 
-pub fn store(segments: &mut dyn Segments) -> core::result::Result<(), Failure> {
+pub fn store(segments: &mut dyn SegmentSink) -> core::result::Result<(), Failure> {
     let mut packer = Packer { segments, number: 0, bytes: Vec::new(), runs: Vec::new() };
     MEMORY.with(|memory| {
         memory.frames.private().into_iter().try_for_each(|(range, frame)| {
@@ -57,19 +57,11 @@ pub fn store(segments: &mut dyn Segments) -> core::result::Result<(), Failure> {
 }
 
 /// Maps the private frames and the shared memory in a new container. Other frames come back as they are touched.
-pub fn restore(segments: &mut dyn Segments) -> Result {
+pub fn restore(segments: &mut dyn SegmentSource) -> Result {
     let runs = RUNS.with(core::mem::take);
-    let mut by_segment = runs.chunk_by(|one, other| one.segment == other.segment).peekable();
-    // Each segment is unpacked while the work before it is done.
-    if let Some(first) = by_segment.peek() {
-        segments.ask_for(first[0].segment);
-    }
     map_zeroes_beneath(&runs)?;
-    while let Some(runs) = by_segment.next() {
+    for runs in runs.chunk_by(|one, other| one.segment == other.segment) {
         let segment = segments.take().ok_or(EIO)?;
-        if let Some(next) = by_segment.peek() {
-            segments.ask_for(next[0].segment);
-        }
         let restored = restore_runs(&segment, runs);
         calls::release(segment.buffer);
         restored?;
@@ -154,7 +146,7 @@ impl Packer<'_> {
         if !self.bytes.is_empty() {
             // Only whole huge pages are given to a segment, and zeroes cost next to nothing to store.
             self.bytes.resize(self.bytes.len().next_multiple_of(LARGE_PAGE as usize), 0);
-            self.segments.put(self.number, &self.bytes)?;
+            self.segments.put(&self.bytes)?;
             self.bytes.clear();
             self.number += 1;
         }

@@ -170,6 +170,13 @@ impl Display {
         self.frames.request(Service::SHELL, PORT, &Request::Present(changed), &[]);
     }
 
+    /// Has a window show the canvas, which is not yet the app's first frame. With no window, nobody is looking.
+    pub fn preview(&mut self) {
+        if setup::has(Setup::WINDOW) {
+            self.frames.request(Service::SHELL, PORT, &Request::Preview, &[]);
+        }
+    }
+
     /// Whether the window has yet to take the last frame.
     pub fn is_presenting(&self) -> bool {
         self.frames.is_waiting()

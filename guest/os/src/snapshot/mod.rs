@@ -1,6 +1,7 @@
 //! Captures all of the container's state, and brings it back in another. `docs/snapshots.md` explains how.
 
 mod checkpoint;
+mod extra;
 mod lazy;
 mod resume;
 mod script;
@@ -19,11 +20,12 @@ use alloc::string::String;
 use alloc::vec::Vec;
 use checkpoint::{Captured, Scope};
 use core::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use extra::{READ_AHEAD, SegmentWriter};
 use pico_abi::{BufferId, Service};
 use pico_services::session::Setup;
 use pico_services::snapshots::{FIRST, PORT, Request};
 use pico_sys::{Line, calls};
-use service::PersonalitySegments;
+use resume::Stored;
 
 /// Why a snapshot could not be taken, as the user is told.
 type Failure = &'static str;
@@ -35,6 +37,7 @@ static SNAPSHOTS: Snapshots = Snapshots {
     wanted_line: Local::new(None),
     work_line: Local::new(None),
     pages_line: Local::new(None),
+    extra_lines: Local::new(None),
     absent: Local::new(Vec::new()),
     cpu_features: AtomicU32::new(0),
     resumes: AtomicU32::new(0),
@@ -52,6 +55,8 @@ struct Snapshots {
     work_line: Local<Option<Line>>,
     /// For fetching the windows in `absent`, during a fault.
     pages_line: Local<Option<Line>>,
+    /// For fetching the personality's segments.
+    extra_lines: Local<Option<[Line; READ_AHEAD]>>,
     /// The parts of the app's memory that this container has yet to fetch.
     absent: Local<Vec<lazy::Window>>,
     /// What the compiled code and the runtime's libraries have found that they may use.
@@ -78,10 +83,11 @@ enum Purpose {
 /// Is asked, in a container that resumes a snapshot, whether that is right for this launch. An error says why not.
 type Check<'a> = &'a mut dyn FnMut() -> Result<(), String>;
 
-pub(crate) fn init(wanted: Line, work: Line, pages: Line) {
+pub(crate) fn init(wanted: Line, work: Line, pages: Line, extra: [Line; READ_AHEAD]) {
     SNAPSHOTS.wanted_line.set(wanted);
     SNAPSHOTS.work_line.set(work);
     SNAPSHOTS.pages_line.set(pages);
+    SNAPSHOTS.extra_lines.set(extra);
 }
 
 /// Asks to be told when a snapshot is wanted.
@@ -198,9 +204,11 @@ fn take(line: &mut Line, purpose: Purpose, check: Check<'_>) -> Result<(), Failu
     if SNAPSHOTS.is_exiting.load(Relaxed) {
         return Err("it has ended");
     }
+    let mut writer = SegmentWriter::new(line);
     if let Some(personality) = personality::get() {
-        personality.before_snapshot(&mut PersonalitySegments(line))?;
+        personality.before_snapshot(&mut writer)?;
     }
+    let extra_keys = writer.into_keys();
     let is_detached = purpose == Purpose::DetachedStartup;
     let anchor = data::unmount()?.filter(|_| !is_detached);
     let code = pager::code().ok_or("its code can't be fetched")?;
@@ -224,7 +232,7 @@ fn take(line: &mut Line, purpose: Purpose, check: Check<'_>) -> Result<(), Failu
             if is_detached {
                 data::forget_open_files();
             }
-            resume::restore(address, line, windows, picture, check);
+            resume::restore(address, line, Stored { windows, extra_keys, picture }, check);
         }
     }
     Ok(())

@@ -1,10 +1,11 @@
 //! Resuming: a fresh runtime checks a snapshot and is replaced by it, and then the runtime in the snapshot takes over
 //! the new container.
 
+use super::extra::SegmentReader;
 use super::lazy::{self, Window};
 use super::script::Script;
 use super::segment::{self, Buffers, Origin, Piece, Trailer};
-use super::service::{self, PersonalitySegments};
+use super::service;
 use super::{Check, Purpose, SNAPSHOTS};
 use crate::display::{self, Picture};
 use crate::files::{buffers, data, shared_folders};
@@ -13,6 +14,7 @@ use crate::services::tab;
 use crate::{event_loop, memory, net, pager, personality, report, setup};
 use alloc::vec::Vec;
 use core::arch::x86_64::{__cpuid, __cpuid_count, _xgetbv};
+use core::ops::Range;
 use core::sync::atomic::Ordering::Relaxed;
 use pico_abi::{ARENA_SIZE, ARENA_START, Access, Address, Anchor, BOOT_AREA, BufferId, Error};
 use pico_image::{Cpu, Head};
@@ -25,6 +27,14 @@ use pico_sys::{Fetcher, Line, calls};
 struct Mismatch {
     report: Report,
     cause: &'static str,
+}
+
+/// What a snapshot holds beside the runtime's own memory.
+pub(super) struct Stored {
+    pub windows: Vec<Window>,
+    /// Those of the personality's segments.
+    pub extra_keys: Range<u64>,
+    pub picture: Option<Picture>,
 }
 
 /// Records what of the CPU is in use, given the level of the code that was chosen.
@@ -134,14 +144,11 @@ pub(super) fn enter_container(address: Address) {
 }
 
 /// Brings an app back to life in a new container.
-pub(super) fn restore(
-    address: Address,
-    line: &mut Line,
-    windows: Vec<Window>,
-    picture: Option<Picture>,
-    check: Check<'_>,
-) {
+pub(super) fn restore(address: Address, line: &mut Line, stored: Stored, check: Check<'_>) {
+    let Stored { windows, extra_keys, picture } = stored;
     enter_container(address);
+    let Some(mut extra_lines) = SNAPSHOTS.extra_lines.with(Option::take) else { unresumable() };
+    let mut segments = SegmentReader::start(&mut extra_lines, extra_keys);
     let is_mapped = setup::fetch(line).is_ok() && pager::on_resume() && lazy::restore(windows);
     if !is_mapped {
         unresumable();
@@ -150,11 +157,11 @@ pub(super) fn restore(
     if let Err(cause) = check() {
         report::fatal(Report::WrongData, format_args!("{cause}"));
     }
-    if personality::get()
-        .is_some_and(|personality| !personality.restore_memory(&mut PersonalitySegments(line)))
-    {
+    if personality::get().is_some_and(|personality| !personality.restore_memory(&mut segments)) {
         report::fatal(Report::Trapped, format_args!("a part of its snapshot can't be read"));
     }
+    drop(segments);
+    SNAPSHOTS.extra_lines.set(extra_lines);
     report::notify(Report::Started);
     display::on_resume(picture);
     tab::on_resume(line);

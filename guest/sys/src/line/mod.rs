@@ -12,7 +12,7 @@ use pico_services::{Datagram, Exchange, MAX_TAIL, Refusal, Reply, session};
 use serde::{Deserialize, Serialize};
 
 /// How many lines there are.
-pub const LINES: usize = 22;
+pub const LINES: usize = 26;
 
 /// How much zeroed memory `open_lines` needs, if only the first few lines are used.
 pub const fn post_size(lines: usize) -> u64 {

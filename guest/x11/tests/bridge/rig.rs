@@ -48,6 +48,7 @@ pub struct RecordingTab {
     pub size: Size,
     pub pixels: Vec<u32>,
     pub frames: usize,
+    pub previews: usize,
     pub title: String,
     pub icon: Vec<u8>,
     pub is_unsaved: bool,
@@ -73,6 +74,10 @@ impl Tab for RecordingTab {
 
     fn present(&mut self, _: Rect) {
         self.frames += 1;
+    }
+
+    fn preview(&mut self) {
+        self.previews += 1;
     }
 
     fn set_title(&mut self, title: &str) {

@@ -29,6 +29,15 @@ fn the_first_frame_is_the_main_window_painted() {
 }
 
 #[test]
+fn the_main_window_is_previewed_before_the_first_frame() {
+    let mut rig = Rig::lagging(Duration::ZERO);
+    rig.start(&["xterm", "-bg", "white", "-e", "cat"]);
+    rig.until("a preview", |rig| rig.tab.previews > 0);
+    assert_eq!(rig.tab.frames, 0);
+    assert_eq!(rig.pixel(100, 100), WHITE);
+}
+
+#[test]
 fn a_window_that_is_painted_before_the_bridge_looks_is_not_taken_for_blank() {
     const ROUNDS_FOR_A_BLANK_WINDOW: usize = 80;
     let mut rig = Rig::lagging(Duration::from_millis(50));

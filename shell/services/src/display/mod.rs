@@ -66,6 +66,9 @@ struct Frames {
     overtaken: Option<PendingReply>,
     /// A frame was answered without being taken, so its damage is still to be drawn.
     has_skipped: bool,
+    /// Whether the last frame that was presented is only a preview, and the same for the last that was taken.
+    is_preview_presented: bool,
+    is_preview_taken: bool,
 }
 
 /// The app's request to be told when its tab is hidden, or when it is shown.
@@ -195,6 +198,7 @@ impl Screen {
         }
         frames.has_skipped = false;
         frames.taken = frames.presented.take();
+        frames.is_preview_taken = frames.is_preview_presented;
         input.stalled_since = None;
         frames.damage.take()
     }
@@ -209,6 +213,11 @@ impl Screen {
             overtaken.send();
         }
         taken.send();
+    }
+
+    /// Whether the last frame that was taken is only a preview of the app's first.
+    pub fn has_taken_preview(&self) -> bool {
+        self.state.lock().frames.is_preview_taken
     }
 
     /// The canvas of the last frame. `None` before the first.
@@ -228,6 +237,13 @@ impl Screen {
             Request::Canvas => self.open_canvas(outlet, exchange)?,
             Request::Present(rect) => {
                 self.state.lock().present(rect, reply)?;
+                self.progressed.notify_all();
+            }
+            Request::Preview => {
+                let mut state = self.state.lock();
+                let whole = state.size.bounds();
+                state.present(whole, reply)?;
+                state.frames.is_preview_presented = true;
                 self.progressed.notify_all();
             }
             Request::AwaitHiding => self.state.lock().watch(VisibilityWatch { awaits_hiding: true, reply }),
@@ -296,6 +312,7 @@ impl State {
             self.size.bounds()
         };
         frames.canvas = Some(canvas);
+        frames.is_preview_presented = false;
         frames.damage = Some(frames.damage.unwrap_or_default().union(changed));
         if let Some(earlier) = frames.presented.replace(reply)
             && let Some(earliest) = frames.overtaken.replace(earlier)

@@ -125,7 +125,9 @@ impl App for Handle {
 
     fn frame_is_on_screen(&self) {
         self.tab.screen.release();
-        self.tab.note_frame_on_screen();
+        if !self.tab.screen.has_taken_preview() {
+            self.tab.note_frame_on_screen();
+        }
     }
 }
 
