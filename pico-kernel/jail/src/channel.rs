@@ -145,3 +145,23 @@ impl Channel {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_message_over_the_limit_is_refused_and_the_next_comes_whole() {
+        let (sender, receiver) = Channel::pair().unwrap();
+        sender.send_message(&vec![1; MAX_MESSAGE + 1], &[]).unwrap();
+        assert_eq!(receiver.receive_message().unwrap_err().kind(), io::ErrorKind::InvalidData);
+
+        sender.send_message(b"next", &[sender.as_fd()]).unwrap();
+        let (message, [descriptor, _]) = receiver.receive_message().unwrap();
+        assert_eq!(message, b"next");
+        assert!(descriptor.is_some());
+
+        drop((sender, descriptor));
+        assert_eq!(receiver.receive_message().unwrap_err().kind(), io::ErrorKind::UnexpectedEof);
+    }
+}

@@ -351,6 +351,25 @@ mod tests {
     }
 
     #[test]
+    fn a_preview_is_told_from_the_frame_that_follows_it() {
+        let size = Size { width: 4, height: 4, scale: 100 };
+        let screen = Screen::new(size);
+        let pixels = tempfile::tempfile().unwrap();
+        screen.state.lock().canvas = Some(Arc::new(Canvas::map(pixels, size).unwrap()));
+        let (control, inbox) = pico_jail::Channel::pair().unwrap();
+        let outlet = Outlet::new(pico_jail::Port::new(control, inbox));
+        let address = pico_abi::Address::default();
+        let exchange = Exchange { from: address, to: address, port: 0, id: 0 };
+
+        screen.serve(&outlet, exchange, Request::Preview).unwrap();
+        assert_eq!(screen.take_damage(), Some(size.bounds()));
+        screen.serve(&outlet, exchange, Request::Present(size.bounds())).unwrap();
+        assert!(screen.has_taken_preview());
+        screen.take_damage();
+        assert!(!screen.has_taken_preview());
+    }
+
+    #[test]
     fn a_key_typed_before_an_app_has_a_canvas_is_no_gesture() {
         let screen = Screen::new(Size::default());
         screen.input(KEY);
