@@ -24,7 +24,10 @@ use std::os::fd::AsRawFd;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+/// For an app that may never draw or exit, such as a server.
 const TIME_LIMIT: Duration = Duration::from_secs(60);
+/// A desktop app is sure to draw. Its very first start may run hundreds of plug-ins, which is slow under KVM.
+const DESKTOP_TIME_LIMIT: Duration = Duration::from_secs(600);
 
 struct Recorder {
     pages: Mutex<BTreeSet<(bool, u32)>>,
@@ -142,12 +145,13 @@ impl Session<'_> {
         config.introduce(self.link);
         let local = Arc::new(Local::new(pico_client::isolation::resolve(self.setup.isolation)?)?);
         let recorder = Arc::new(Recorder { pages: Mutex::default(), local: Arc::downgrade(&local) });
+        let time_limit = if image.source.has_desktop() { DESKTOP_TIME_LIMIT } else { TIME_LIMIT };
         let run = Run {
             name: self.link.app.to_string(),
             image: local_image(image.runtime(), parts)?,
             config,
             limits: Limits::default(),
-            timeout: Some(TIME_LIMIT),
+            timeout: Some(time_limit),
         };
         match local.run(run, recorder.clone())? {
             Some(Ending::Crashed(cause) | Ending::Refused(cause)) => {
@@ -156,10 +160,13 @@ impl Session<'_> {
             Some(Ending::Exited(status @ 1..)) => {
                 console::say("note", &format!("while it was recorded, the app exited with status {status}"))
             }
-            None => console::say(
-                "note",
-                "the app neither drew nor exited within a minute, so that minute is its start-up",
-            ),
+            None => {
+                let seconds = time_limit.as_secs();
+                let note = format!(
+                    "the app neither drew nor exited in {seconds} seconds, so those are its start-up"
+                );
+                console::say("note", &note);
+            }
             Some(_) => {}
         }
         Ok(std::mem::take(&mut recorder.pages.lock()))
