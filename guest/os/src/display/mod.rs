@@ -9,7 +9,7 @@ pub(crate) use picture::Picture;
 
 use crate::files::shared_folders;
 use crate::local::Local;
-use crate::time::NEVER;
+use crate::time::{self, SECOND};
 use crate::{Errno, Result, event_loop, setup};
 use alloc::collections::VecDeque;
 use backlog::Backlog;
@@ -59,7 +59,8 @@ pub(crate) fn init(canvas: Line, backlog: Line, off_screen: Line) {
 pub fn off_screen_canvas(length: u64) -> Option<BufferId> {
     let ask = |line: &mut Line| {
         line.request(Service::SHELL, PORT, &Request::OffScreen(length), &[]);
-        let answer = line.answer::<()>(NEVER).ok()?;
+        // If the window has been killed, nobody answers, and the app must still get to its snapshot.
+        let answer = line.answer::<()>(time::now() + SECOND).ok()?;
         answer.reply.ok()?;
         Some(answer.envelope.buffer)
     };
