@@ -4,6 +4,7 @@ use pico_e2e::process::{self, PATIENCE, Run, eventually};
 use pico_e2e::sandbox::Sandbox;
 use std::process::Command;
 use std::time::{Duration, Instant};
+use tempfile::TempDir;
 
 /// What a full-screen program changes, as tmux reports it.
 const SETTINGS: &str =
@@ -11,6 +12,9 @@ const SETTINGS: &str =
 
 pub struct Tmux<'a> {
     sandbox: &'a Sandbox,
+    /// Holds the server's socket. A server still listens for a moment after `kill-server`, and drops a client that comes
+    /// then, so no two servers share a path.
+    folder: TempDir,
     /// The terminal's settings before anything ran.
     pub at_first: String,
 }
@@ -18,18 +22,24 @@ pub struct Tmux<'a> {
 impl<'a> Tmux<'a> {
     /// The shell is dash, which neither sets a mode of its own nor restores one after a program.
     pub fn start(sandbox: &'a Sandbox) -> Self {
-        let mut tmux = Self { sandbox, at_first: String::new() };
+        let mut tmux = Self { sandbox, folder: TempDir::new().unwrap(), at_first: String::new() };
         tmux.command(&["new-session", "-d", "-x", "100", "-y", "30", "exec env PS1='ready$ ' dash -i"]);
         tmux.expect("ready$");
         tmux.at_first = tmux.settings();
         tmux
     }
 
-    pub fn command(&self, arguments: &[&str]) -> String {
+    fn client(&self) -> Command {
         let mut command = Command::new("tmux");
         command.env_clear().envs([("LANG", "C.UTF-8"), ("PATH", "/usr/bin:/bin"), ("SHELL", "/bin/sh")]);
-        command.current_dir(self.sandbox.path("")).args(["-f", "/dev/null", "-S", "tmux.socket"]);
-        String::from_utf8(command.args(arguments).run().stdout).unwrap().trim_end().into()
+        command.current_dir(self.sandbox.path(""));
+        command.args(["-f", "/dev/null", "-S"]).arg(self.folder.path().join("socket"));
+        command
+    }
+
+    #[track_caller]
+    pub fn command(&self, arguments: &[&str]) -> String {
+        self.client().args(arguments).run().text()
     }
 
     /// Types a line that runs the command.
@@ -89,6 +99,6 @@ impl<'a> Tmux<'a> {
 
 impl Drop for Tmux<'_> {
     fn drop(&mut self) {
-        self.command(&["kill-server"]);
+        self.client().arg("kill-server").run();
     }
 }
