@@ -6,7 +6,7 @@ use pico_abi::{Address, Anchor, Attestation, BufferId, Child, Envelope, Error, R
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use std::fs::File;
 use std::io::{self, IoSlice, IoSliceMut};
-use std::os::fd::OwnedFd;
+use std::os::fd::{AsFd, BorrowedFd, OwnedFd};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 use zerocopy::{FromZeros, IntoBytes};
@@ -123,12 +123,17 @@ impl Port {
     }
 
     pub fn create(&self, length: u64) -> Result<Unsealed, Error> {
-        self.create_as(Operation::Create, length)
+        self.create_as(Operation::Create, length, &[])
     }
 
     /// Only a service with the right may make a canvas, which is never sealed.
     pub fn create_canvas(&self, length: u64) -> Result<Unsealed, Error> {
-        self.create_as(Operation::CreateCanvas, length)
+        self.create_as(Operation::CreateCanvas, length, &[])
+    }
+
+    /// The same, of a memfd whose pages the service has made beforehand. The kernel seals its size.
+    pub fn adopt_canvas(&self, memory: File) -> Result<Unsealed, Error> {
+        self.create_as(Operation::CreateCanvas, 0, &[memory.as_fd()])
     }
 
     pub fn seal(&self, buffer: BufferId) -> Result<(), Error> {
@@ -150,7 +155,7 @@ impl Port {
             Request { operation: Operation::Attest, number: 0, buffer: BufferId::NONE },
             Attestation::new_zeroed(),
         );
-        self.exchange(request, data, signed.as_mut_bytes()).map(|_| signed)
+        self.exchange(request, data, &[], signed.as_mut_bytes()).map(|_| signed)
     }
 
     /// Returns what the anchor holds, after replacing the first of `swap` with the second.
@@ -162,7 +167,7 @@ impl Port {
     pub fn spawn(&self, child: &Child) -> Result<Address, Error> {
         let request = Request { operation: Operation::Spawn, number: 0, buffer: BufferId::NONE };
         let mut address = Address::default();
-        self.exchange(request, child.as_bytes(), address.as_mut_bytes()).map(|_| address)
+        self.exchange(request, child.as_bytes(), &[], address.as_mut_bytes()).map(|_| address)
     }
 
     pub fn kill(&self, child: Address) {
@@ -179,13 +184,14 @@ impl Port {
         let _ = self.control.send(&[request.as_bytes(), operands].map(IoSlice::new), &[]);
     }
 
-    fn create_as(&self, operation: Operation, length: u64) -> Result<Unsealed, Error> {
-        let (reply, file) = self.call(Request { operation, number: length, buffer: BufferId::NONE }, &[])?;
+    fn create_as(&self, operation: Operation, length: u64, files: &[BorrowedFd]) -> Result<Unsealed, Error> {
+        let request = Request { operation, number: length, buffer: BufferId::NONE };
+        let (reply, file) = self.exchange(request, &[], files, &mut [])?;
         Ok(Unsealed { id: reply.buffer, file: file.ok_or(Error::Limit)?.into() })
     }
 
     fn call(&self, request: Request, packet: &[u8]) -> Result<(Reply, Option<OwnedFd>), Error> {
-        self.exchange(request, packet, &mut [])
+        self.exchange(request, packet, &[], &mut [])
     }
 
     /// What follows the reply goes in `rest`.
@@ -193,11 +199,12 @@ impl Port {
         &self,
         request: Request,
         packet: &[u8],
+        files: &[BorrowedFd],
         rest: &mut [u8],
     ) -> Result<(Reply, Option<OwnedFd>), Error> {
         let mut room = self.lock();
         let pieces = [IoSlice::new(request.as_bytes()), IoSlice::new(packet)];
-        self.control.send(&pieces, &[]).map_err(|_| Error::Unreachable)?;
+        self.control.send(&pieces, files).map_err(|_| Error::Unreachable)?;
         loop {
             let (reply, file) = self.next_reply(rest)?;
             match Error::decode(reply.result) {

@@ -11,6 +11,7 @@ pub enum Operation {
     /// Makes a buffer of `number` bytes, to be written and then sealed.
     Create,
     Seal,
+    /// Makes a canvas of `number` bytes, or of the memfd that comes with the request.
     CreateCanvas,
     /// Has no reply.
     Release,

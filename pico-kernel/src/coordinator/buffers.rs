@@ -37,6 +37,11 @@ impl Buffer {
             result => result?,
         });
         file.set_len(length)?;
+        Self::adopt(file, state)
+    }
+
+    /// Fixes the size of a memfd. Linux refuses any other file, and a memfd that is a canvas already.
+    pub fn adopt(file: File, state: State) -> io::Result<Self> {
         let last = if state == State::Canvas { SealFlags::SEAL } else { SealFlags::empty() };
         fs::fcntl_add_seals(&file, SealFlags::GROW | SealFlags::SHRINK | last)?;
         Self::wrap(file, state)

@@ -21,9 +21,9 @@ impl Coordinator {
     pub(super) fn serve(&mut self, id: PortId, scratch: &mut [u8]) -> bool {
         let Some(peer) = self.peers.get(&id) else { return false };
         match peer.link.control.try_receive(&mut [IoSliceMut::new(scratch)]) {
-            Ok((length, _)) => match Request::try_read_from_prefix(&scratch[..length]) {
+            Ok((length, [file, _])) => match Request::try_read_from_prefix(&scratch[..length]) {
                 Ok((request, packet)) => {
-                    self.dispatch(id, request, packet);
+                    self.dispatch(id, request, packet, file.map(File::from));
                     return true;
                 }
                 Err(_) => self.end(id, Exit::Misbehaved),
@@ -35,7 +35,8 @@ impl Coordinator {
         false
     }
 
-    fn dispatch(&mut self, id: PortId, Request { operation, number, buffer }: Request, packet: &[u8]) {
+    fn dispatch(&mut self, id: PortId, request: Request, packet: &[u8], file: Option<File>) {
+        let Request { operation, number, buffer } = request;
         let Some(peer) = self.peers.get_mut(&id) else { return };
         let done = |()| (Reply::default(), None);
         let mut rest = Vec::new();
@@ -56,8 +57,8 @@ impl Coordinator {
             Operation::Fault => return self.end(id, Exit::Fault(number)),
             Operation::Seal => peer.account.get(buffer).and_then(|buffer| buffer.seal()).map(done),
             Operation::Send => self.send(id, packet, buffer).map(done),
-            Operation::Create => self.create(id, number, State::Unsealed),
-            Operation::CreateCanvas => self.create(id, number, State::Canvas),
+            Operation::Create => self.create(id, number, State::Unsealed, None),
+            Operation::CreateCanvas => self.create(id, number, State::Canvas, file),
             Operation::AppKey => {
                 self.host_key.app_key(peer, number).map(|value| (Reply { value, ..Reply::default() }, None))
             }
@@ -77,7 +78,7 @@ impl Coordinator {
         }
     }
 
-    fn create(&mut self, id: PortId, length: u64, state: State) -> Answer {
+    fn create(&mut self, id: PortId, length: u64, state: State, memory: Option<File>) -> Answer {
         let mark = self.next_serial();
         let peer = self.peers.get_mut(&id).ok_or(Error::Unreachable)?;
         match &peer.role {
@@ -90,11 +91,14 @@ impl Coordinator {
             }
             _ => {}
         }
-        if length == 0 {
+        let buffer = match memory {
+            Some(file) => Buffer::adopt(file, state).map_err(|_| Error::Invalid)?,
+            None => Buffer::create(length, state).map_err(|_| Error::Limit)?,
+        };
+        if buffer.length == 0 {
             return Err(Error::Invalid);
         }
-        let buffer = Rc::new(Buffer::create(length, state).map_err(|_| Error::Limit)?);
         let reply = Reply { buffer: buffer.id, ..Reply::default() };
-        Ok((reply, Some(peer.account.hold(buffer, Share::Own, mark)?)))
+        Ok((reply, Some(peer.account.hold(Rc::new(buffer), Share::Own, mark)?)))
     }
 }

@@ -90,13 +90,12 @@ impl<'a> ServiceHost<'a> {
         if config.folders.as_ref().is_some_and(|folders| !folders.lock().is_empty()) {
             flags |= Setup::SHARED_FOLDERS;
         }
-        let outlet = Outlet::new(port);
         // In a tab, even an app that only prints has a canvas, for its terminal.
-        if let Some(screen) = config.screen.as_ref().filter(|_| flags & Setup::WINDOW != 0) {
-            screen.prepare_canvas(&outlet);
+        if let Some(screen) = &config.screen {
+            screen.prepare_canvas();
         }
         let services = Services {
-            outlet,
+            outlet: Outlet::new(port),
             observer,
             session: Session::new(&config.arguments, &config.environment, flags, observer),
             runtime_log: RuntimeLog::new(config.name),

@@ -56,6 +56,7 @@ pub struct Session {
     title: String,
     /// The icon of the app whose own window this is.
     icon: Option<Icon>,
+    opened_at: Instant,
     /// When the controls were last worked out, and when they must be next.
     thought_at: Instant,
     think_at: Option<Instant>,
@@ -104,6 +105,7 @@ impl Session {
             system_is_dark,
             title: String::new(),
             icon: None,
+            opened_at: now,
             thought_at: now,
             think_at: Some(now),
             has_frame: false,
@@ -230,8 +232,12 @@ impl Session {
     /// Does what is due. Returns when to call it again, if nothing happens before.
     pub fn settle(&mut self, view_changed: bool, pixels_changed: bool) -> Result<Option<Instant>> {
         let now = Instant::now();
-        self.think_at =
-            self.think_at.into_iter().chain(view_changed.then_some(self.thought_at + VIEW_INTERVAL)).min();
+        if view_changed {
+            let soonest = self.thought_at + VIEW_INTERVAL;
+            // Nothing is drawn before the loading page is due, so the steps of a launch needn't be laid out.
+            let due = self.loading_at.map_or(soonest, |loading_at| loading_at.max(soonest));
+            self.think_at = Some(self.think_at.map_or(due, |earlier| earlier.min(due)));
+        }
         // A first frame is not kept waiting. It can be shown only once the view is known to have a canvas.
         let is_first_frame = pixels_changed && self.loading_at.is_some();
         if self.think_at.is_some_and(|due| due <= now || is_first_frame) {
@@ -465,9 +471,9 @@ impl Session {
     fn run_controls(&mut self) -> Option<Action> {
         let context = self.egui.egui_ctx().clone();
         self.arrange(&context);
-        let (mut action, scene) =
-            (None, controls::Scene { tabs: &self.tabs, panes: &self.panes, input: &self.input });
-        let input = self.egui.take_egui_input(&self.surface.window);
+        let input = self.take_input();
+        let scene = controls::Scene { tabs: &self.tabs, panes: &self.panes, input: &self.input };
+        let mut action = None;
         let mut output =
             context.run_ui(input, |ui| action = action.take().or(self.controls.show(ui, &scene)));
         self.surface.set_shapes(output.shapes, output.textures_delta, output.pixels_per_point);
@@ -514,6 +520,19 @@ impl Session {
         }
         self.egui.handle_platform_output(&self.surface.window, output.platform_output);
         action
+    }
+
+    /// As `egui_winit` would, except that it doesn't ask for the window's size, which on X11 takes a round trip.
+    fn take_input(&mut self) -> egui::RawInput {
+        let window = &self.surface.window;
+        let pixels = egui::vec2(self.surface.size.width as f32, self.surface.size.height as f32);
+        let points = pixels / egui_winit::pixels_per_point(self.egui.egui_ctx(), window);
+        let input = self.egui.egui_input_mut();
+        input.time = Some(self.opened_at.elapsed().as_secs_f64());
+        input.screen_rect = Some(egui::Rect::from_min_size(egui::Pos2::ZERO, points));
+        let viewport = input.viewports.entry(egui::ViewportId::ROOT).or_default();
+        viewport.native_pixels_per_point = Some(window.scale_factor() as f32);
+        input.take()
     }
 
     /// Locks the pointer to this pane's app, or frees it. Returns whether that is a change.

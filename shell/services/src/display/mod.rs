@@ -3,8 +3,10 @@
 mod canvas;
 mod new_canvas;
 mod off_screen;
+mod spare;
 
 pub use canvas::Canvas;
+pub use spare::SpareCanvas;
 
 use crate::input::{self, Gestures, InputQueue, PointerLock};
 use crate::pending::PendingReply;
@@ -15,7 +17,6 @@ use pico_client::Outlet;
 use pico_services::display::{Event, Rect, Request, Size};
 use pico_services::{Exchange, Refusal};
 use std::sync::Arc;
-use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 /// The size of a tab in a new window.
@@ -30,6 +31,8 @@ pub struct Screen {
     progressed: Condvar,
     /// It has a lock of its own, since the window must not wait while memory is cleared.
     off_screen: Mutex<OffScreen>,
+    /// A window's tabs share one.
+    spare: Option<SpareCanvas>,
 }
 
 #[derive(Default)]
@@ -46,8 +49,6 @@ struct State {
     has_opened: bool,
     /// The canvas that the app draws in.
     canvas: Option<Arc<Canvas>>,
-    /// The thread that makes a container's first canvas, ahead of its request.
-    first_canvas: Option<JoinHandle<Result<NewCanvas, Refusal>>>,
     frames: Frames,
     is_hidden: bool,
     visibility_watch: Option<VisibilityWatch>,
@@ -83,7 +84,12 @@ impl Screen {
             state: Mutex::new(State { size, ..State::default() }),
             progressed: Condvar::new(),
             off_screen: Mutex::default(),
+            spare: None,
         }
+    }
+
+    pub fn with_spare(self, spare: SpareCanvas) -> Self {
+        Self { spare: Some(spare), ..self }
     }
 
     pub fn size(&self) -> Size {
@@ -157,9 +163,6 @@ impl Screen {
     pub fn set_hidden(&self, is_hidden: bool) {
         let mut state = self.state.lock();
         state.is_hidden = is_hidden;
-        if is_hidden {
-            state.first_canvas = None;
-        }
         state.answer_visibility_watch();
     }
 
@@ -263,18 +266,16 @@ impl Screen {
         Ok(())
     }
 
-    /// Begins to make a canvas while a new container starts, since that takes about as long.
-    pub(crate) fn prepare_canvas(&self, outlet: &Outlet) {
-        let mut state = self.state.lock();
-        let size = state.size;
-        let outlet = outlet.clone();
-        let is_wanted = !state.is_hidden;
-        state.first_canvas = is_wanted.then(|| std::thread::spawn(move || NewCanvas::make(outlet, size)));
+    /// Has a canvas made while a new container starts, if none is spare.
+    pub(crate) fn prepare_canvas(&self) {
+        let State { size, is_hidden, .. } = *self.state.lock();
+        if let Some(spare) = self.spare.as_ref().filter(|_| !is_hidden) {
+            spare.hurry(size);
+        }
     }
 
     /// Leaves nothing of a container that has gone for the next to find.
     pub(crate) fn forget_container(&self) {
-        self.state.lock().first_canvas = None;
         *self.off_screen.lock() = OffScreen::default();
     }
 
@@ -284,13 +285,9 @@ impl Screen {
         // The old canvas goes first, so that it doesn't count against the new one.
         state.canvas = None;
         state.has_opened = true;
-        let first_canvas = state.first_canvas.take();
         drop(state);
-        let prepared = first_canvas.and_then(|thread| thread.join().ok()?.ok());
-        let new = match prepared.filter(|prepared| prepared.canvas.size == size) {
-            Some(prepared) => prepared,
-            None => NewCanvas::make(outlet.clone(), size)?,
-        };
+        let spare = self.spare.as_ref().and_then(|spare| spare.take(size));
+        let new = NewCanvas::make(outlet, size, spare)?;
         self.state.lock().canvas = Some(new.canvas.clone());
         outlet.send(exchange, &Ok(size), &[], new.buffer)?;
         if !new.has_huge_pages {

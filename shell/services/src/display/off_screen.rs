@@ -1,6 +1,6 @@
 //! Canvases that are never shown. Only the shell can give a container shared memory on huge pages.
 
-use super::new_canvas::{create_buffer, give_huge_pages};
+use super::new_canvas::{give_huge_pages, refuse};
 use pico_client::Outlet;
 use pico_services::display::OFF_SCREEN_QUOTA;
 use pico_services::{Exchange, Refusal};
@@ -14,8 +14,8 @@ pub struct OffScreen {
 impl OffScreen {
     pub fn give(&mut self, outlet: &Outlet, exchange: Exchange, length: u64) -> Result<(), Refusal> {
         self.charge(length)?;
-        let buffer = create_buffer(outlet, length)?;
-        give_huge_pages(&buffer, length);
+        let buffer = outlet.port().create_canvas(length).map_err(refuse)?;
+        give_huge_pages(&buffer.file, length);
         let sent = outlet.send(exchange, &Ok(()), &[], buffer.id);
         outlet.port().release(buffer.id);
         sent

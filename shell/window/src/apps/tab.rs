@@ -184,7 +184,7 @@ impl Tab {
             granted,
             window: window.clone(),
             desktop_requests: start.desktop_requests.with_opener(Arc::new(opener)),
-            screen: Arc::new(screen),
+            screen: Arc::new(screen.with_spare(window.shared.spare_canvas.clone())),
             speaker: Speaker::new(devices::open_sound_device),
             frames: Mutex::default(),
             visit: Visit::resuming(resume),

@@ -17,6 +17,7 @@ use pico_profile::config::Setup;
 use pico_profile::{Choice, text};
 use pico_services::display::{Event, Size};
 use pico_shell_services::console::Console;
+use pico_shell_services::display::SpareCanvas;
 use pico_shell_services::files::TabGrants;
 use pico_shell_services::files::grants::{self, Grant, GrantKind};
 use pico_shell_services::links::{DesktopRequests, LinkOpener};
@@ -42,6 +43,7 @@ pub struct Shared {
     /// The last window's tabs, until this one has them.
     restored: Mutex<Restored>,
     surroundings: Mutex<Surroundings>,
+    pub spare_canvas: SpareCanvas,
     /// Every app that has not gone, in a tab, in a frame, or on its way out.
     apps: Mutex<Vec<Registered>>,
     /// One for each window.
@@ -99,11 +101,11 @@ impl Window {
             let ids: Vec<u64> = listed.tabs.iter().chain(&listed.closed).map(|entry| entry.id).collect();
             TabGrants::discard_others(setup, &ids);
         }
+        let size = places.extent(None).canvas(CONTROLS_HEIGHT);
+        let is_dark = places.preferences().theme == Theme::Dark;
         let shared = Shared {
-            surroundings: Mutex::new(Surroundings {
-                size: places.extent(None).canvas(CONTROLS_HEIGHT),
-                is_dark: places.preferences().theme == Theme::Dark,
-            }),
+            surroundings: Mutex::new(Surroundings { size, is_dark }),
+            spare_canvas: SpareCanvas::new(size),
             tab_rows: Mutex::new(windows.iter().map(row_of).collect()),
             is_screen_reader_running: AtomicBool::new(false),
             overview: Mutex::default(),
@@ -375,6 +377,9 @@ impl Shell for Window {
 
     fn set_surroundings(&self, size: Size, is_dark: bool) {
         let before = std::mem::replace(&mut *self.shared.surroundings.lock(), Surroundings { size, is_dark });
+        if before.size != size {
+            self.shared.spare_canvas.expect(size);
+        }
         if before.is_dark != is_dark {
             for tab in self.all_tabs() {
                 tab.screen.input(Event { kind: Event::THEME, code: is_dark.into(), ..Event::default() });
