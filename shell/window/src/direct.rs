@@ -52,7 +52,8 @@ impl Direct {
         Ok(Self { connection, drawable, graphics, attached: None, _window: window.clone() })
     }
 
-    /// Has the server map this canvas, in place of the last. It fails if the server is on another machine.
+    /// Has the server map this canvas, in place of the last. If it can't, as when it is on another machine, the next
+    /// `put` fails.
     pub fn attach(&mut self, canvas: Option<&CanvasFile>) -> Result<()> {
         let is_stale =
             |(file, _): &mut (Arc<File>, Seg)| canvas.is_none_or(|new| !Arc::ptr_eq(file, &new.file));
@@ -61,7 +62,7 @@ impl Direct {
         }
         if let Some(canvas) = canvas.filter(|_| self.attached.is_none()) {
             let segment = self.connection.generate_id()?;
-            self.connection.shm_attach_fd(segment, canvas.file.try_clone()?, true)?.check()?;
+            self.connection.shm_attach_fd(segment, canvas.file.try_clone()?, true)?.ignore_error();
             self.attached = Some((canvas.file.clone(), segment));
         }
         Ok(())

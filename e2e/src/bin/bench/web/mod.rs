@@ -26,9 +26,9 @@ pub fn hot() -> Vec<Row> {
     let mut compare = |case: &str, subject: Subject, target: f64| {
         let [ours, theirs] = sample(ROUNDS, |side| {
             if side == 0 {
-                let (time, mut command) =
-                    stage.time(0, &subject, || stage.sandbox.picodesk(["open", &subject.link()]).start());
-                assert_eq!(command.finish(), Some(0));
+                let mut open = stage.sandbox.picodesk(["open", &subject.link()]);
+                let (time, mut command) = stage.time(0, &subject, || open.spawn().unwrap());
+                assert!(command.wait().unwrap().success());
                 stage.sandbox.picodesk(["close", &subject.link()]).run().succeeded();
                 return time;
             }
