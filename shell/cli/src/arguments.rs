@@ -33,6 +33,7 @@ pub struct QuickCli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum QuickCommand {
     Open(Open),
     Run(Run),

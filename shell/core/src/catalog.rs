@@ -43,12 +43,14 @@ impl Catalog {
         Ok(fallback.or(newest))
     }
 
+    pub fn is_known_to_work(&self, app: &App) -> bool {
+        let working = releases::read(&self.names.known.profile, app, WORKING);
+        matches!(working, Ok(Some(old)) if old.boot() == app.boot())
+    }
+
     /// Keeps a release that has worked, to go back to if a later one doesn't.
     pub fn note_working(&self, app: &App) -> Result<()> {
         let known = &self.names.known;
-        if matches!(releases::read(&known.profile, app, WORKING), Ok(Some(old)) if old.boot() == app.boot()) {
-            return Ok(());
-        }
         // The user may be removing the app.
         let _lock = self.locks.lock(app.id());
         if known.get(&app.link())?.is_some_and(|known| known.id() == app.id()) {

@@ -123,6 +123,10 @@ impl Driver<'_> {
         let Some(app) = self.app.clone().filter(|_| is_same_release) else { return };
         self.finish_writes();
         let core = self.core;
+        // The first frame is on its way to the screen, and a thread would hold it up.
+        if core.catalog.is_known_to_work(&app) {
+            return;
+        }
         let work = core.lifetime.hold_for_work();
         std::thread::spawn(move || {
             if let Err(error) = core.catalog.note_working(&app) {
