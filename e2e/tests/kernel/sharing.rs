@@ -1,6 +1,7 @@
 use crate::rig::{Rig, beside_a_neighbour, isolation, next_packet, words};
 use pico_abi::{BufferId, Error, Header, Service};
 use pico_kernel::{Exit, Isolation, Rights};
+use rustix::fs::{MemfdFlags, memfd_create};
 use std::fs::File;
 use std::io::Write;
 use std::os::unix::fs::FileExt;
@@ -9,6 +10,12 @@ use zerocopy::IntoBytes;
 fn contents(file: &File) -> [u8; 4096] {
     let mut bytes = [0; 4096];
     file.read_exact_at(&mut bytes, 0).map(|()| bytes).unwrap()
+}
+
+fn memfd(length: u64) -> File {
+    let file = File::from(memfd_create("test", MemfdFlags::CLOEXEC | MemfdFlags::ALLOW_SEALING).unwrap());
+    file.set_len(length).unwrap();
+    file
 }
 
 #[test]
@@ -60,7 +67,25 @@ fn a_service_reaches_only_its_own_containers_and_makes_no_canvas_without_the_rig
             Header::new(Service::SHELL.address(), neighbour.container.address, Header::NO_NEXT_HEADER, 0);
         assert_eq!(stranger.send(packet.as_bytes(), BufferId::NONE), Err(Error::Unreachable));
         assert_eq!(stranger.create_canvas(4096).err(), Some(Error::Denied));
+        assert_eq!(stranger.adopt_canvas(memfd(4096)).err(), Some(Error::Denied));
     });
+}
+
+#[test]
+fn memory_becomes_a_canvas_only_once_and_only_if_its_size_can_be_sealed() {
+    let rig = Rig::new(1);
+    let (_, shell) = rig.0.add_service(Service::SHELL, Rights { canvases: true }).unwrap();
+    let memory = memfd(4096);
+    memory.write_all_at(&[7; 4096], 0).unwrap();
+    let canvas = shell.adopt_canvas(memory.try_clone().unwrap()).unwrap();
+    assert_eq!(contents(&canvas.file), [7; 4096]);
+    assert!(memory.set_len(1).is_err());
+
+    let plain_file = tempfile::tempfile().unwrap();
+    plain_file.set_len(4096).unwrap();
+    for unfit in [memory, plain_file, memfd(0)] {
+        assert_eq!(shell.adopt_canvas(unfit).err(), Some(Error::Invalid));
+    }
 }
 
 #[test]

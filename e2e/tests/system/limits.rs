@@ -1,6 +1,7 @@
 //! The limits that a user's shell sets with `ulimit`.
 
 use crate::{published, run::probe};
+use pico_e2e::app;
 use pico_e2e::process::Run;
 use pico_e2e::sandbox::Sandbox;
 use std::process::Command;
@@ -34,6 +35,16 @@ fn a_container_that_a_limit_stops_names_that_limit() {
     // Room for the command, and not for the first piece of a container's arena.
     let mut command = limited("-v 250000", &probe(&sandbox, &[], &[]));
     command.env("MALLOC_ARENA_MAX", "1").run().refused("`ulimit -v` limits each process's addresses");
+}
+
+#[test]
+fn a_canvas_over_a_limit_on_files_is_refused_and_the_command_lives() {
+    let (sandbox, origin, link) = published(&[]);
+    let starter = sandbox.pack(app("c-starter"), &origin.url, &[]);
+    // This one starts the core, which so has no limit.
+    let mut unlimited = sandbox.open(&link, &["cat"]).start();
+    assert_eq!(unlimited.ask("running"), "running");
+    limited("-f 1000", &sandbox.open(&starter, &[])).run().failed(1, "There is no canvas");
 }
 
 #[test]
