@@ -81,7 +81,8 @@ fn memory_becomes_a_canvas_only_once_and_only_if_its_size_can_be_sealed() {
     assert_eq!(contents(&canvas.file), [7; 4096]);
     assert!(memory.set_len(1).is_err());
 
-    let plain_file = tempfile::tempfile().unwrap();
+    // The emulated machine's shared folder can't resize a file that has no name.
+    let (plain_file, _path) = tempfile::NamedTempFile::new().unwrap().into_parts();
     plain_file.set_len(4096).unwrap();
     for unfit in [memory, plain_file, memfd(0)] {
         assert_eq!(shell.adopt_canvas(unfit).err(), Some(Error::Invalid));
