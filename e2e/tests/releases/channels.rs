@@ -64,6 +64,8 @@ fn user_can_go_back_to_stable() {
 fn origin_can_not_replay_to_a_user_who_comes_back_to_a_channel() {
     let mut world = World::with(&["one", "two"]);
     world.opened();
+    // That launch's background work would bring back release 2, if it ended after the return to `stable`.
+    world.settle();
     world.release("three", &BETA);
     world.run("apps channel LINK beta").succeeded();
     world.copy("site/releases/app.1.boot", "site/app.boot");

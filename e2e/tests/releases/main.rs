@@ -6,6 +6,7 @@ mod crashes;
 mod deploying;
 mod pages;
 mod sharing;
+mod stalling;
 mod steering;
 
 use pico_e2e::origin::Origin;

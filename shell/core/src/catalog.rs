@@ -185,6 +185,12 @@ impl Catalog {
         if !is_followed || old.as_ref().is_some_and(|old| !replaces(app, old, consent)) {
             return Ok(());
         }
+        // An origin can stall a download until the profile has seen a later release, or a later key.
+        if consent == Consent::NotGiven && old.as_ref().is_some_and(|old| old.boot() != app.boot()) {
+            let last_seen = releases::read(profile, app, app.channel())?;
+            pico_launcher::check_age(app, last_seen.as_ref())?;
+            pico_launcher::check_pins(app, old.as_ref(), &[])?;
+        }
         if let Some(old) = old.filter(|old| old.id() == app.id() && old.channel() != app.channel()) {
             releases::write(profile, &old, old.channel())?;
         }
