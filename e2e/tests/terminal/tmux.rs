@@ -22,7 +22,9 @@ pub struct Tmux<'a> {
 impl<'a> Tmux<'a> {
     /// The shell is dash, which neither sets a mode of its own nor restores one after a program.
     pub fn start(sandbox: &'a Sandbox) -> Self {
-        let mut tmux = Self { sandbox, folder: TempDir::new().unwrap(), at_first: String::new() };
+        // The emulated machine's `$TMPDIR` can't hold a socket.
+        let folder = TempDir::new_in("/dev/shm").unwrap();
+        let mut tmux = Self { sandbox, folder, at_first: String::new() };
         tmux.command(&["new-session", "-d", "-x", "100", "-y", "30", "exec env PS1='ready$ ' dash -i"]);
         tmux.expect("ready$");
         tmux.at_first = tmux.settings();
