@@ -11,7 +11,8 @@ mod memory;
 mod terminal;
 mod tools;
 
+/// Large forks take over a minute on the emulated machine, so only `cargo xtask compat` runs `memory` under KVM.
 #[test]
 fn linux_programs_work_under_kvm() {
-    pico_e2e::sandbox::repeat_under_kvm(&["formats::", "faults::", "memory::"], &[]);
+    pico_e2e::sandbox::repeat_under_kvm(&["formats::", "faults::"], &[]);
 }
