@@ -31,7 +31,6 @@ const LONG_TESTS: &[&str] = &[
     "cargo_install_gives_a_picodesk",
     "yosys_synthesises_a_design",
     "two_thousand_",
-    "debians_abiword",
     "the_whole_of_",
     "debians_gimp",
     "debians_inkscape",

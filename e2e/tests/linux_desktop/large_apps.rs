@@ -1,4 +1,4 @@
-//! GIMP, AbiWord, Inkscape and NetSurf. These tests are long.
+//! GIMP, AbiWord, Inkscape and NetSurf. Only AbiWord's test is short enough for CI.
 
 use crate::launch::{self, FRAME, expect_title_with};
 use pico_e2e::process::{Run, eventually};
@@ -65,8 +65,8 @@ const DOCX: [(&str, &str); 3] = [
 ];
 
 #[test]
-fn debians_abiword_saves_an_edit_to_a_granted_docx() {
-    let desk = launch::desk_with("long/abiword");
+fn debians_abiword_keeps_an_edit_across_a_restart_and_saves_it_to_a_granted_docx() {
+    let mut desk = launch::desk_with("abiword");
     for (name, contents) in DOCX {
         desk.write(&format!("parts/{name}"), contents);
     }
@@ -78,6 +78,11 @@ fn debians_abiword_saves_an_edit_to_a_granted_docx() {
 
     desk.keys("End");
     desk.type_text(" typed");
+    desk.expect_title("*letter.docx");
+    desk.keys("F6");
+    desk.quit();
+    desk.restart(&[], &["**letter.docx"]);
+
     let _owner = desk.set_clipboard(" pasted");
     desk.keys("ctrl+v");
     eventually("the edit to be saved", || {

@@ -25,7 +25,7 @@ pub const GIMP: App = App { set: "long/gimp", command: "gimp", document: Some(Do
 pub const EDITOR: App = App { set: "bench/l3afpad", command: "l3afpad", document: Some(TEXT) };
 const ALL: [App; 12] = [
     EDITOR,
-    App { set: "long/abiword", command: "abiword", document: Some(TEXT) },
+    App { set: "abiword", command: "abiword", document: Some(TEXT) },
     GIMP,
     App { set: "long/inkscape", command: "inkscape", document: Some(Document::Text("drawing.svg", DRAWING)) },
     App {
