@@ -174,6 +174,17 @@ fn tabs_outlast_the_death_of_the_core() {
     assert_eq!(Puppet::accept(&desk.listener).ask("link"), desk.puppet_link("puppet/2"));
 }
 
+/// The window has connected to that core ahead of the next launch.
+#[test]
+fn a_link_opens_after_the_death_of_the_core() {
+    let desk = Desk::new(&["puppet"]);
+    let first = desk.puppet("puppet/1");
+    desk.still_canvas();
+    process::kill(desk.core().unwrap());
+    first.ends();
+    assert_eq!(desk.puppet("puppet/2").ask("link"), desk.puppet_link("puppet/2"));
+}
+
 #[test]
 fn keys_that_an_app_has_yet_to_read_outlast_a_capsule_and_a_quit_once_each_and_in_order() {
     let mut desk = Desk::new(&["notes"]);

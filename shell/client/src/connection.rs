@@ -2,6 +2,7 @@
 
 use crate::start::start_core;
 use anyhow::{Context, Result, anyhow, bail};
+use parking_lot::Mutex;
 use pico_control::cache::Progress;
 use pico_jail::{Channel, Descriptors, Port};
 use pico_messages::connection::{self, Greeting, Hello, Response, VERSION};
@@ -12,7 +13,7 @@ use rustix::net::{self, AddressFamily, SocketAddrUnix, SocketFlags, SocketType};
 use std::io::ErrorKind;
 use std::marker::PhantomData;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::sync::Once;
+use std::sync::{Arc, Once};
 use std::time::{Duration, Instant};
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -23,6 +24,10 @@ pub struct Connection<R> {
     channel: Channel,
     request: PhantomData<fn(R)>,
 }
+
+/// A connection that is made before its request, so that the core has a thread waiting for that. Clones share it.
+#[derive(Clone, Default)]
+pub struct SpareConnection(Arc<Mutex<Option<Channel>>>);
 
 /// Makes a request that has one reply.
 pub fn ask<R: Request>(setup: &Setup, request: R) -> Result<R::Reply> {
@@ -44,7 +49,23 @@ pub fn ask_with_progress<R: Request>(
 }
 
 pub fn connect<R: Request>(setup: &Setup, request: R) -> Result<Connection<R>> {
-    Ok(Connection { channel: greet(setup, &request.into())?, request: PhantomData })
+    SpareConnection::default().connect(setup, request)
+}
+
+impl SpareConnection {
+    /// Does nothing if there is one already, or if no core is running.
+    pub fn prepare(&self, setup: &Setup) {
+        let mut channel = self.0.lock();
+        if channel.is_none() {
+            *channel = find_core(setup);
+        }
+    }
+
+    /// Makes a request on this connection. If that is used up, or its core has gone, it makes a new one.
+    pub fn connect<R: Request>(&self, setup: &Setup, request: R) -> Result<Connection<R>> {
+        let spare = self.0.lock().take();
+        Ok(Connection { channel: greet(setup, &request.into(), spare)?, request: PhantomData })
+    }
 }
 
 impl<R: Request> Connection<R> {
@@ -118,7 +139,7 @@ impl<R> AsFd for Connection<R> {
     }
 }
 
-fn greet(setup: &Setup, request: &AnyRequest) -> Result<Channel> {
+fn greet(setup: &Setup, request: &AnyRequest, mut spare: Option<Channel>) -> Result<Channel> {
     let hello = Hello {
         version: VERSION.into(),
         settings: setup.settings.digest(),
@@ -126,7 +147,7 @@ fn greet(setup: &Setup, request: &AnyRequest) -> Result<Channel> {
     };
     let began = Instant::now();
     while began.elapsed() < PATIENCE {
-        let channel = match find_core(setup) {
+        let channel = match spare.take().or_else(|| find_core(setup)) {
             Some(channel) => Some(channel),
             None => start_core(setup)?,
         };

@@ -12,5 +12,5 @@ mod outlet;
 mod start;
 pub mod tabs;
 
-pub use connection::{Connection, STOPPED, ask, ask_with_progress, connect};
+pub use connection::{Connection, STOPPED, SpareConnection, ask, ask_with_progress, connect};
 pub use outlet::Outlet;

@@ -9,7 +9,7 @@ use anyhow::{Result, bail, ensure};
 use parking_lot::Mutex;
 use pico_client::ending::{Ending, ExitReport};
 use pico_client::label::{Beginning, Label};
-use pico_client::{Connection, isolation, kvm};
+use pico_client::{Connection, SpareConnection, isolation, kvm};
 use pico_jail::{Descriptors, Port};
 use pico_messages::instance::{Launch, Sign, Stop, Update, Wish};
 use pico_names::Link;
@@ -25,6 +25,7 @@ pub use pico_messages::instance::Resume;
 #[derive(Default)]
 pub struct Visit {
     resume: Resume,
+    spare: SpareConnection,
     state: Mutex<State>,
 }
 
@@ -36,7 +37,11 @@ struct State {
 
 impl Visit {
     pub fn resuming(resume: Resume) -> Self {
-        Self { resume, state: Mutex::default() }
+        Self { resume, ..Self::default() }
+    }
+
+    pub fn with_spare(self, spare: SpareConnection) -> Self {
+        Self { spare, ..self }
     }
 
     /// Returns when the app has ended. Each container gets what `provide` gives, with the app's name and link added.
@@ -117,7 +122,7 @@ impl Visit {
     }
 
     fn connect(&self, setup: &Setup, request: Launch) -> Result<Arc<Connection<Launch>>> {
-        let core = Arc::new(pico_client::connect(setup, request)?);
+        let core = Arc::new(self.spare.connect(setup, request)?);
         let mut state = self.state.lock();
         if state.is_cancelled {
             core.send(&Wish::Close);

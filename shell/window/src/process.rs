@@ -130,9 +130,9 @@ fn run(
     std::thread::spawn(with_both(take_links));
     std::thread::spawn(with_both(|window, _| window.follow_profile()));
     std::thread::spawn({
-        let setup = window.setup.clone();
+        let window = window.clone();
         let listener = listener.clone();
-        move || keep_a_core(&setup, &listener, core)
+        move || keep_a_core(&window, &listener, core)
     });
     // A window that keeps no tabs has nothing to do at a logout.
     let logout = window.keeps_tabs().then(|| Logout::watch(with_both(leave)));
@@ -152,13 +152,14 @@ fn leave(window: &Window, listener: &Listener) {
 }
 
 /// Starts another core if one is killed, so that the next link finds containers ready.
-fn keep_a_core(setup: &Setup, listener: &Listener, mut core: Connection<KeepAlive>) {
+fn keep_a_core(window: &Window, listener: &Listener, mut core: Connection<KeepAlive>) {
     loop {
+        window.prepare_connection();
         while core.next().is_ok() {}
         if listener.is_closed() {
             return;
         }
-        match handover::keep_core_alive(setup) {
+        match handover::keep_core_alive(&window.setup) {
             Ok(next) => core = next,
             Err(error) => {
                 return log::warn!("the core has stopped, and the window can't start another: {error:#}");

@@ -187,7 +187,7 @@ impl Tab {
             screen: Arc::new(screen.with_spare(window.shared.spare_canvas.clone())),
             speaker: Speaker::new(devices::open_sound_device),
             frames: Mutex::default(),
-            visit: Visit::resuming(resume),
+            visit: Visit::resuming(resume).with_spare(window.shared.spare_connection.clone()),
             state: Mutex::new(state),
             changed: Condvar::new(),
         });
@@ -413,6 +413,7 @@ impl Tab {
         if state.in_history.is_none() {
             self.write_history(&mut state);
             self.changed.notify_all();
+            self.window.prepare_connection();
         }
     }
 

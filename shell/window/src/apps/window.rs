@@ -11,6 +11,7 @@ use crate::{
     Shell, TabRow, Theme, Zoom,
 };
 use parking_lot::Mutex;
+use pico_client::SpareConnection;
 use pico_image::Manifest;
 use pico_names::Link;
 use pico_profile::config::Setup;
@@ -44,6 +45,7 @@ pub struct Shared {
     restored: Mutex<Restored>,
     surroundings: Mutex<Surroundings>,
     pub spare_canvas: SpareCanvas,
+    pub spare_connection: SpareConnection,
     /// Every app that has not gone, in a tab, in a frame, or on its way out.
     apps: Mutex<Vec<Registered>>,
     /// One for each window.
@@ -106,6 +108,7 @@ impl Window {
         let shared = Shared {
             surroundings: Mutex::new(Surroundings { size, is_dark }),
             spare_canvas: SpareCanvas::new(size),
+            spare_connection: SpareConnection::default(),
             tab_rows: Mutex::new(windows.iter().map(row_of).collect()),
             is_screen_reader_running: AtomicBool::new(false),
             overview: Mutex::default(),
@@ -128,6 +131,11 @@ impl Window {
         };
         *window.shared.restored.lock() = restored;
         window
+    }
+
+    /// Connects to the core ahead of the next launch.
+    pub fn prepare_connection(&self) {
+        self.shared.spare_connection.prepare(&self.setup);
     }
 
     /// Whether its tabs are suspended when it closes, for the next window.
