@@ -8,12 +8,13 @@ mod freshness;
 mod programs;
 mod servers;
 mod shell;
+mod suites;
 mod system;
 mod toolkit;
 mod unported;
 
 use dist::Compression;
-use shell::{Result, cargo, cargo_unoptimised, run, target};
+use shell::{Result, cargo, packages, run, target};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::SystemTime;
@@ -23,23 +24,6 @@ const USAGE: &str = "usage: cargo xtask demo [FOLDER] | dist [FOLDER] | build | 
 /// Tells the tests and the benchmark which isolation to use.
 const ISOLATION: &str = "PICODESK_TEST_ISOLATION";
 const WASM: &str = "wasm32-wasip1";
-/// The crates of `guest/` and of `sample-apps/` whose tests run on the host.
-const TESTED_GUEST_CRATES: &[&str] = &["pico-os", "pico-terminal", "pico-x11", "pico-atspi", "pico-linux"];
-const TESTED_SAMPLE_CRATES: &[&str] = &["sheets-workbook", "paint"];
-/// Tests that each take minutes of CPU. `compat` runs them, and so does `test` if it is given a filter.
-const LONG_TESTS: &[&str] = &[
-    "cargo_install_gives_a_picodesk",
-    "yosys_synthesises_a_design",
-    "two_thousand_",
-    "the_whole_of_",
-    "debians_gimp",
-    "debians_inkscape",
-    "debians_netsurf",
-    "game::doom",
-    "cxx_builds_a_muparser",
-    "the_python_sample",
-    "sheets_moves_in_the_middle_of_an_edit",
-];
 
 fn main() -> ExitCode {
     let arguments: Vec<String> = std::env::args().skip(1).collect();
@@ -82,10 +66,6 @@ fn build() -> Result {
     programs::build_c_apps()
 }
 
-fn packages<'a>(names: &[&'a str]) -> impl Iterator<Item = &'a str> {
-    names.iter().flat_map(|&name| ["--package", name])
-}
-
 /// Builds or fetches all that the tests run.
 fn prepare_tests() -> Result {
     let began = SystemTime::now();
@@ -111,27 +91,13 @@ fn prepare_tests() -> Result {
     freshness::record_build(began)
 }
 
-fn host_tests(filter: &[String]) -> Command {
-    let mut command = cargo(".", "test");
-    command.args(["--workspace", "--no-fail-fast"]).args(filter);
-    command
-}
-
 fn test(filter: &[String]) -> Result {
     prepare_tests()?;
-    if !filter.is_empty() {
-        debian::fetch(debian::LONG)?;
-    }
-    let mut host = host_tests(filter);
     if filter.is_empty() {
-        host.arg("--").args(LONG_TESTS.iter().flat_map(|&name| ["--skip", name]));
+        return suites::run_all_but_long();
     }
-    let host = run(&mut host);
-    let guest =
-        run(cargo("guest", "test").arg("--no-fail-fast").args(packages(TESTED_GUEST_CRATES)).args(filter));
-    let mut samples = cargo_unoptimised("sample-apps", "test");
-    samples.arg("--no-fail-fast").args(packages(TESTED_SAMPLE_CRATES)).args(filter);
-    host.and(guest).and(run(&mut samples))
+    debian::fetch(debian::LONG)?;
+    suites::run_matching(filter)
 }
 
 /// Runs the host's tests under each isolation, with this machine's own KVM.
@@ -139,17 +105,16 @@ fn compat(filter: &[String]) -> Result {
     prepare_tests()?;
     cpython::fetch()?;
     debian::fetch(debian::LONG)?;
-    let process = run(host_tests(filter).env(ISOLATION, "process"));
+    let process = run(suites::host(filter).env(ISOLATION, "process"));
     if !has_kvm() {
         let cause = "only process isolation was tested, since this machine has no KVM that runs a container";
         return process.and(Err(format!("{cause}; `picodesk doctor` says why").into()));
     }
-    let mut under_kvm = host_tests(filter);
+    let mut under_kvm = suites::host(filter);
     if !filter.iter().any(|word| word == "--") {
         under_kvm.arg("--");
     }
-    // Those tests only repeat others under KVM.
-    process.and(run(under_kvm.args(["--skip", "under_kvm"]).env(ISOLATION, "kvm")))
+    process.and(run(under_kvm.args(["--skip", suites::UNDER_KVM]).env(ISOLATION, "kvm")))
 }
 
 /// Whether this machine's own KVM runs a container. `picodesk` must have been built.

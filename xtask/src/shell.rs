@@ -37,6 +37,10 @@ pub fn cargo_unoptimised(workspace: &str, verb: &str) -> Command {
     command
 }
 
+pub fn packages<'a>(names: &[&'a str]) -> impl Iterator<Item = &'a str> {
+    names.iter().flat_map(|&name| ["--package", name])
+}
+
 pub fn run(command: &mut Command) -> Result {
     match command.status() {
         Ok(status) if status.success() => Ok(()),
