@@ -22,6 +22,11 @@ use std::os::fd::AsFd;
 use std::process::ExitCode;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
+
+/// Laying out a new tab, and the end of the command, would each take a core from a hot launch. So they wait until the
+/// app's own code runs, which needs only one core, but for no longer than this.
+const HEAD_START: Duration = Duration::from_millis(3);
 
 pub fn main() -> ExitCode {
     // The installer asks this, to see whether the system has the libraries that this program needs.
@@ -185,6 +190,10 @@ fn take_link(window: &Window, handover: Handover, caller: Caller) {
         isolation => window.with_isolation(isolation).open_with(&link, handover.grants, handover.own_window),
     };
     let tab = app.tab.clone();
+    // Opening a window takes longer than a launch, so that begins at once.
+    if !handover.own_window {
+        tab.wait_until_started(HEAD_START);
+    }
     window.remote.place(app, if handover.own_window { Destination::OwnWindow } else { Destination::Alone });
     window.remote.raise(handover.activation, false);
     if handover.awaits_frame {
