@@ -1,11 +1,15 @@
 //! The sample apps, packed once for every test, since the large ones take a while to compile.
 
 use crate::process::Run;
-use crate::sandbox::{HOST, Sandbox};
+use crate::sandbox::{HOST, PACKS_THOROUGHLY, Sandbox};
 use crate::{app, built, top};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::atomic::Ordering;
+
+/// Tests count the bytes that these share, so they are never packed with `--fast`.
+const SHARE_A_TOOLKIT: [&str; 2] = ["gallery", "notes"];
 
 /// Makes the sandbox's site one with these apps, and its key theirs. Its config must let `pack` run.
 pub fn publish(sandbox: &Sandbox, names: &[&str]) {
@@ -46,8 +50,11 @@ fn pack(sandbox: &Sandbox, name: &str, folder: &Path) {
         .chain(own.clone())
         .collect();
     inputs.sort();
-    let stamp: String =
+    let is_thorough = PACKS_THOROUGHLY.load(Ordering::Relaxed) || SHARE_A_TOOLKIT.contains(&name);
+    let fast = (!is_thorough).then_some("--fast");
+    let mut stamp: String =
         inputs.iter().map(|path| blake3::hash(&fs::read(path).unwrap()).to_string()).collect();
+    stamp.extend(fast);
     if fs::read_to_string(folder.join("stamp")).is_ok_and(|old| old == stamp) {
         return;
     }
@@ -70,7 +77,7 @@ fn pack(sandbox: &Sandbox, name: &str, folder: &Path) {
         "--record-startup",
         "--out",
     ]);
-    command.arg(folder.join("site")).arg(folder).run().succeeded();
+    command.arg(folder.join("site")).arg(folder).args(fast).run().succeeded();
     fs::write(folder.join("stamp"), stamp).unwrap();
 }
 

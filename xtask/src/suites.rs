@@ -70,7 +70,7 @@ fn skip(names: &[&'static str]) -> impl Iterator<Item = &'static str> {
 }
 
 fn run_guest_and_samples(filter: &[String]) -> Result {
-    let mut guest = cargo("guest", "test");
+    let mut guest = cargo_unoptimised("guest", "test");
     guest.arg("--no-fail-fast").args(packages(TESTED_GUEST_CRATES)).args(filter);
     let mut samples = cargo_unoptimised("sample-apps", "test");
     samples.arg("--no-fail-fast").args(packages(TESTED_SAMPLE_CRATES)).args(filter);
