@@ -25,6 +25,8 @@ fn data_outlasts_the_app_and_its_release_and_is_no_other_apps_to_see() {
 
     let listed = site.picodesk(["apps", "list", "--json"]).run().json();
     assert!(listed[0]["data_size"].as_u64().unwrap() > 0 && listed[1]["data_size"] == 0, "{listed}");
+    // The last launch's background work would fetch again what is pruned.
+    site.settle();
     site.picodesk(["cache", "prune"]).run().succeeded();
     let listed = site.picodesk(["apps", "list", "--json"]).run().json();
     assert!(

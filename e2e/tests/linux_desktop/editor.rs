@@ -3,6 +3,7 @@
 use crate::desk::Desk;
 use crate::launch::{self, FRAME, expect_file, window_shortcut};
 use pico_e2e::process::eventually;
+use pico_e2e::screen::Picture;
 
 /// Returns the editor on the file `note`, with a word typed and not saved.
 fn edit() -> Desk {
@@ -66,6 +67,16 @@ fn a_screen_reader_reads_its_text_and_presses_its_buttons() {
     expect_file(&desk, "note", "on the disk");
 }
 
+/// The still canvas, once more of it differs from `before` than a blinking caret would change.
+fn canvas_after_change(desk: &Desk, what: &str, before: &Picture) -> Picture {
+    const CARET_PIXELS: usize = 200;
+    desk.screen.wait_for(what, |screen| {
+        let pairs = screen.pixels.iter().rev().zip(before.pixels.iter().rev());
+        pairs.filter(|(now, then)| now != then).count() > CARET_PIXELS
+    });
+    desk.still_canvas()
+}
+
 #[test]
 fn a_dropped_file_is_opened_and_saved() {
     let desk = launch::desk_with("desktop");
@@ -76,10 +87,10 @@ fn a_dropped_file_is_opened_and_saved() {
     // This editor's own window ignores a drop, but its Open dialog selects the file.
     let before = desk.still_canvas();
     desk.keys("ctrl+o");
-    desk.screen.wait_for("the dialog", |picture| !picture.pixels.ends_with(&before.pixels));
-    desk.still_canvas();
+    let dialog = canvas_after_change(&desk, "the dialog", &before);
     desk.drop_file("papers/dropped");
     desk.reader.find("Has your files: note, dropped");
+    canvas_after_change(&desk, "the file to be selected", &dialog);
     eventually("the file to be opened", || {
         desk.still_canvas();
         let is_open = desk.reader.tabs() == ["*dropped"];
