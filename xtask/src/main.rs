@@ -5,6 +5,7 @@ mod debian;
 mod demo;
 mod dist;
 mod freshness;
+mod job;
 mod programs;
 mod servers;
 mod shell;
@@ -14,13 +15,14 @@ mod toolkit;
 mod unported;
 
 use dist::Compression;
+use job::Job;
 use shell::{Result, cargo, packages, run, target};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::SystemTime;
 
-const USAGE: &str = "usage: cargo xtask demo [FOLDER] | dist [FOLDER] | build | test [FILTER] | compat [FILTER] | lint | \
-                     bench [--json] [ROW...]";
+const USAGE: &str = "usage: cargo xtask demo [FOLDER] | dist [FOLDER] | build | test [FILTER | --lint] | \
+                     compat [FILTER] | lint | bench [--json] [ROW...]";
 /// Tells the tests and the benchmark which isolation to use.
 const ISOLATION: &str = "PICODESK_TEST_ISOLATION";
 const WASM: &str = "wasm32-wasip1";
@@ -33,6 +35,7 @@ fn main() -> ExitCode {
         Some(("dist", [])) => dist(&shell::top().join("dist")),
         Some(("dist", [folder])) => dist(Path::new(folder)),
         Some(("build", [])) => prepare_tests(),
+        Some(("test", [option])) if option == "--lint" => test_and_lint(),
         Some(("test", rest)) => test(rest),
         Some(("compat", rest)) => compat(rest),
         Some(("lint", [])) => lint(),
@@ -94,10 +97,21 @@ fn prepare_tests() -> Result {
 fn test(filter: &[String]) -> Result {
     prepare_tests()?;
     if filter.is_empty() {
+        suites::compile()?;
         return suites::run_all_but_long();
     }
     debian::fetch(debian::LONG)?;
     suites::run_matching(filter)
+}
+
+/// The lint takes the time that the tests spend waiting. It starts once they are compiled, since it holds Cargo's lock.
+fn test_and_lint() -> Result {
+    prepare_tests()?;
+    suites::compile()?;
+    let mut lint = Command::new("nice");
+    lint.arg("--adjustment=19").arg(std::env::current_exe()?).arg("lint");
+    let lint = Job::start("lint", &mut lint)?;
+    suites::run_all_but_long().and(lint.finish())
 }
 
 /// Runs the host's tests under each isolation, with this machine's own KVM.

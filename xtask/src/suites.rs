@@ -1,9 +1,8 @@
 //! Runs the tests of all three workspaces.
 
-use crate::shell::{Result, cargo, cargo_unoptimised, packages, run, target};
-use std::fs::File;
+use crate::job::Job;
+use crate::shell::{Result, cargo, cargo_unoptimised, packages, run};
 use std::process::Command;
-use std::{env, io, thread};
 
 /// The crates of `guest/` and of `sample-apps/` whose tests run on the host.
 const TESTED_GUEST_CRATES: &[&str] = &["pico-os", "pico-terminal", "pico-x11", "pico-atspi", "pico-linux"];
@@ -24,9 +23,6 @@ const LONG_TESTS: &[&str] = &[
 ];
 /// This is in the name of each test that only repeats others under KVM.
 pub const UNDER_KVM: &str = "under_kvm";
-/// Many tests spend most of their time waiting, so this many more run at once than there are cores.
-const EXTRA_THREADS: usize = 2;
-const THREADS: &str = "RUST_TEST_THREADS";
 
 pub fn host(filter: &[String]) -> Command {
     let mut command = cargo(".", "test");
@@ -38,31 +34,18 @@ pub fn run_matching(filter: &[String]) -> Result {
     run(&mut host(filter)).and(run_guest_and_samples(filter))
 }
 
-/// Cargo runs one suite at a time, and a test on the emulated machine outlasts the rest of its suite. So those tests
-/// run beside all the others, and their report comes afterwards.
-pub fn run_all_but_long() -> Result {
-    let threads = thread::available_parallelism()?.get() + EXTRA_THREADS;
-    run(host(&[]).arg("--no-run"))?;
+pub fn compile() -> Result {
+    run(host(&[]).arg("--no-run"))
+}
 
+/// Cargo runs one suite at a time, and a test on the emulated machine outlasts the rest of its suite. So those tests
+/// run beside all the others.
+pub fn run_all_but_long() -> Result {
     let mut under_kvm = host(&[]);
     under_kvm.args(["--tests", "--", UNDER_KVM]).args(skip(LONG_TESTS));
-    let report = target().join("under-kvm.log");
-    let file = File::create(&report)?;
-    let mut under_kvm = under_kvm.stdout(file.try_clone()?).stderr(file).spawn()?;
-
-    let mut others = host(&[]);
-    others.args(["--", "--skip", UNDER_KVM]).args(skip(LONG_TESTS));
-    if env::var_os(THREADS).is_none() {
-        others.env(THREADS, threads.to_string());
-    }
-    let others = run(&mut others).and(run_guest_and_samples(&[]));
-
-    let status = under_kvm.wait()?;
-    io::copy(&mut File::open(&report)?, &mut io::stdout())?;
-    if !status.success() {
-        return Err(format!("the tests under KVM failed: {status}").into());
-    }
-    others
+    let under_kvm = Job::start("tests-under-kvm", &mut under_kvm)?;
+    let others = run(host(&[]).args(["--", "--skip", UNDER_KVM]).args(skip(LONG_TESTS)));
+    others.and(run_guest_and_samples(&[])).and(under_kvm.finish())
 }
 
 fn skip(names: &[&'static str]) -> impl Iterator<Item = &'static str> {
