@@ -160,40 +160,12 @@ fn a_first_frame_takes_three_round_trips_and_a_repeat_launch_waits_for_none() {
     assert_eq!(sandbox.open(&probe, &["read", "/app/note"]).run().text(), "a file");
 }
 
-/// The runtime puts the end of such a memory on a large page, of which the app may have only its own part.
-#[test]
-fn a_memory_that_grows_for_a_frame_ends_at_its_size() {
-    let module = r#"(module
-        (import "pico" "canvas_open" (func $open (param i32) (result i32)))
-        (import "wasi_snapshot_preview1" "proc_exit" (func $exit (param i32)))
-        (memory (export "memory") 1)
-        (func $end (result i32) (i32.mul (memory.size) (i32.const 65536)))
-        (func $last_word (result i32) (i32.sub (call $end) (i32.const 4)))
-        (func $read_past_end (drop (i32.load8_u (call $end))))
-        (func (export "_start") (local $kept i32)
-            (if (call $open (i32.const 0)) (then (call $exit (i32.const 1))))
-            (drop (memory.grow (i32.const 45)))
-            (local.set $kept (call $last_word))
-            (i32.store (local.get $kept) (i32.const 7))
-            (drop (memory.grow (i32.const 5)))
-            (if (i32.load (call $last_word)) (then (call $exit (i32.const 2))))
-            (if (i32.ne (i32.load (local.get $kept)) (i32.const 7)) (then (call $exit (i32.const 3))))
-            (call $read_past_end)))"#;
-    let sandbox = Sandbox::default();
-    let origin = Origin::serve(&sandbox);
-    let wasm = sandbox.write("frame.wasm", wat::parse_str(module).unwrap());
-    let link = sandbox.pack(wasm, &origin.url, &[]);
-    let ran = sandbox.picodesk(["open", &link, "--headless", "--screenshot", "out.png"]).run();
-    ran.failed(134, "out of bounds memory access\n  0: read_past_end");
-}
-
 #[test]
 fn paging_and_traps_work_under_kvm() {
     repeat_under_kvm(
         &[
             "a_recorded_start_needs_only_its_pages",
             "traps_are_reported",
-            "a_memory_that_grows_for_a_frame",
             "initial_memory_is_mapped",
             "auto_picks_kvm",
         ],

@@ -27,7 +27,6 @@ static SCREEN: Screen = Screen {
     off_screen_line: Local::new(None),
     frame_copy: Local::new(FrameCopy::new()),
     own_events: Local::new(VecDeque::new()),
-    awaits_first_frame: Local::new(false),
 };
 
 /// What the event loop, snapshots and the fault handler need of the display. They may reach one field while another is
@@ -39,7 +38,6 @@ struct Screen {
     frame_copy: Local<FrameCopy>,
     /// Events from the runtime itself, which come before any more from the shell.
     own_events: Local<VecDeque<Event>>,
-    awaits_first_frame: Local<bool>,
 }
 
 /// The right to draw on the canvas and to read its input. There is one, for the app or for its terminal.
@@ -67,11 +65,6 @@ pub fn off_screen_canvas(length: u64) -> Option<BufferId> {
         Some(answer.envelope.buffer)
     };
     SCREEN.off_screen_line.try_with(ask)?
-}
-
-/// Whether a canvas has been opened, and nothing has been presented on it yet.
-pub(crate) fn awaits_first_frame() -> bool {
-    SCREEN.awaits_first_frame.get()
 }
 
 /// Packs the canvas away when its tab is hidden, and brings it back when that is shown.
@@ -112,7 +105,6 @@ impl Display {
 
     /// Replaces the canvas with one of the tab's present size. `kind` is the tail of the request for it.
     pub fn open_canvas(&mut self, kind: &'static [u8]) -> Result<Size> {
-        SCREEN.awaits_first_frame.with(|awaits| *awaits = true);
         // SAFETY: only `pixels` gives the canvas out, and its result borrows this display.
         SCREEN.canvas.try_with(|canvas| unsafe { canvas.open(kind) }).unwrap_or(Err(Errno::NOTSUP))
     }
@@ -176,7 +168,6 @@ impl Display {
 
     /// Tells the window what has changed on the canvas, without waiting.
     pub fn present(&mut self, changed: Rect) {
-        SCREEN.awaits_first_frame.with(|awaits| *awaits = false);
         self.frames.request(Service::SHELL, PORT, &Request::Present(changed), &[]);
     }
 

@@ -2,7 +2,6 @@
 
 use alloc::sync::Arc;
 use alloc::vec::Vec;
-use core::ops::Range;
 use core::ptr::null_mut;
 use pico_abi::{Access, Error, PAGE};
 use pico_os::{Fault, Local, app_memory, pager, tasks};
@@ -13,7 +12,7 @@ use zerocopy::{IntoBytes, TryFromBytes};
 type TrapHandler = extern "C" fn(ip: usize, fp: usize, has_address: bool, address: usize);
 
 static PLATFORM: Local<Platform> =
-    Local::new(Platform { trap_handler: None, thread_locals: Vec::new(), initial_memory: None, heap: 0..0 });
+    Local::new(Platform { trap_handler: None, thread_locals: Vec::new(), initial_memory: None });
 
 /// What Wasmtime has left with its operating system.
 struct Platform {
@@ -22,8 +21,6 @@ struct Platform {
     thread_locals: Vec<[*mut u8; 2]>,
     /// The first size of the memory that Wasmtime is about to reserve.
     initial_memory: Option<u64>,
-    /// The addresses that are reserved for that memory, its guards included.
-    heap: Range<u64>,
 }
 
 /// Tells Wasmtime that the code is executable already, as the pager maps it.
@@ -87,11 +84,7 @@ extern "C" fn wasmtime_mmap_new(size: u64, protection: u32, result: &mut u64) ->
             PLATFORM.with(|platform| platform.initial_memory.take_if(|_| access == Access::None));
         *result = match initial_memory {
             // The guard before a memory is whole large pages.
-            Some(initial) => {
-                let start = app_memory::reserve_heap(size, initial)?;
-                PLATFORM.with(|platform| platform.heap = start..start + size);
-                start
-            }
+            Some(initial) => app_memory::reserve_heap(size, initial)?,
             None => app_memory::map(size, access)?,
         };
         Ok(())
@@ -106,27 +99,14 @@ unsafe extern "C" fn wasmtime_mmap_remap(address: u64, size: u64, protection: u3
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn wasmtime_munmap(address: u64, size: u64) -> i32 {
-    PLATFORM.with(|platform| {
-        if platform.heap.contains(&address) {
-            platform.heap = 0..0;
-        }
-    });
     // SAFETY: Wasmtime passes a range of its own, which it won't use again.
     status(unsafe { app_memory::unmap(address, size) })
 }
 
 #[unsafe(no_mangle)]
 unsafe extern "C" fn wasmtime_mprotect(address: u64, size: u64, protection: u32) -> i32 {
-    let heap = PLATFORM.with(|platform| platform.heap.clone());
-    with_access(protection, |access| {
-        if heap.contains(&address) && access == Access::ReadWrite {
-            // SAFETY: Wasmtime makes a memory writable only from its old end.
-            unsafe { app_memory::grow_heap(address..heap.end, size) }
-        } else {
-            // SAFETY: Wasmtime passes a range of its own, and keeps to the access that it asks for.
-            unsafe { app_memory::protect(address, size, access) }
-        }
-    })
+    // SAFETY: Wasmtime passes a range of its own, and keeps to the access that it asks for.
+    with_access(protection, |access| unsafe { app_memory::protect(address, size, access) })
 }
 
 #[unsafe(no_mangle)]
