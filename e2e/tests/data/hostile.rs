@@ -28,6 +28,15 @@ fn tamper(site: &Site, sql: &str, script: &str) {
     site.shell(&format!("cd home/storage; {script}"));
 }
 
+/// The store's file of large blocks, with a bit flipped in the first block of the first app.
+fn blocks_with_one_bit_flipped(site: &Site) -> Vec<u8> {
+    let index = Connection::open(site.path("home/storage/index.sqlite")).unwrap();
+    let slot: u32 = index.query_row("SELECT slot FROM large ORDER BY key", [], |row| row.get(0)).unwrap();
+    let mut blocks = std::fs::read(site.path("home/storage/blocks")).unwrap();
+    blocks[slot as usize * 16384 + 99] ^= 1;
+    blocks
+}
+
 #[test]
 fn whatever_the_store_does_the_app_reads_nothing_wrong_the_user_is_told_and_nothing_is_overwritten() {
     let (site, other, sum) = prepared();
@@ -39,11 +48,7 @@ fn whatever_the_store_does_the_app_reads_nothing_wrong_the_user_is_told_and_noth
         "UPDATE small SET bytes = (SELECT bytes FROM small other WHERE other.key = small.{second}) WHERE {first}"
     );
     let lies = [
-        (
-            "",
-            "slot=$(cat ../../slot); printf '!' | dd of=blocks bs=1 seek=$((slot * 16384 + 99)) conv=notrunc status=none",
-            "damaged",
-        ),
+        ("", "cp ../../flipped blocks", "damaged"),
         (&swap_within, "", "damaged"),
         (&swap_between, "", "damaged"),
         (&format!("UPDATE small SET bytes = x'000000' WHERE length(bytes) = 3 AND {first}"), "", "damaged"),
@@ -56,11 +61,7 @@ fn whatever_the_store_does_the_app_reads_nothing_wrong_the_user_is_told_and_noth
         ("PRAGMA user_version = 2", "", "format 2, which needs a newer Picodesk"),
     ];
     tamper(&site, "", "");
-    let slot: i64 = Connection::open(site.path("home/storage/index.sqlite"))
-        .unwrap()
-        .query_row("SELECT slot FROM large ORDER BY key", [], |row| row.get(0))
-        .unwrap();
-    site.write("slot", slot.to_string());
+    site.write("flipped", blocks_with_one_bit_flipped(&site));
     let state = || {
         site.shell("cd home; cksum anchors/* storage/blocks storage/index.sqlite storage/journal; cat storage/*-wal 2>/dev/null | cksum")
     };
@@ -70,6 +71,7 @@ fn whatever_the_store_does_the_app_reads_nothing_wrong_the_user_is_told_and_noth
         let ran = site
             .open(&site.link, &["script"])
             .feed(b"read /data/note\nscan /data/large\nsave /data/note lost\n");
+        assert_ne!(ran.status, 0, "lie {index} went unnoticed");
         ran.failed(125, cause);
         ran.failed(125, "demo.test/app was stopped");
         ran.failed(125, "picodesk apps recover demo.test/app");
