@@ -106,7 +106,7 @@ impl Cache {
 /// No call here takes a path or makes a socket.
 fn filter() -> Filter {
     use libc::*;
-    Filter::service().with_open_files().allow(&[SYS_sendto, SYS_recvfrom, SYS_poll]).allow_values(
+    pico_service_jail::filter_with_open_files().allow(&[SYS_sendto, SYS_recvfrom, SYS_poll]).allow_values(
         SYS_setsockopt,
         2,
         &[SO_RCVTIMEO as u64, SO_SNDTIMEO as u64],

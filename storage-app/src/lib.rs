@@ -19,7 +19,7 @@ pub use journal::Journal;
 
 use fault::Fault;
 use pico_control::storage::Settings;
-use pico_jail::{Filter, Port};
+use pico_jail::Port;
 use std::ffi::OsStr;
 use std::io;
 use std::os::unix::ffi::OsStrExt;
@@ -35,8 +35,7 @@ pub fn storage_main() -> io::Result<()> {
     let folder = Path::new(OsStr::from_bytes(&settings.folder));
     let (store, is_empty) = (Store::open(folder, settings.quota), !reserve::holds_data(folder));
     pico_jail::forbid_files(false)?;
-    Filter::service()
-        .with_open_files()
+    pico_service_jail::filter_with_open_files()
         .allow(&[libc::SYS_fadvise64, libc::SYS_fstatfs, libc::SYS_sync_file_range])
         .enforce_or_fail()?;
     let port = Port::new(control.into(), inbox.into());

@@ -16,6 +16,7 @@ const WORKSPACES: [&str; 5] = [".", "guest", "sample-apps", "e2e/unported", "fuz
 const PROTOCOL: &str = "protocol/*";
 const KERNEL: &str = "pico-kernel";
 const JAIL: &str = "pico-kernel/jail";
+const SERVICE_JAIL: &str = "shell/service-jail";
 const HUGE_PAGES: &str = "shell/huge-pages";
 
 /// For each crate's folder, the crates of ours that it may use. A `*` at the end stands for any folder. The first
@@ -25,16 +26,17 @@ const ARROWS: &[(&str, &[&str])] = &[
     (KERNEL, &["protocol/abi", JAIL]),
     (JAIL, &["protocol/abi"]),
     ("pico-kernel/probe", &["protocol/abi", KERNEL]),
-    ("cache-app", &[PROTOCOL, JAIL, HUGE_PAGES]),
-    ("storage-app", &[PROTOCOL, JAIL]),
+    ("cache-app", &[PROTOCOL, JAIL, SERVICE_JAIL, HUGE_PAGES]),
+    ("storage-app", &[PROTOCOL, JAIL, SERVICE_JAIL]),
     ("verifier", &["protocol/abi"]),
     ("packaging/font", &[]),
     ("packaging", &[PROTOCOL, "packaging/font"]),
     // The shell, from the bottom up.
     (HUGE_PAGES, &[]),
-    ("shell/capsules", &[PROTOCOL, JAIL, HUGE_PAGES]),
+    (SERVICE_JAIL, &[JAIL]),
+    ("shell/capsules", &[PROTOCOL, JAIL, SERVICE_JAIL, HUGE_PAGES]),
     ("shell/files", &[PROTOCOL]),
-    ("shell/uplink", &[PROTOCOL, JAIL]),
+    ("shell/uplink", &[PROTOCOL, JAIL, SERVICE_JAIL]),
     ("shell/resolver", &[PROTOCOL, JAIL, "shell/uplink"]),
     ("shell/launcher", &[PROTOCOL]),
     ("shell/profile/base", &[PROTOCOL]),

@@ -18,7 +18,7 @@ pub fn enter() -> io::Result<()> {
 /// No call here takes a path, makes a socket or names another process.
 fn filter() -> Filter {
     use libc::*;
-    Filter::service()
+    pico_service_jail::filter()
         .allow(&[SYS_pread64, SYS_pwrite64, SYS_lseek, SYS_fstat])
         // This C library's `fstat`.
         .allow_values(SYS_newfstatat, 3, &[AT_EMPTY_PATH as u64])

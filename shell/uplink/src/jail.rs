@@ -18,7 +18,7 @@ pub fn receive_settings(core: &Channel) -> Result<Settings> {
 
 pub fn filter() -> Filter {
     use libc::*;
-    Filter::service()
+    pico_service_jail::filter()
         // Not Unix sockets, which lead to the desktop's own services.
         .allow_values(SYS_socket, 0, &[AF_INET as u64, AF_INET6 as u64])
         .allow(&[SYS_bind, SYS_connect, SYS_sendto, SYS_recvfrom, SYS_shutdown])

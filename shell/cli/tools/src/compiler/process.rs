@@ -36,7 +36,7 @@ pub fn compiler_main() -> Result<()> {
     let _ = setrlimit(Resource::Fsize, limit(MAX_PART));
     let threads = std::thread::available_parallelism()?.get();
     pico_jail::forbid_files(false)?;
-    pico_jail::Filter::service().enforce_or_fail()?;
+    pico_service_jail::filter().enforce_or_fail()?;
     rayon::ThreadPoolBuilder::new().num_threads(threads).build_global()?;
     let compile = || {
         let mut wasm = Vec::new();
