@@ -3,7 +3,9 @@
 use crate::{Guest, SCRATCH, check};
 use core::arch::asm;
 use core::sync::atomic::{AtomicU64, Ordering};
-use pico_abi::{ARENA_SIZE, ARENA_START, Access, BufferId, Call, Cause, Error, Frame, KeyScope, PAGE};
+use pico_abi::{
+    ARENA_SIZE, ARENA_START, Access, BufferId, CLEARED_AHEAD, Call, Cause, Error, Frame, KeyScope, PAGE,
+};
 use pico_sys::calls;
 use zerocopy::FromBytes;
 
@@ -136,6 +138,25 @@ macro_rules! attempt {
     }};
 }
 pub(crate) use attempt;
+
+/// Reaches for the pages that were cleared ahead, and then asks for one. It says 1, and stays.
+pub fn cleared_ahead(guest: &Guest) {
+    // SAFETY: the range is scratch memory, and `skip` expects a frame.
+    let installed = unsafe {
+        calls::protect(SCRATCH, 4 * PAGE, Access::ReadWrite)
+            .and_then(|()| calls::on_interrupt(skip, SCRATCH, 4 * PAGE))
+    };
+    check(installed.is_ok(), 1);
+    for address in [CLEARED_AHEAD.start, CLEARED_AHEAD.end - 1] {
+        check(attempt!("mov al, [rcx]", address) == [Cause::Memory as u64, address], 2);
+    }
+    // SAFETY: nothing else uses the page.
+    check(unsafe { calls::protect(CLEARED_AHEAD.start, PAGE, Access::Read) }.is_ok(), 3);
+    // SAFETY: the page has just been made readable.
+    check(unsafe { (CLEARED_AHEAD.start as *const u64).read_volatile() } == 0, 4);
+    check(guest.say(1, BufferId::NONE).is_ok(), 5);
+    crate::script::listen();
+}
 
 /// Not hostile: checks that access is enforced as asked, and that faults reach the handler.
 pub fn faults() {

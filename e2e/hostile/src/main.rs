@@ -39,6 +39,7 @@ extern "C" fn guest_main(start: &Start) -> ! {
         b"wild-pointers" => calls::wild_pointers(),
         b"random-calls" => calls::random_calls(guest),
         b"faults" => calls::faults(),
+        b"cleared-ahead" => calls::cleared_ahead(guest),
         b"keys" => calls::keys(guest),
         b"attest" => calls::attest(guest),
         b"parent" => family::parent(guest),

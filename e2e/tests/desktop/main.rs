@@ -5,6 +5,7 @@ mod activation;
 mod apps;
 mod authors;
 mod browsing;
+mod cleared_pages;
 mod desk;
 mod displays;
 mod documents;

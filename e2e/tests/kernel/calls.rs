@@ -1,5 +1,6 @@
 use crate::rig::{Rig, beside_a_neighbour, isolation};
 use pico_abi::ARENA_START;
+use pico_e2e::process::{eventually, kibibytes};
 use pico_kernel::{Exit, Isolation};
 use zerocopy::IntoBytes;
 
@@ -60,6 +61,20 @@ fn ring_0_and_its_tables_are_out_of_reach() {
                 "{attempt}: {exit:?}"
             );
         }
+    });
+}
+
+#[test]
+fn a_spare_has_pages_cleared_ahead_which_are_out_of_reach_until_asked_for() {
+    let rig = Rig::new(1);
+    eventually("a container that was kept ready", || {
+        let guest = rig.start("cleared-ahead", b"");
+        assert_eq!(guest.hear(), 1);
+        let pid = rig.0.usage(guest.container.address).unwrap().processes[0];
+        let was_cleared = kibibytes(pid, "RssAnon") >= 4096;
+        rig.0.kill(guest.container.port);
+        guest.exit();
+        was_cleared.then_some(())
     });
 }
 

@@ -4,7 +4,7 @@
 //! and the packing of a hidden tab's frame. Changing mappings through this module keeps all three informed.
 
 use crate::display::frame_copy;
-use crate::memory::{self, Kind};
+use crate::memory::{self, Kind, cleared};
 use crate::{pager, snapshot};
 use pico_abi::{Access, Error};
 use pico_sys::calls;
@@ -19,7 +19,10 @@ pub fn map(length: u64, access: Access) -> Result<u64, Error> {
 /// Like [`map`] with no access, for a heap that will grow from `offset`. Linux gives a large page only where all of it is
 /// writable, so one starts there: an app's first large allocation, often its frame, then takes few page faults.
 pub fn reserve_heap(length: u64, offset: u64) -> Result<u64, Error> {
-    memory::reserve_around_boundary(length, offset)
+    match memory::reserve_around_cleared(length, offset) {
+        Some(address) => Ok(address),
+        None => memory::reserve_around_boundary(length, offset),
+    }
 }
 
 /// Replaces a range with zeroes.
@@ -70,10 +73,13 @@ pub(crate) fn page_in(address: u64) -> bool {
     frame_copy::page_in(address) || snapshot::page_in(address) || pager::page_in(address)
 }
 
-/// Snapshots hold the ranges that can be accessed.
+/// Snapshots hold the ranges that can be accessed, and none of those may be given back.
 fn track(address: u64, length: u64, access: Access) {
     let kind = (access != Access::None).then_some(Kind::Lazy);
     memory::set_kind(address, length, kind);
+    if access != Access::None {
+        cleared::keep(&(address..address + length));
+    }
 }
 
 /// Keeps a fault in this range from bringing back what used to be there.

@@ -1,7 +1,7 @@
 //! From the runtime's first instruction to the personality's.
 
 use crate::files::data;
-use crate::memory::{self, Kind};
+use crate::memory::{self, Kind, cleared};
 use crate::personality::{self, Lines, Personality};
 use crate::{
     dispatch, display, event_loop, interrupts, logger, net, pager, report, setup, snapshot, terminal,
@@ -45,6 +45,7 @@ extern "C" fn run(start: &Start) -> ! {
     // SAFETY: this runs on the new stack, and doesn't use `start` again.
     unsafe { memory::unmap_boot_area() };
     if is_child {
+        cleared::give_back();
         install_interrupts();
         personality.run_child(pager_line, lines);
     }
@@ -106,6 +107,10 @@ fn open_lines(address: Address, is_child: bool) -> (Line, Lines) {
 fn load_image(manifest: &Manifest, mut pager_line: Line, lines: &mut Lines) -> pager::Image {
     if let Err(cause) = setup::fetch(&mut lines.services) {
         refuse(&cause);
+    }
+    // With no window, there may never be a first frame.
+    if !setup::has(Setup::WINDOW) {
+        cleared::give_back();
     }
     setup::add_launch(&manifest.launch);
     terminal::set_font(manifest.part(Role::Font).map(|part| part.id));

@@ -2,7 +2,8 @@
 
 use super::kvm::{LARGE_PAGE, PageTables};
 use super::{filter, signals};
-use pico_abi::{ARENA_SIZE, ARENA_START, Access, Error, LOW_RANGE, PAGE, Source};
+use pico_abi::{ARENA_SIZE, ARENA_START, Access, CLEARED_AHEAD, Error, LOW_RANGE, PAGE, Source};
+use rustix::mm::{MprotectFlags, mprotect};
 use std::fs::File;
 use std::io;
 use std::ops::Range;
@@ -47,6 +48,20 @@ impl Arena {
         // advice, and `map` drops it.
         advise(ARENA_START..ARENA_START + ARENA_SIZE, libc::MADV_HUGEPAGE);
         Ok(Self { tables, reserved: u128::MAX })
+    }
+
+    /// Brings in the pages of [`CLEARED_AHEAD`], and leaves them out of reach. If Linux refuses, that costs only speed.
+    pub fn clear_ahead(&self) -> io::Result<()> {
+        let (start, length) = (CLEARED_AHEAD.start as *mut _, CLEARED_AHEAD.end - CLEARED_AHEAD.start);
+        // SAFETY: the range is inside the arena, and no guest runs yet.
+        let protect = |flags: MprotectFlags| unsafe { mprotect(start, length as usize, flags) };
+        if protect(MprotectFlags::READ | MprotectFlags::WRITE).is_ok() {
+            advise(CLEARED_AHEAD, libc::MADV_POPULATE_WRITE);
+            // Linux may take back any page that the guest has yet to write.
+            advise(CLEARED_AHEAD, libc::MADV_FREE);
+            protect(MprotectFlags::empty())?;
+        }
+        Ok(())
     }
 
     /// Whether the guest runs in a virtual CPU.
@@ -200,7 +215,7 @@ impl Arena {
 
 /// If Linux refuses the advice, that costs only speed.
 fn advise(pages: Range<u64>, advice: i32) {
-    // SAFETY: the callers' advice changes no contents.
+    // SAFETY: the callers' advice changes no contents: only zeroes are ever freed.
     unsafe { libc::madvise(pages.start as *mut _, (pages.end - pages.start) as usize, advice) };
 }
 

@@ -15,12 +15,13 @@ pub use filter::allowed_system_calls;
 use crate::Isolation;
 use arena::Arena;
 use calls::Monitor;
-use pico_abi::{ARENA_START, Access, BOOT_AREA, boot};
+use pico_abi::{ARENA_START, Access, BOOT_AREA, Ready, boot};
 use pico_jail::Port;
 use pico_jail::wire::Boot;
 use rustix::process::{Pid, Resource, Rlimit, Signal};
 use std::convert::Infallible;
 use std::io::{self, IoSliceMut};
+use std::time::Duration;
 use zerocopy::IntoBytes;
 
 /// The guest's first registers, beside the gate in `rdi`.
@@ -62,6 +63,10 @@ fn become_container(isolation: Isolation, port: Port, core: Option<Pid>) -> io::
     arena
         .map(ARENA_START, BOOT_AREA, Access::All, None)
         .map_err(|_| io::Error::from_raw_os_error(libc::ENOMEM))?;
+    // Only a spare has time for this. Any other monitor is forked with its boot block waiting.
+    if port.wait(Ready::PACKET, Some(Duration::ZERO)) == Ok(0) {
+        arena.clear_ahead()?;
+    }
     // Leaked, so that no path out of here calls the allocator from inside the jail.
     let monitor = Box::leak(Box::new(Monitor::new(port, arena)));
     pico_jail::forbid_files(false)?;

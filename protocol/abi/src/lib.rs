@@ -27,6 +27,10 @@ pub const ARENA_SIZE: u64 = 32 << 30;
 pub const LOW_RANGE: core::ops::Range<u64> = 1 << 20..1 << 30;
 /// What is mapped at `ARENA_START` on entry: the boot block at the bottom, the stack at the top.
 pub const BOOT_AREA: u64 = 1 << 20;
+/// Addresses whose pages the kernel may have cleared ahead, while the container waited for its app. As everywhere else,
+/// `protect` gives zeroes there. Only its speed differs.
+pub const CLEARED_AHEAD: core::ops::Range<u64> =
+    ARENA_START + (23 << 30)..ARENA_START + (23 << 30) + (4 << 20);
 /// The most buffers that one container holds at once, counting those that are only mapped.
 pub const MAX_BUFFERS: usize = 512;
 /// In the last argument of `on_interrupt`: the guest's `syscall` instructions interrupt it, and FS is its own.

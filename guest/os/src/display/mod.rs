@@ -9,6 +9,7 @@ pub(crate) use picture::Picture;
 
 use crate::files::shared_folders;
 use crate::local::Local;
+use crate::memory::cleared;
 use crate::time::{self, SECOND};
 use crate::{Errno, Result, event_loop, setup};
 use alloc::collections::VecDeque;
@@ -169,6 +170,7 @@ impl Display {
     /// Tells the window what has changed on the canvas, without waiting.
     pub fn present(&mut self, changed: Rect) {
         self.frames.request(Service::SHELL, PORT, &Request::Present(changed), &[]);
+        cleared::give_back();
     }
 
     /// Has a window show the canvas, which is not yet the app's first frame. With no window, nobody is looking.

@@ -32,6 +32,16 @@ impl FreeList {
         Some(address)
     }
 
+    /// Takes these very addresses. Returns false, and takes none, unless all are free.
+    pub fn take_exactly(&mut self, wanted: Range<u64>) -> bool {
+        let holds_it = |range: &&mut Range<u64>| range.start <= wanted.start && wanted.end <= range.end;
+        let Some(range) = self.ranges.iter_mut().find(holds_it) else { return false };
+        let above = wanted.end..range.end;
+        range.end = wanted.start;
+        self.give(above);
+        true
+    }
+
     /// Adds a range, and merges it with its neighbours. With no slot left, its addresses are lost, but no memory is.
     pub fn give(&mut self, mut freed: Range<u64>) {
         for range in self.ranges.iter_mut().filter(|range| !range.is_empty()) {
@@ -78,6 +88,18 @@ mod tests {
         assert_eq!(list.take(30, || 0), None);
         list.give(20..30);
         assert_eq!(list.take(30, || 0), Some(10));
+    }
+
+    #[test]
+    fn exact_addresses_are_taken_once_and_leave_both_sides_free() {
+        let mut list = FreeList::new();
+        list.give(100..200);
+        assert!(!list.take_exactly(190..210));
+        assert!(list.take_exactly(120..150));
+        assert!(!list.take_exactly(140..160));
+        assert_eq!(list.take(50, || 0), Some(150));
+        assert_eq!(list.take(20, || 0), Some(100));
+        assert_eq!(list.take(1, || 0), None);
     }
 
     #[test]

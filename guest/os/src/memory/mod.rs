@@ -2,6 +2,7 @@
 //!
 //! The heap grows through this module, so nothing here allocates.
 
+pub(crate) mod cleared;
 mod free_list;
 mod heap;
 pub mod layout;
@@ -12,7 +13,7 @@ pub(crate) use regions::{Kind, MAX_REGIONS, Region};
 
 use crate::local::Local;
 use free_list::{FreeList, MAX_GAP};
-use pico_abi::{ARENA_SIZE, ARENA_START, Access, BOOT_AREA, BufferId, Error, PAGE, Source};
+use pico_abi::{ARENA_SIZE, ARENA_START, Access, BOOT_AREA, BufferId, CLEARED_AHEAD, Error, PAGE, Source};
 use pico_sys::{LARGE_PAGE, calls};
 use regions::Regions;
 
@@ -43,7 +44,17 @@ pub(crate) fn init() {
 pub fn reserve(length: u64) -> Result<u64, Error> {
     let length = length.checked_next_multiple_of(PAGE).ok_or(Error::Limit)?;
     let gap = || random_gap(MAX_GAP);
-    ADDRESS_SPACE.with(|space| space.free.take(length, gap)).ok_or(Error::Limit)
+    let address = ADDRESS_SPACE.with(|space| space.free.take(length, gap)).ok_or(Error::Limit)?;
+    cleared::give_back_if_within(&(address..address + length));
+    Ok(address)
+}
+
+/// Like [`reserve`], for a heap that is to have the pages that were [cleared ahead](cleared) at `offset`.
+pub(crate) fn reserve_around_cleared(length: u64, offset: u64) -> Option<u64> {
+    let start = CLEARED_AHEAD.start.checked_sub(offset)?;
+    let range = start..start.checked_add(length)?.next_multiple_of(PAGE);
+    let is_taken = cleared::are_all_unused() && ADDRESS_SPACE.with(|space| space.free.take_exactly(range));
+    is_taken.then_some(start)
 }
 
 /// Like [`reserve`], for a buffer: one that can fill a large page starts at one.

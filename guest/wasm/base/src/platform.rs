@@ -12,15 +12,15 @@ use zerocopy::{IntoBytes, TryFromBytes};
 type TrapHandler = extern "C" fn(ip: usize, fp: usize, has_address: bool, address: usize);
 
 static PLATFORM: Local<Platform> =
-    Local::new(Platform { trap_handler: None, thread_locals: Vec::new(), initial_memory: None });
+    Local::new(Platform { trap_handler: None, thread_locals: Vec::new(), initial_end: None });
 
 /// What Wasmtime has left with its operating system.
 struct Platform {
     trap_handler: Option<TrapHandler>,
     /// By task.
     thread_locals: Vec<[*mut u8; 2]>,
-    /// The first size of the memory that Wasmtime is about to reserve.
-    initial_memory: Option<u64>,
+    /// Where the memory that Wasmtime is about to reserve will end at first, counting the guard before it.
+    initial_end: Option<u64>,
 }
 
 /// Tells Wasmtime that the code is executable already, as the pager maps it.
@@ -52,7 +52,9 @@ pub fn engine(mut config: Config) -> wasmtime::Result<Engine> {
 pub fn expect_instance(module: &Module) {
     const WASM_PAGE: u64 = 64 << 10;
     let pages = module.resources_required().max_initial_memory_size;
-    PLATFORM.with(|platform| platform.initial_memory = pages.and_then(|pages| pages.checked_mul(WASM_PAGE)));
+    let guard = module.engine().get_memory_guard_size();
+    let initial_end = pages.and_then(|pages| pages.checked_mul(WASM_PAGE)?.checked_add(guard));
+    PLATFORM.with(|platform| platform.initial_end = initial_end);
 }
 
 /// Turns a fault in Wasm code into a trap. For any other, it returns.
@@ -80,11 +82,9 @@ fn status(result: Result<(), Error>) -> i32 {
 #[unsafe(no_mangle)]
 extern "C" fn wasmtime_mmap_new(size: u64, protection: u32, result: &mut u64) -> i32 {
     with_access(protection, |access| {
-        let initial_memory =
-            PLATFORM.with(|platform| platform.initial_memory.take_if(|_| access == Access::None));
-        *result = match initial_memory {
-            // The guard before a memory is whole large pages.
-            Some(initial) => app_memory::reserve_heap(size, initial)?,
+        let initial_end = PLATFORM.with(|platform| platform.initial_end.take_if(|_| access == Access::None));
+        *result = match initial_end {
+            Some(initial_end) => app_memory::reserve_heap(size, initial_end)?,
             None => app_memory::map(size, access)?,
         };
         Ok(())

@@ -2,7 +2,7 @@
 
 use super::message::{self, Bytes, Head, Sealed};
 use alloc::collections::VecDeque;
-use pico_abi::{ARENA_START, Access, Address, BOOT_AREA, BufferId, Call, Child, Error};
+use pico_abi::{ARENA_START, Access, Address, BOOT_AREA, BufferId, CLEARED_AHEAD, Call, Child, Error};
 use pico_os::memory::layout;
 use pico_os::pager;
 use pico_os::snapshot::{self, Buffers, Origin, Piece, Script};
@@ -69,6 +69,8 @@ impl Pool {
         let Bytes::Sealed(snapshot) = snapshot else { return Err(Error::Invalid) };
         let buffers = Buffers { segment: snapshot.buffer, code: code.buffer, runtime: runtime.buffer };
         let mut script = Script::default();
+        // The child may get a spare container, and draws no frame.
+        script.map(&Piece::new(CLEARED_AHEAD, Access::None, Origin::Zeroes, 0), &buffers);
         for _ in in_order(&buffers) {
             script.receive();
         }
