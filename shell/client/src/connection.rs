@@ -49,7 +49,7 @@ pub fn ask_with_progress<R: Request>(
 }
 
 pub fn connect<R: Request>(setup: &Setup, request: R) -> Result<Connection<R>> {
-    SpareConnection::default().connect(setup, request)
+    Ok(Connection { channel: greet(setup, &request.into(), None)?, request: PhantomData })
 }
 
 impl SpareConnection {

@@ -25,7 +25,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 /// Laying out a new tab, and the end of the command, would each take a core from a hot launch. So they wait until the
-/// app's own code runs, which needs only one core, but for no longer than this.
+/// app draws, which needs only one core, but for no longer than this.
 const HEAD_START: Duration = Duration::from_millis(3);
 
 pub fn main() -> ExitCode {
@@ -192,7 +192,8 @@ fn take_link(window: &Window, handover: Handover, caller: Caller) {
     let tab = app.tab.clone();
     // Opening a window takes longer than a launch, so that begins at once.
     if !handover.own_window {
-        tab.wait_until_started(HEAD_START);
+        window.remote.hold_changes_until_next_call();
+        tab.screen.wait_for_canvas(HEAD_START);
     }
     window.remote.place(app, if handover.own_window { Destination::OwnWindow } else { Destination::Alone });
     window.remote.raise(handover.activation, false);

@@ -12,6 +12,7 @@ use winit::event_loop::EventLoopProxy;
 /// The bits of `Remote::changes`.
 const VIEW: u8 = 1;
 const PIXELS: u8 = 2;
+const HELD: u8 = 4;
 
 pub enum Call {
     /// Has the event loop look at what has changed.
@@ -70,6 +71,11 @@ impl Remote {
     /// An app has drawn, and that has changed its view too. One mark covers both, so the window wakes once.
     pub fn view_and_pixels_changed(&self) {
         self.mark(VIEW | PIXELS);
+    }
+
+    /// Keeps changes from waking the window, for a caller that is about to wake it anyway.
+    pub fn hold_changes_until_next_call(&self) {
+        self.changes.fetch_or(HELD, Ordering::SeqCst);
     }
 
     pub fn take_changes(&self) -> Changes {

@@ -27,7 +27,7 @@ const TIME_TO_ACT: Duration = Duration::from_secs(2);
 /// Shared by the thread that serves the app and the one that shows its frames. It outlasts a suspended container.
 pub struct Screen {
     state: Mutex<State>,
-    /// Notified when the app presents a frame, or asks for more input.
+    /// Notified when the app has been given a canvas, presents a frame, or asks for more input.
     progressed: Condvar,
     /// It has a lock of its own, since the window must not wait while memory is cleared.
     off_screen: Mutex<OffScreen>,
@@ -157,6 +157,13 @@ impl Screen {
             }
             self.progressed.wait_until(&mut state, deadline);
         }
+    }
+
+    /// Returns when the app has a canvas to draw on, or after `limit`. It doesn't wait for an app that is suspended.
+    pub fn wait_for_canvas(&self, limit: Duration) {
+        let is_starting =
+            |state: &mut State| state.canvas.is_none() && !state.is_hidden && !state.is_suspended;
+        self.progressed.wait_while_for(&mut self.state.lock(), is_starting, limit);
     }
 
     /// For a tab that has been hidden for a while, or is shown again.
@@ -290,6 +297,7 @@ impl Screen {
         let new = NewCanvas::make(outlet, size, spare)?;
         self.state.lock().canvas = Some(new.canvas.clone());
         outlet.send(exchange, &Ok(size), &[], new.buffer)?;
+        self.progressed.notify_all();
         if !new.has_huge_pages {
             new.canvas.populate();
         }
@@ -364,6 +372,19 @@ mod tests {
         assert!(screen.has_taken_preview());
         screen.take_damage();
         assert!(!screen.has_taken_preview());
+    }
+
+    #[test]
+    fn only_an_app_that_is_starting_is_waited_for() {
+        let waits = |screen: &Screen, limit| {
+            let began = Instant::now();
+            screen.wait_for_canvas(limit);
+            began.elapsed() >= limit
+        };
+        let screen = Screen::new(Size::default());
+        assert!(waits(&screen, Duration::from_millis(10)));
+        screen.mark_suspended();
+        assert!(!waits(&screen, Duration::from_secs(60)));
     }
 
     #[test]

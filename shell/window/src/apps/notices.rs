@@ -69,7 +69,6 @@ impl Observer for Tab {
             Notice::Started => {
                 state.sleep.has_snapshot = false;
                 state.sleep.has_started = true;
-                self.changed.notify_all();
                 if std::mem::take(&mut state.sleep.wakes_for_input) {
                     self.visit.suspend(true);
                 }

@@ -25,7 +25,7 @@ use pico_shell_services::sound::Speaker;
 use pico_shell_services::visit::Resume;
 use pico_shell_services::visit::Visit;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 pub struct Tab {
     /// It names the tab's snapshot, if the tab `can_be_suspended`.
@@ -44,7 +44,7 @@ pub struct Tab {
     pub frames: Mutex<Frames>,
     pub visit: Visit,
     pub state: Mutex<State>,
-    /// Notified when the app has started, has shown its first frame, has finished, or has gone.
+    /// Notified when the app has shown its first frame, has finished, or has gone.
     pub changed: Condvar,
 }
 
@@ -325,12 +325,6 @@ impl Tab {
 
     pub fn wait_until_gone(&self) {
         self.changed.wait_while(&mut self.state.lock(), |state| state.thread != Thread::Finished);
-    }
-
-    /// Returns when the app's own code runs, or after `limit`. It doesn't wait for a tab that is asleep.
-    pub fn wait_until_started(&self, limit: Duration) {
-        let is_starting = |state: &mut State| state.thread == Thread::Running && !state.sleep.has_started;
-        self.changed.wait_while_for(&mut self.state.lock(), is_starting, limit);
     }
 
     /// Returns `None` once a frame is on screen, or else how the app ended.
