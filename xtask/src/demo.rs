@@ -30,9 +30,7 @@ struct Background(Child);
 
 impl Background {
     fn start(command: &mut Command) -> Result<Self> {
-        let child =
-            command.spawn().map_err(|error| format!("can't run {:?}: {error}", command.get_program()))?;
-        Ok(Self(child))
+        shell::spawn(command).map(Self)
     }
 
     fn is_running(&mut self) -> Result<bool> {

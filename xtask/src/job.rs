@@ -1,6 +1,6 @@
 //! A command that runs beside others, and whose output is shown when it has ended.
 
-use crate::shell::{Result, target};
+use crate::shell::{Result, spawn, target};
 use std::fs::File;
 use std::io;
 use std::path::PathBuf;
@@ -17,8 +17,7 @@ impl Job {
     pub fn start(name: &'static str, command: &mut Command) -> Result<Self> {
         let log = target().join(name).with_extension("log");
         let file = File::create(&log)?;
-        let child = command.stdout(file.try_clone()?).stderr(file).spawn();
-        let child = child.map_err(|error| format!("can't run {:?}: {error}", command.get_program()))?;
+        let child = spawn(command.stdout(file.try_clone()?).stderr(file))?;
         Ok(Self { name, child, log })
     }
 

@@ -59,14 +59,24 @@ fn dist(folder: &Path) -> Result {
 }
 
 /// Always the whole workspace in one profile, so that every crate has one set of features and is built once.
-fn build() -> Result {
+fn fetch_and_build() -> Result {
     system::rust_part("target", WASM)?;
-    run(cargo(".", "build").args(["--workspace", "--bins", "--examples"]))?;
+    // Fetching mostly waits, and Cargo leaves a core idle at times.
+    std::thread::scope(|scope| {
+        let fetching = scope.spawn(|| fetch_servers_and_programs().map_err(|error| error.to_string()));
+        run(cargo(".", "build").args(["--workspace", "--bins", "--examples"]))?;
+        Result::Ok(fetching.join().map_err(|_| "fetching panicked")??)
+    })?;
     run(cargo("sample-apps", "build").args(["--target", WASM]))?;
     unported::build()?;
     toolkit::build()?;
     programs::fetch_font()?;
     programs::build_c_apps()
+}
+
+fn fetch_servers_and_programs() -> Result {
+    servers::unpack()?;
+    programs::fetch()
 }
 
 /// Builds or fetches all that the tests run.
@@ -81,9 +91,7 @@ fn prepare_tests() -> Result {
         system::TESTS,
         system::WINDOW_TESTS,
     ])?;
-    servers::unpack()?;
-    programs::fetch()?;
-    build()?;
+    fetch_and_build()?;
     debian::fetch(debian::QUICK)?;
     let packages = target().join("packages");
     dist::make(&packages, Compression::Quick)?;
@@ -178,9 +186,7 @@ fn bench(arguments: &[String]) -> Result {
         system::TESTS,
         system::BENCH,
     ])?;
-    servers::unpack()?;
-    programs::fetch()?;
-    build()?;
+    fetch_and_build()?;
     [debian::QUICK, debian::LONG, debian::BENCH].into_iter().try_for_each(debian::fetch)?;
     // All that it runs has just been built.
     let mut bench = Command::new(target().join("release/bench"));

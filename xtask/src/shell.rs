@@ -1,7 +1,7 @@
 //! Running other programs.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 pub type Result<T = ()> = std::result::Result<T, Box<dyn std::error::Error>>;
 
@@ -42,11 +42,12 @@ pub fn packages<'a>(names: &[&'a str]) -> impl Iterator<Item = &'a str> {
 }
 
 pub fn run(command: &mut Command) -> Result {
-    match command.status() {
-        Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(format!("{command:?} failed: {status}").into()),
-        Err(error) => Err(format!("can't run {:?}: {error}", command.get_program()).into()),
-    }
+    let status = spawn(command)?.wait()?;
+    if status.success() { Ok(()) } else { Err(format!("{command:?} failed: {status}").into()) }
+}
+
+pub fn spawn(command: &mut Command) -> Result<Child> {
+    command.spawn().map_err(|error| format!("can't run {:?}: {error}", command.get_program()).into())
 }
 
 /// Its standard output, if it succeeds.
