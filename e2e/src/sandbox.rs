@@ -103,13 +103,23 @@ impl Sandbox {
         more: &[&str],
         input: &[u8],
     ) -> String {
+        let fast = (!PACKS_THOROUGHLY.load(Ordering::Relaxed)).then_some("--fast");
+        let options: Vec<&str> = fast.into_iter().chain(more.iter().copied()).collect();
+        self.pack_with_only(source, origin, &options, input)
+    }
+
+    /// It adds no `--fast`, so each kind of CPU gets code of its own.
+    pub fn pack_with_only(
+        &self,
+        source: impl AsRef<Path>,
+        origin: &str,
+        options: &[&str],
+        input: &[u8],
+    ) -> String {
         let mut command = self.picodesk([
             "--json", "--yes", "pack", "--key", "key", "--host", HOST, "--out", "site", "--origin", origin,
         ]);
-        if !PACKS_THOROUGHLY.load(Ordering::Relaxed) {
-            command.arg("--fast");
-        }
-        command.arg(source.as_ref()).args(more).feed(input).json()["keyed_link"].as_str().unwrap().into()
+        command.arg(source.as_ref()).args(options).feed(input).json()["keyed_link"].as_str().unwrap().into()
     }
 
     pub fn core(&self) -> Option<i32> {

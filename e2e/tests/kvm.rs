@@ -102,7 +102,7 @@ fn each_faulty_kvm_gets_the_strongest_isolation_that_works() {
 #[test]
 fn a_kvm_without_avx_opens_a_fetched_link_offline() {
     let Some(prepared) = where_kvm_is(|sandbox| {
-        let link = sandbox.pack(app("probe"), "https://origin.test/", &[]);
+        let link = sandbox.pack_with_only(app("probe"), "https://origin.test/", &[], &[]);
         sandbox.write("link", link);
     }) else {
         return;

@@ -18,8 +18,8 @@ pub struct Image {
     pub source: Source,
     /// It is for this machine alone, and is packed for speed and not for size.
     pub(crate) is_draft: bool,
-    /// Its parts are compressed quickly, and so less.
-    pub is_hasty: bool,
+    /// It was compiled once for all CPUs, and its parts are compressed quickly, and so less.
+    pub(crate) is_hasty: bool,
     code: Vec<(Cpu, Vec<u8>)>,
     startup: Vec<StartupSet>,
 }
@@ -80,14 +80,14 @@ pub(crate) fn ranges_of(root: &Root, spans: Option<&[Span]>) -> Vec<Range<u64>> 
 }
 
 impl Image {
-    pub fn compile(mut source: Source) -> Result<Self> {
+    pub fn compile(mut source: Source, is_hasty: bool) -> Result<Self> {
         if let Some(stripped) = crate::compile::dwarf::strip(&source.wasm) {
             source.wasm = stripped;
         }
-        if !is_worth_compiling_twice(&source.wasm) {
+        if is_hasty || !is_worth_compiling_twice(&source.wasm) {
             let mut image = Self::compile_for(source, &[Cpu::V2], false)?;
             image.code.push((Cpu::V3, image.code(Cpu::V2).to_vec()));
-            return Ok(image);
+            return Ok(Self { is_hasty, ..image });
         }
         Self::compile_for(source, &[Cpu::V3, Cpu::V2], false)
     }

@@ -43,7 +43,7 @@ fn app_is_fetched_though_its_toolkit_has_left_the_origin() {
 }
 
 /// Packs a module that does this, with 5 MiB in a custom section. Returns whether both CPUs have the same code.
-fn has_one_code(instructions: &str) -> bool {
+fn has_one_code(instructions: &str, options: &[&str]) -> bool {
     let mut world = World::with(&[]);
     world.edit("large");
     let mut module = crate::module("large", instructions);
@@ -51,7 +51,7 @@ fn has_one_code(instructions: &str) -> bool {
     module.extend([0, 0x80, 0x80, 0xc0, 0x02]);
     module.extend(vec![0; 5 << 20]);
     world.write("app/app.wasm", module);
-    world.pack_as_it_is(&[]);
+    world.link = world.pack_with_only("app", &world.origin.url, options, &[]);
     assert_eq!(world.opened(), "large");
     let manifest = forge::manifest(&world.path("site"), "app");
     let [newer, older] = [Cpu::V3, Cpu::V2].map(|cpu| manifest.part(Role::Code(cpu)).unwrap().id);
@@ -59,7 +59,9 @@ fn has_one_code(instructions: &str) -> bool {
 }
 
 #[test]
-fn large_module_is_compiled_twice_only_if_it_has_vectors() {
-    assert!(has_one_code(""));
-    assert!(!has_one_code("(v128.store (i32.const 64) (v128.load (i32.const 0)))"));
+fn large_module_is_compiled_twice_only_if_it_has_vectors_and_is_not_packed_fast() {
+    let vectors = "(v128.store (i32.const 64) (v128.load (i32.const 0)))";
+    assert!(has_one_code("", &[]));
+    assert!(!has_one_code(vectors, &[]));
+    assert!(has_one_code(vectors, &["--fast"]));
 }

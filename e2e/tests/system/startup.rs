@@ -37,7 +37,7 @@ fn a_recorded_start_needs_only_its_pages_and_the_rest_is_waited_for() {
     let origin = Origin::serve(&sandbox);
     sandbox.source("app", &[("big", &big)]);
     let record = ["--record-startup", "--", "script"];
-    let link = &sandbox.pack_with_input("app", &origin.url, &record, b"page /app/big 4100096\n");
+    let link = &sandbox.pack_with_only("app", &origin.url, &record, b"page /app/big 4100096\n");
     let manifest = forge::manifest(&sandbox.path("site"), "app");
     for cpu in [Cpu::V2, Cpu::detect().unwrap()] {
         let (startup, code) =

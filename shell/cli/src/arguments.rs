@@ -417,7 +417,7 @@ pub struct Pack {
     /// Run the app, and put the pages that it uses first in one download
     #[arg(long)]
     pub record_startup: bool,
-    /// Compress quickly, for a release that is only tried out; its downloads are larger
+    /// Pack quickly, for a release that is only tried out; its downloads are larger, and its code may be slower
     #[arg(long)]
     pub fast: bool,
     /// Follow on from the live site at this URL, and carry over its other apps

@@ -28,8 +28,7 @@ pub fn run(setup: &Setup, manner: Manner, pack: &Pack, folder: &Path) -> Result<
 
     debian::add_packages(setup, &mut source, Locking::Keep)?;
     let progress = Meter::spin(format!("Compiling {name}"));
-    let mut image = Image::compile(source)?;
-    image.is_hasty = pack.fast;
+    let mut image = Image::compile(source, pack.fast)?;
     drop(progress);
     if let Some(host) = terms.hosts.first().filter(|_| pack.record_startup) {
         let link = Link::new(host.clone(), name.clone(), None);
