@@ -16,8 +16,8 @@ pub fn map(length: u64, access: Access) -> Result<u64, Error> {
     Ok(address)
 }
 
-/// Like [`map`] with no access, for a heap that will grow from `offset`. Linux gives a large page only where all of it is
-/// writable, so one starts there: an app's first large allocation, often its frame, then takes few page faults.
+/// Like [`map`] with no access, for a heap that will grow from `offset`. The pages that were [cleared ahead](cleared) start
+/// there, unless they have been given back. Then a large page does, since Linux gives one only where all of it is writable.
 pub fn reserve_heap(length: u64, offset: u64) -> Result<u64, Error> {
     match memory::reserve_around_cleared(length, offset) {
         Some(address) => Ok(address),

@@ -18,11 +18,12 @@ impl FreeList {
         Self { ranges: [const { 0..0 }; SLOTS] }
     }
 
-    /// Takes `length` bytes from the smallest range that has them. A large request also takes a `gap` of up to 64 MiB
-    /// above it, so that one address doesn't give away the others.
+    /// Takes `length` bytes from the smallest range that has them, or else from the lowest of the large ones, which begins
+    /// at a random address. A large request also takes a `gap` of up to 64 MiB above it, so that one address doesn't give away
+    /// the others.
     pub fn take(&mut self, length: u64, gap: impl FnOnce() -> u64) -> Option<u64> {
         let fitting = self.ranges.iter_mut().filter(|range| size(range) >= length.max(1));
-        let range = fitting.min_by_key(|range| size(range))?;
+        let range = fitting.min_by_key(|range| (size(range).min(LARGE), range.start))?;
         if length >= LARGE && size(range) >= length + MAX_GAP {
             range.end -= length + gap();
             return Some(range.end);
@@ -71,6 +72,14 @@ mod tests {
             list.give(range);
         }
         assert_eq!(list.take(10, || 0), Some(300));
+    }
+
+    #[test]
+    fn small_ranges_stay_together_when_a_large_one_is_taken_from_the_middle() {
+        let mut list = FreeList::new();
+        list.give(100..32 * LARGE);
+        assert!(list.take_exactly(23 * LARGE..27 * LARGE));
+        assert_eq!(list.take(10, || 0), Some(100));
     }
 
     #[test]
