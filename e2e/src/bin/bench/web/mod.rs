@@ -155,7 +155,7 @@ pub fn memory() -> Vec<Row> {
     ]
 }
 
-/// The resident KiB of the mappings that come just before a Wasm memory's guard, which is nearly 4 GiB long.
+/// The resident KiB of the mappings that come just before a Wasm memory's guard, which is the last of 3 GiB or more.
 fn wasm_memory(container: i32) -> u64 {
     let maps = fs::read_to_string(format!("/proc/{container}/smaps")).unwrap();
     let field = |name: &'static str| {
@@ -164,7 +164,7 @@ fn wasm_memory(container: i32) -> u64 {
         })
     };
     let mappings: Vec<_> = field("Size:").zip(field("Pss:")).collect();
-    let guard = mappings.iter().rposition(|(size, _)| (3 << 20..5 << 20).contains(size)).unwrap();
+    let guard = mappings.iter().rposition(|(size, _)| *size >= 3 << 20).unwrap();
     mappings[..guard]
         .iter()
         .rev()
