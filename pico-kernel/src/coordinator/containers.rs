@@ -5,7 +5,7 @@ use super::switch::{Link, Peer, Role};
 use super::watchdog::Meter;
 use super::{Coordinator, Source, random};
 use crate::{AppKeys, Container, Exit, Isolation, Launch, Limits, PortId, Usage, Verified};
-use pico_abi::{Address, AppId, MAX_BUFFERS, boot};
+use pico_abi::{Address, AppId, CLEARED_AHEAD, MAX_BUFFERS, boot};
 use pico_jail::wire::Boot;
 use rustix::event::epoll;
 use rustix::process::{self, Pid, PidfdFlags, Signal, WaitId, WaitIdOptions, WaitIdStatus};
@@ -38,6 +38,8 @@ pub(super) struct Running {
     pub limits: Limits,
     /// Its memory, when that was last measured.
     pub used: u64,
+    /// The memory that it cleared while it was a spare, which its guest never asked for.
+    uncharged: u64,
     pub children: Vec<PortId>,
     pub alarms: bool,
     meter: Meter,
@@ -102,17 +104,19 @@ impl Coordinator {
         let pieces = [boot.as_bytes(), code].map(IoSlice::new);
         let ready = if launch.isolation == self.spares_wanted.0 { self.spares.pop() } else { None };
         // A spare may have died while it waited.
-        let Spare { link, process } =
-            match ready.filter(|spare| spare.link.inbox.try_send(&pieces, &[]).is_ok()) {
-                Some(spare) => spare,
-                None => self.fork(launch.isolation, &pieces)?,
-            };
+        let ready = ready.filter(|spare| spare.link.inbox.try_send(&pieces, &[]).is_ok());
+        let uncharged = if ready.is_some() { CLEARED_AHEAD.end - CLEARED_AHEAD.start } else { 0 };
+        let Spare { link, process } = match ready {
+            Some(spare) => spare,
+            None => self.fork(launch.isolation, &pieces)?,
+        };
         let port = PortId(self.next_serial());
         self.watch(&process.handle, port, Source::Process)?;
         let running = Running {
             identity,
             limits: launch.limits,
             used: 0,
+            uncharged,
             children: Vec::new(),
             alarms: false,
             meter: Meter::new(process.pid, port)?,
@@ -213,7 +217,7 @@ impl Coordinator {
             let Some(peer) = self.peers.get_mut(&id) else { continue };
             let sealed = peer.account.made_bytes();
             let Some(running) = peer.running() else { continue };
-            running.used = running.meter.private_bytes() + sealed;
+            running.used = running.meter.private_bytes().saturating_sub(running.uncharged) + sealed;
             let head = running.identity.parent.unwrap_or(id);
             if running.used > running.limits.memory {
                 self.end(id, Exit::OutOfMemory);
