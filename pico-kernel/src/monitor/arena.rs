@@ -52,9 +52,10 @@ impl Arena {
 
     /// Brings in the pages of [`CLEARED_AHEAD`], and leaves them out of reach. If Linux refuses, that costs only speed.
     pub fn clear_ahead(&self) -> io::Result<()> {
-        let (start, length) = (CLEARED_AHEAD.start as *mut _, CLEARED_AHEAD.end - CLEARED_AHEAD.start);
+        let start = CLEARED_AHEAD.start as *mut _;
+        let length = (CLEARED_AHEAD.end - CLEARED_AHEAD.start) as usize;
         // SAFETY: the range is inside the arena, and no guest runs yet.
-        let protect = |flags: MprotectFlags| unsafe { mprotect(start, length as usize, flags) };
+        let protect = |flags: MprotectFlags| unsafe { mprotect(start, length, flags) };
         if protect(MprotectFlags::READ | MprotectFlags::WRITE).is_ok() {
             advise(CLEARED_AHEAD, libc::MADV_POPULATE_WRITE);
             // Linux may take back any page that the guest has yet to write.
