@@ -1,6 +1,7 @@
 //! Programs that go wrong. Nothing outside their container may be the worse for it.
 
 use crate::machine::{Machine, Way};
+use crate::native;
 use pico_e2e::process::{self, Run};
 
 const TIMED_OUT: i32 = 124;
@@ -8,7 +9,7 @@ const OVER_A_LIMIT: i32 = 134;
 
 fn machine() -> Machine {
     let machine = Machine::new(Way::Run);
-    machine.build_native("gcc -no-pie");
+    machine.build_native(native::FIXED_ADDRESSES);
     machine
 }
 

@@ -1,6 +1,7 @@
 //! Each way in which a program can be linked.
 
 use crate::machine::{Machine, Way};
+use crate::native;
 use pico_e2e::process::Run;
 use std::process::Command;
 
@@ -17,32 +18,32 @@ fn runs_as_natively(compiler: &str) {
 
 #[test]
 fn a_position_independent_program_runs() {
-    runs_as_natively("gcc -fPIE -pie");
+    runs_as_natively(native::POSITION_INDEPENDENT);
 }
 
 #[test]
 fn a_program_with_fixed_addresses_runs() {
-    runs_as_natively("gcc -no-pie");
+    runs_as_natively(native::FIXED_ADDRESSES);
 }
 
 #[test]
 fn a_static_program_runs() {
-    runs_as_natively("gcc -static");
+    runs_as_natively(native::STATIC);
 }
 
 #[test]
 fn a_static_position_independent_program_runs() {
-    runs_as_natively("gcc -fPIE -static-pie");
+    runs_as_natively(native::STATIC_POSITION_INDEPENDENT);
 }
 
 #[test]
 fn a_program_on_musl_runs() {
-    runs_as_natively("musl-gcc");
+    runs_as_natively(native::MUSL);
 }
 
 #[test]
 fn a_static_program_on_musl_runs() {
-    runs_as_natively("musl-gcc -static");
+    runs_as_natively(native::STATIC_MUSL);
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! What only an app from a link has: `/data`, capsules, a tab, and other apps around it.
 
 use crate::machine::{Machine, Way};
+use crate::native;
 use pico_e2e::process::{self, Run, eventually, free_port};
 use pico_e2e::screen::Xvfb;
 use rustix::process::Signal;
@@ -95,7 +96,7 @@ fn vim_keeps_an_unsaved_edit_of_a_granted_file_into_the_next_window() {
 #[test]
 fn a_listener_is_reached_only_from_its_own_container() {
     let mut machine = Machine::new(Way::Link("bash"));
-    machine.build_native("gcc -static");
+    machine.build_native(native::STATIC);
     machine.permit("local");
     let port = free_port();
     let call = format!("cat < /dev/tcp/127.0.0.1/{port}");

@@ -2,6 +2,7 @@
 
 use crate::formats::WORK;
 use crate::machine::{Machine, Way};
+use crate::native;
 use crate::terminal::Terminal;
 use pico_e2e::process::{Ran, Run, server};
 use pico_e2e::sandbox::{Sandbox, is_walled_in};
@@ -154,7 +155,7 @@ fn a_script_runs_as_an_editor_on_windows_saves_it() {
 #[test]
 fn another_root_takes_the_place_of_this_machines() {
     let machine = Machine::new(Way::Run);
-    machine.build_native("gcc -static");
+    machine.build_native(native::STATIC);
     fs::create_dir(machine.path("work/bin")).unwrap();
     // On the host, this link leads nowhere.
     symlink("/native", machine.path("work/bin/tool")).unwrap();

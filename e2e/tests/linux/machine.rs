@@ -1,10 +1,11 @@
 //! A user with a folder, `work`, and three ways to run a program in it.
 
+use crate::native;
+use pico_e2e::debian;
 use pico_e2e::dns::Table;
 use pico_e2e::nginx::Nginx;
 use pico_e2e::process::{Ran, Run};
 use pico_e2e::sandbox::Sandbox;
-use pico_e2e::{debian, top};
 use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::symlink;
@@ -120,11 +121,8 @@ impl Machine {
         self.command(&["bash", "-euo", "pipefail", "-c", script]).run()
     }
 
-    /// Builds `e2e/programs/native.c`, on the host, as `work/native`.
+    /// Puts `e2e/programs/native.c`, as this compiler builds it, at `work/native`.
     pub fn build_native(&self, compiler: &str) {
-        let mut words = compiler.split(' ');
-        let mut command = Command::new(words.next().unwrap());
-        command.args(words).args(["-pthread", "-o"]).arg(self.path("work/native"));
-        command.arg(top().join("e2e/programs/native.c")).run().succeeded();
+        fs::copy(native::program(compiler), self.path("work/native")).unwrap();
     }
 }

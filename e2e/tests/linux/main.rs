@@ -8,11 +8,13 @@ mod links;
 mod local;
 mod machine;
 mod memory;
+mod native;
 mod terminal;
 mod tools;
 
 /// Large forks take over a minute on the emulated machine, so only `cargo xtask compat` runs `memory` under KVM.
 #[test]
 fn linux_programs_work_under_kvm() {
+    native::build_all();
     pico_e2e::sandbox::repeat_under_kvm(&["formats::", "faults::"], &[]);
 }
