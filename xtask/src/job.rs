@@ -21,6 +21,13 @@ impl Job {
         Ok(Self { name, child, log })
     }
 
+    /// Runs another of xtask's own commands, at the lowest priority.
+    pub fn start_when_idle(name: &'static str, arguments: &[&str]) -> Result<Self> {
+        let mut command = Command::new("nice");
+        command.arg("--adjustment=19").arg(std::env::current_exe()?).args(arguments);
+        Self::start(name, &mut command)
+    }
+
     pub fn finish(mut self) -> Result {
         let status = self.child.wait()?;
         io::copy(&mut File::open(&self.log)?, &mut io::stdout())?;

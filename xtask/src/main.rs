@@ -16,13 +16,13 @@ mod unported;
 
 use dist::Compression;
 use job::Job;
-use shell::{Result, cargo, packages, run, target};
+use shell::{Result, cargo, cargo_unoptimised, packages, run, target};
 use std::path::Path;
 use std::process::{Command, ExitCode};
 use std::time::SystemTime;
 
-const USAGE: &str = "usage: cargo xtask demo [FOLDER] | dist [FOLDER] | build | test [FILTER | --lint] | \
-                     compat [FILTER] | lint | bench [--json] [ROW...]";
+const USAGE: &str = "usage: cargo xtask demo [FOLDER] | dist [FOLDER] | build [--unit-tests] | \
+                     test [FILTER | --lint] | compat [FILTER] | lint | bench [--json] [ROW...]";
 /// Tells the tests and the benchmark which isolation to use.
 const ISOLATION: &str = "PICODESK_TEST_ISOLATION";
 const WASM: &str = "wasm32-wasip1";
@@ -35,8 +35,10 @@ fn main() -> ExitCode {
         Some(("dist", [])) => dist(&shell::top().join("dist")),
         Some(("dist", [folder])) => dist(Path::new(folder)),
         Some(("build", [])) => prepare_tests(),
+        Some(("build", [option])) if option == "--unit-tests" => suites::compile_guest_and_samples(),
+        Some(("test", [])) => test(),
         Some(("test", [option])) if option == "--lint" => test_and_lint(),
-        Some(("test", rest)) => test(rest),
+        Some(("test", filter)) => test_matching(filter),
         Some(("compat", rest)) => compat(rest),
         Some(("lint", [])) => lint(),
         Some(("bench", rest)) => bench(rest),
@@ -63,9 +65,9 @@ fn fetch_and_build() -> Result {
     system::rust_part("target", WASM)?;
     // Fetching mostly waits, and Cargo leaves a core idle at times.
     std::thread::scope(|scope| {
-        let fetching = scope.spawn(|| fetch_servers_and_programs().map_err(|error| error.to_string()));
+        let fetching = scope.spawn(fetch_servers_and_programs);
         run(cargo(".", "build").args(["--workspace", "--bins", "--examples"]))?;
-        Result::Ok(fetching.join().map_err(|_| "fetching panicked")??)
+        fetching.join().map_err(|_| "fetching panicked")?
     })?;
     run(cargo("sample-apps", "build").args(["--target", WASM]))?;
     unported::build()?;
@@ -102,23 +104,29 @@ fn prepare_tests() -> Result {
     freshness::record_build(began)
 }
 
-fn test(filter: &[String]) -> Result {
+fn compile_tests() -> Result {
+    system::install(&[system::BUILD])?;
+    // The unoptimised builds have a lock of their own, so they can take the time that the main build leaves idle.
+    let unit_tests = Job::start_when_idle("unit-tests", &["build", "--unit-tests"])?;
+    let others = prepare_tests().and_then(|()| suites::compile());
+    others.and(unit_tests.finish())
+}
+
+fn test() -> Result {
+    compile_tests()?;
+    suites::run_all_but_long()
+}
+
+fn test_matching(filter: &[String]) -> Result {
     prepare_tests()?;
-    if filter.is_empty() {
-        suites::compile()?;
-        return suites::run_all_but_long();
-    }
     debian::fetch(debian::LONG)?;
     suites::run_matching(filter)
 }
 
 /// The lint takes the time that the tests spend waiting. It starts once they are compiled, since it holds Cargo's lock.
 fn test_and_lint() -> Result {
-    prepare_tests()?;
-    suites::compile()?;
-    let mut lint = Command::new("nice");
-    lint.arg("--adjustment=19").arg(std::env::current_exe()?).arg("lint");
-    let lint = Job::start("lint", &mut lint)?;
+    compile_tests()?;
+    let lint = Job::start_when_idle("lint", &["lint"])?;
     suites::run_all_but_long().and(lint.finish())
 }
 
@@ -153,13 +161,14 @@ fn lint() -> Result {
             .args(["fmt", "--all", "--check"])
             .current_dir(shell::top().join(workspace)))?;
     }
+    let strictly = ["--all-targets", "--", "-D", "warnings"];
     // In the release profile, clippy reuses the macros, build scripts and C libraries that the tests have built.
-    let clippy = |workspace: &str, scope: &[&str]| {
-        run(cargo(workspace, "clippy").args(scope).args(["--all-targets", "--", "-D", "warnings"]))
-    };
-    clippy(".", &["--workspace"])?;
-    clippy("sample-apps", &["--target", WASM])?;
+    run(cargo(".", "clippy").arg("--workspace").args(strictly))?;
+    run(cargo("sample-apps", "clippy").args(["--target", WASM]).args(strictly))?;
     unported::lint()?;
+    // The guest's macros are those that its unit tests have built.
+    let lint_guest =
+        |names: &[&str]| run(cargo_unoptimised("guest", "clippy").args(packages(names)).args(strictly));
     // Apart, since the runtime's features would give the others a heap.
     let runtime = [
         "pico-runtime",
@@ -171,10 +180,10 @@ fn lint() -> Result {
         "pico-x11",
         "pico-atspi",
     ];
-    clippy("guest", &packages(&runtime).collect::<Vec<_>>())?;
-    clippy("guest", &["--package", "pico-component", "--package", "pico-component-runtime"])?;
-    clippy("guest", &["--package", "pico-linux", "--package", "pico-linux-runtime"])?;
-    clippy("guest", &["--package", "pico-boot", "--package", "pico-sys", "--package", "pico-hostile"])
+    lint_guest(&runtime)?;
+    lint_guest(&["pico-component", "pico-component-runtime"])?;
+    lint_guest(&["pico-linux", "pico-linux-runtime"])?;
+    lint_guest(&["pico-boot", "pico-sys", "pico-hostile"])
 }
 
 fn bench(arguments: &[String]) -> Result {

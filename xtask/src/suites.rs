@@ -10,6 +10,7 @@ const TESTED_SAMPLE_CRATES: &[&str] = &["sheets-workbook", "paint"];
 /// Tests that each take minutes of CPU. `compat` runs them, and so does `test` if it is given a filter.
 const LONG_TESTS: &[&str] = &[
     "cargo_install_gives_a_picodesk",
+    "esbuild_bundles_a_project",
     "yosys_synthesises_a_design",
     "two_thousand_",
     "the_whole_of_",
@@ -36,6 +37,10 @@ pub fn run_matching(filter: &[String]) -> Result {
 
 pub fn compile() -> Result {
     run(host(&[]).arg("--no-run"))
+}
+
+pub fn compile_guest_and_samples() -> Result {
+    run_guest_and_samples(&["--no-run".to_owned()])
 }
 
 /// Cargo runs one suite at a time, and a test on the emulated machine outlasts the rest of its suite. So those tests

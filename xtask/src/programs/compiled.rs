@@ -30,10 +30,9 @@ pub fn build() -> Result {
     ];
     // At the same time, since SQLite takes long and uses one core.
     std::thread::scope(|scope| {
-        let builds = programs.map(|(name, language, compiler)| {
-            scope.spawn(move || compile(name, language, compiler).map_err(|error| error.to_string()))
-        });
-        builds.into_iter().try_for_each(|build| Ok(build.join().map_err(|_| "a build panicked")??))
+        let builds =
+            programs.map(|(name, language, compiler)| scope.spawn(move || compile(name, language, compiler)));
+        builds.into_iter().try_for_each(|build| build.join().map_err(|_| "a build panicked")?)
     })
 }
 
@@ -43,6 +42,8 @@ fn install_kibi() -> Result {
     for triple in [crate::WASM, "host-tuple"] {
         let root = super::folder("kibi").join(triple);
         let mut install = cargo_unoptimised(".", "install");
+        // A folder of its own spares it the wait for the lock that the unit tests' build holds.
+        install.arg("--target-dir").arg(super::folder("kibi").join("target"));
         run(install.args([KIBI, "--quiet", "--debug", "--target", triple, "--root"]).arg(root))?;
     }
     Ok(())
