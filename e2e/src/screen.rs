@@ -1,6 +1,6 @@
 //! A real X server with no monitor, and pictures of what is on it.
 
-use crate::process::{Run, Running, eventually, patience};
+use crate::process::{Ran, Run, Running, eventually, patience};
 use crate::sandbox::Sandbox;
 use std::io::Cursor;
 use std::os::unix::fs::FileExt;
@@ -97,13 +97,24 @@ impl Xvfb {
 
     /// Sends real input, as `xdotool` spells it.
     pub fn input(&self, words: &[&str]) {
-        Command::new("timeout")
-            .args([patience().as_secs().to_string(), "xdotool".into()])
-            .args(words)
-            .env("DISPLAY", &self.display)
-            .env("LC_ALL", "C.UTF-8")
-            .run()
-            .succeeded();
+        self.xdotool(words).succeeded();
+    }
+
+    /// Returns what `xdotool search` prints, which is nothing if no window matches.
+    pub fn search(&self, words: &[&str]) -> String {
+        String::from_utf8(self.xdotool(&[&["search"], words].concat()).stdout).unwrap()
+    }
+
+    /// A search asks about every program's windows, and dies if one closes meanwhile. It is then made again.
+    fn xdotool(&self, words: &[&str]) -> Ran {
+        let mut command = Command::new("timeout");
+        command.args([patience().as_secs().to_string(), "xdotool".into()]).args(words);
+        command.env("DISPLAY", &self.display).env("LC_ALL", "C.UTF-8");
+        eventually("a search during which no window closes", || {
+            let ran = command.run();
+            let is_cut_short = words.starts_with(&["search"]) && ran.stderr.contains("BadWindow");
+            (!is_cut_short).then_some(ran)
+        })
     }
 
     /// With no window manager, nothing else gives a window the keyboard.

@@ -233,7 +233,7 @@ impl Desk {
         let ask = |words: &[&str]| {
             String::from_utf8(self.join(Command::new("xdotool").args(words)).run().stdout).unwrap()
         };
-        let ids = ask(&["search", "--onlyvisible", "--name", "Picodesk$"]);
+        let ids = self.screen.search(&["--onlyvisible", "--name", "Picodesk$"]);
         ids.lines()
             .map(|id| {
                 (id.parse().unwrap(), ask(&["getwindowname", id]).trim_end().replace(" - Picodesk", ""))
@@ -274,9 +274,7 @@ impl Desk {
 
     #[track_caller]
     pub fn expect_window_title(&self, title: &str) {
-        let search = ["search", "--onlyvisible", "--name", "Picodesk$", "getwindowname", "%@"];
-        let read =
-            || String::from_utf8(self.join(Command::new("xdotool").args(search)).run().stdout).unwrap();
+        let read = || self.screen.search(&["--onlyvisible", "--name", "Picodesk$", "getwindowname", "%@"]);
         eventually(&format!("the title {title:?}, which was {:?}", read()), || {
             (read() == format!("{title}\n")).then_some(())
         });
@@ -285,9 +283,8 @@ impl Desk {
     /// The window's process may still be there.
     #[track_caller]
     pub fn expect_no_window(&self) {
-        let search = ["search", "--onlyvisible", "--name", "Picodesk$"];
         eventually("the window to close", || {
-            self.join(Command::new("xdotool").args(search)).run().stdout.is_empty().then_some(())
+            self.screen.search(&["--onlyvisible", "--name", "Picodesk$"]).is_empty().then_some(())
         });
     }
 
