@@ -164,7 +164,9 @@ fn lint() -> Result {
     let strictly = ["--all-targets", "--", "-D", "warnings"];
     // In the release profile, clippy reuses the macros, build scripts and C libraries that the tests have built.
     run(cargo(".", "clippy").arg("--workspace").args(strictly))?;
-    run(cargo("sample-apps", "clippy").args(["--target", WASM]).args(strictly))?;
+    // Tests always unwind. If the apps abort, every library is checked once for each.
+    let unwinding = ["--config", "profile.release.panic='unwind'"];
+    run(cargo("sample-apps", "clippy").args(["--target", WASM]).args(unwinding).args(strictly))?;
     unported::lint()?;
     // The guest's macros are those that its unit tests have built.
     let lint_guest =

@@ -11,6 +11,7 @@ const TESTED_SAMPLE_CRATES: &[&str] = &["sheets-workbook", "paint"];
 const LONG_TESTS: &[&str] = &[
     "cargo_install_gives_a_picodesk",
     "esbuild_bundles_a_project",
+    "esbuild_runs_from_a_link",
     "yosys_synthesises_a_design",
     "two_thousand_",
     "the_whole_of_",
@@ -24,6 +25,8 @@ const LONG_TESTS: &[&str] = &[
 ];
 /// This is in the name of each test that only repeats others under KVM.
 pub const UNDER_KVM: &str = "under_kvm";
+/// Tests that outlast the rest of their suites: they run on the emulated machine, or wait for a timeout.
+const SLOW_TESTS: &[&str] = &[UNDER_KVM, "under_both_isolations", "origins::", "hostile_cache::"];
 
 pub fn host(filter: &[String]) -> Command {
     let mut command = cargo(".", "test");
@@ -43,14 +46,13 @@ pub fn compile_guest_and_samples() -> Result {
     run_guest_and_samples(&["--no-run".to_owned()])
 }
 
-/// Cargo runs one suite at a time, and a test on the emulated machine outlasts the rest of its suite. So those tests
-/// run beside all the others.
+/// Cargo runs one suite at a time, so the slow tests run beside all the others.
 pub fn run_all_but_long() -> Result {
-    let mut under_kvm = host(&[]);
-    under_kvm.args(["--tests", "--", UNDER_KVM]).args(skip(LONG_TESTS));
-    let under_kvm = Job::start("tests-under-kvm", &mut under_kvm)?;
-    let others = run(host(&[]).args(["--", "--skip", UNDER_KVM]).args(skip(LONG_TESTS)));
-    others.and(run_guest_and_samples(&[])).and(under_kvm.finish())
+    let mut slow = host(&[]);
+    slow.args(["--tests", "--"]).args(SLOW_TESTS).args(skip(LONG_TESTS));
+    let slow = Job::start("slow-tests", &mut slow)?;
+    let others = run(host(&[]).arg("--").args(skip(SLOW_TESTS)).args(skip(LONG_TESTS)));
+    others.and(run_guest_and_samples(&[])).and(slow.finish())
 }
 
 fn skip(names: &[&'static str]) -> impl Iterator<Item = &'static str> {

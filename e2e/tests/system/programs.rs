@@ -7,7 +7,7 @@ use pico_e2e::sandbox::{HOST, Sandbox, repeat_under_kvm};
 use pico_e2e::screen::Picture;
 use pico_e2e::{app, built};
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::process::Command;
 
 /// Names a folder with a site, its key, and what its apps must give.
@@ -19,29 +19,46 @@ fn stock(sandbox: &Sandbox, wasm: &Path, options: &[&str]) -> Command {
     command
 }
 
-/// Compiling is far too slow under emulation, so this part is done outside.
-fn prepare() -> Sandbox {
-    let (sandbox, esbuild) = (Sandbox::default(), built("programs/esbuild/esbuild.wasm"));
-    sandbox.pack(&esbuild, "https://origin.test/", &[]);
-    sandbox.pack(app("paint"), "https://origin.test/", &[]);
-    sandbox.write("empty/.keep", "");
-    let library = fs::read(built("programs/lodash/lodash.js")).unwrap();
-    let minified =
-        stock(&sandbox, &esbuild, &["--dir", "empty::/", "--", "--minify"]).feed(&library).succeeded();
-    assert!((50_000..library.len() / 5).contains(&minified.len()));
-    sandbox.write("minified.js", minified);
-    sandbox
+/// Runs `check` on a prepared folder, and then runs the calling test again under KVM, on the same folder.
+///
+/// Compiling is far too slow under emulation, so `prepare` runs only outside.
+fn check_under_both_isolations(prepare: fn(&Sandbox), check: fn(&Path)) {
+    if let Some(prepared) = std::env::var_os(PREPARED) {
+        return check(Path::new(&prepared));
+    }
+    let sandbox = Sandbox::default();
+    prepare(&sandbox);
+    let prepared = sandbox.path("");
+    check(&prepared);
+    repeat_under_kvm(&[std::thread::current().name().unwrap()], &[(PREPARED, &prepared)]);
 }
 
-fn open_both_from_links(prepared: &Path) -> Picture {
-    let sandbox = Sandbox::default();
-    let nginx = Nginx::serve(&sandbox, &prepared.join("site"));
+/// Serves the prepared site, and names its publisher by DNSSEC.
+fn serve(sandbox: &Sandbox, prepared: &Path) -> (Nginx, Bind) {
+    let nginx = Nginx::serve(sandbox, &prepared.join("site"));
     let record = sandbox
         .picodesk(["dns-record", "--host", HOST, "--origin", &nginx.url, "--key"])
         .arg(prepared.join("key"))
         .run()
         .text();
-    let _bind = Bind::serve(&sandbox, &[(HOST, Signing::Sound, record)]);
+    let bind = Bind::serve(sandbox, &[(HOST, Signing::Sound, record)]);
+    (nginx, bind)
+}
+
+fn prepare_esbuild(sandbox: &Sandbox) {
+    let esbuild = built("programs/esbuild/esbuild.wasm");
+    sandbox.pack(&esbuild, "https://origin.test/", &[]);
+    sandbox.write("empty/.keep", "");
+    let library = fs::read(built("programs/lodash/lodash.js")).unwrap();
+    let minified =
+        stock(sandbox, &esbuild, &["--dir", "empty::/", "--", "--minify"]).feed(&library).succeeded();
+    assert!((50_000..library.len() / 5).contains(&minified.len()));
+    sandbox.write("minified.js", minified);
+}
+
+fn minify_from_a_link(prepared: &Path) {
+    let sandbox = Sandbox::default();
+    let (nginx, _bind) = serve(&sandbox, prepared);
     let library = fs::read(built("programs/lodash/lodash.js")).unwrap();
     let image_requests = || nginx.requests().iter().filter(|path| path.contains("/packs/")).count();
     let minify = || {
@@ -56,7 +73,16 @@ fn open_both_from_links(prepared: &Path) -> Picture {
     let first = minify();
     assert!(first > 0);
     assert_eq!(minify(), first, "the second launch fetched image bytes");
+}
 
+#[test]
+fn esbuild_runs_from_a_link_under_both_isolations() {
+    check_under_both_isolations(prepare_esbuild, minify_from_a_link);
+}
+
+fn draw_paint_from_a_link(prepared: &Path) -> Picture {
+    let sandbox = Sandbox::default();
+    let _servers = serve(&sandbox, prepared);
     sandbox
         .picodesk([
             "open",
@@ -77,18 +103,17 @@ fn open_both_from_links(prepared: &Path) -> Picture {
     picture
 }
 
+fn prepare_paint(sandbox: &Sandbox) {
+    sandbox.pack(app("paint"), "https://origin.test/", &[]);
+    draw_paint_from_a_link(&sandbox.path("")).keep("paint-headless");
+}
+
 #[test]
-fn esbuild_and_paint_run_from_links_under_both_isolations() {
-    if let Some(prepared) = std::env::var_os(PREPARED).map(PathBuf::from) {
-        assert!(
-            open_both_from_links(&prepared) == Picture::load(&built("screenshots/paint-headless.png")),
-            "paint drew something else"
-        );
-        return;
-    }
-    let prepared = prepare();
-    open_both_from_links(&prepared.path("")).keep("paint-headless");
-    repeat_under_kvm(&["esbuild_and_paint_run_from_links"], &[(PREPARED, &prepared.path(""))]);
+fn paint_runs_from_a_link_under_both_isolations() {
+    check_under_both_isolations(prepare_paint, |prepared| {
+        let expected = Picture::load(&built("screenshots/paint-headless.png"));
+        assert!(draw_paint_from_a_link(prepared) == expected, "paint drew something else");
+    });
 }
 
 #[test]
