@@ -7,7 +7,7 @@ use std::process::Command;
 /// The crates of `guest/` and of `sample-apps/` whose tests run on the host.
 const TESTED_GUEST_CRATES: &[&str] = &["pico-os", "pico-terminal", "pico-x11", "pico-atspi", "pico-linux"];
 const TESTED_SAMPLE_CRATES: &[&str] = &["sheets-workbook", "paint"];
-/// Tests that each take minutes of CPU. `compat` runs them, and so does `test` if it is given a filter.
+/// Tests that each take about a minute of CPU, or many. `compat` runs them, and so does `test` with a filter.
 const LONG_TESTS: &[&str] = &[
     "cargo_install_gives_a_picodesk",
     "esbuild_bundles_a_project",
