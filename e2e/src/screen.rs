@@ -100,9 +100,9 @@ impl Xvfb {
         self.xdotool(words).succeeded();
     }
 
-    /// Returns what `xdotool search` prints, which is nothing if no window matches.
-    pub fn search(&self, words: &[&str]) -> String {
-        String::from_utf8(self.xdotool(&[&["search"], words].concat()).stdout).unwrap()
+    /// Returns what `xdotool` prints. For a search, that is nothing if no window matches.
+    pub fn ask(&self, words: &[&str]) -> String {
+        String::from_utf8(self.xdotool(words).stdout).unwrap()
     }
 
     /// A search asks about every program's windows, and dies if one closes meanwhile. It is then made again.

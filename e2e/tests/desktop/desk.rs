@@ -230,13 +230,11 @@ impl Desk {
 
     /// Each window's id and title.
     pub fn windows(&self) -> Vec<(u32, String)> {
-        let ask = |words: &[&str]| {
-            String::from_utf8(self.join(Command::new("xdotool").args(words)).run().stdout).unwrap()
-        };
-        let ids = self.screen.search(&["--onlyvisible", "--name", "Picodesk$"]);
+        let ids = self.screen.ask(&["search", "--onlyvisible", "--name", "Picodesk$"]);
         ids.lines()
             .map(|id| {
-                (id.parse().unwrap(), ask(&["getwindowname", id]).trim_end().replace(" - Picodesk", ""))
+                let title = self.screen.ask(&["getwindowname", id]);
+                (id.parse().unwrap(), title.trim_end().replace(" - Picodesk", ""))
             })
             .collect()
     }
@@ -274,7 +272,8 @@ impl Desk {
 
     #[track_caller]
     pub fn expect_window_title(&self, title: &str) {
-        let read = || self.screen.search(&["--onlyvisible", "--name", "Picodesk$", "getwindowname", "%@"]);
+        let read =
+            || self.screen.ask(&["search", "--onlyvisible", "--name", "Picodesk$", "getwindowname", "%@"]);
         eventually(&format!("the title {title:?}, which was {:?}", read()), || {
             (read() == format!("{title}\n")).then_some(())
         });
@@ -284,7 +283,7 @@ impl Desk {
     #[track_caller]
     pub fn expect_no_window(&self) {
         eventually("the window to close", || {
-            self.screen.search(&["--onlyvisible", "--name", "Picodesk$"]).is_empty().then_some(())
+            self.screen.ask(&["search", "--onlyvisible", "--name", "Picodesk$"]).is_empty().then_some(())
         });
     }
 

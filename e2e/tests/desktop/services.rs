@@ -102,7 +102,7 @@ fn the_dialog_is_the_desktops_own() {
     // The dialog takes no Return until it has looked the path up.
     eventually("the dialog to close", || {
         desk.keys("Return");
-        desk.screen.search(&["--onlyvisible", "--class", "zenity"]).is_empty().then_some(())
+        desk.screen.ask(&["search", "--onlyvisible", "--class", "zenity"]).is_empty().then_some(())
     });
     assert_eq!([app.answer(), app.ask("read 1")], ["1 real.txt false", "7 7"]);
 }
