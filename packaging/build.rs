@@ -4,5 +4,9 @@
 mod guest;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    guest::build(&["boot", "runtime", "component-runtime", "linux-runtime"])
+    let mut programs = vec!["boot", "runtime"];
+    if cfg!(feature = "whole") {
+        programs.extend(["component-runtime", "linux-runtime"]);
+    }
+    guest::build(&programs)
 }

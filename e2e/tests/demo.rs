@@ -11,14 +11,18 @@ use std::os::unix::fs::{PermissionsExt, symlink};
 use std::process::Command;
 use tempfile::TempDir;
 
-/// It notes the packages that it is asked for. The build of Notes waits for the file `status`, and exits with that.
-/// The build of Sheets never ends. Neither outlives the test's folder.
+/// It notes the packages that it is asked for. The build of Notes waits for the file `status`, and exits with that. So
+/// does the first whole build of Picodesk. The build of Sheets never ends. None outlives the test's folder.
 const CARGO: &str = r#"#!/bin/sh
 packages=$(echo "$*" | sed 's/--package/\n/; s/.*\n //; s/--package //g')
+case $* in *--no-default-features*) packages=stopgap ;; esac
 cd "$CARGO_TARGET_DIR/.."
 echo "$packages" >>builds
+await_status() { while [ -e builds ] && [ ! -s status ]; do sleep 0.05; done; return "$(cat status)"; }
 case $packages in
-notes*) while [ -e builds ] && [ ! -s status ]; do sleep 0.05; done; exit "$(cat status)" ;;
+stopgap) ln -P programs/* target/release ;;
+picodesk) [ -e target/release/picodesk ] || { await_status && ln -P programs/* target/release; } ;;
+notes*) await_status ;;
 sheets*) echo $$ >sheets.pid; while [ -e builds ]; do sleep 0.05; done ;;
 esac
 "#;
@@ -47,6 +51,15 @@ impl Machine {
         let runtime = tempfile::tempdir().unwrap();
         let screen = Xvfb::start(&sandbox);
         Self { reader: Reader::start(runtime.path(), &screen.display), screen, runtime, sandbox }
+    }
+
+    /// One that has never built Picodesk.
+    fn fresh() -> Self {
+        let machine = Self::new("c-starter");
+        let release = machine.sandbox.path("target/release");
+        fs::rename(&release, machine.sandbox.path("programs")).unwrap();
+        fs::create_dir(release).unwrap();
+        machine
     }
 
     /// Returns once the window is open.
@@ -137,4 +150,33 @@ fn the_window_outlasts_a_later_build_that_fails() {
     machine.expect_builds(&["picodesk", "paint", "notes chat", "sheets reader notes"]);
     machine.reader.expect_tabs(&["*Paint"]);
     machine.close_window(demo);
+}
+
+#[test]
+fn the_first_window_opens_on_a_stopgap_that_is_never_taken_for_a_whole_build() {
+    let machine = Machine::fresh();
+    let release = machine.sandbox.path("target/release");
+    let demo = machine.start_demo();
+    machine.reader.expect_tabs(&["*Paint"]);
+    machine.expect_builds(&["stopgap", "paint", "picodesk"]);
+    machine.close_window(demo);
+    assert_eq!(fs::read_dir(&release).unwrap().count(), 0);
+
+    let demo = machine.start_demo();
+    machine.expect_builds(&["stopgap", "paint", "picodesk"]);
+    assert_eq!(fs::read_dir(&release).unwrap().count(), 0);
+    machine.sandbox.write("status", "0");
+    machine.open_notes_when_ready(&demo);
+    machine.close_window(demo);
+}
+
+#[test]
+fn the_window_outlasts_a_whole_build_that_fails() {
+    let machine = Machine::fresh();
+    machine.sandbox.write("status", "1");
+    let demo = machine.start_demo();
+    demo.expect_error("the demo goes on without building the other apps");
+    machine.reader.expect_tabs(&["*Paint"]);
+    machine.close_window(demo);
+    machine.expect_builds(&["stopgap", "paint", "picodesk"]);
 }

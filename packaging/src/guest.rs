@@ -1,6 +1,10 @@
 //! The code that goes into every image, as `build.rs` made it.
 
+use anyhow::{Result, ensure};
 use pico_image::{Head, PartId, RuntimeLayout};
+
+/// The error for whatever needs the feature `whole`, in a build that lacks it.
+pub const NOT_WHOLE: &str = "this is the demo's first build of Picodesk, which can't do that\nRun `cargo build --release` for a whole one.";
 
 /// A program of the guest workspace.
 struct Program {
@@ -20,8 +24,12 @@ macro_rules! program {
 
 static BOOT: Program = program!("boot");
 static WASM: Program = program!("runtime");
+#[cfg(feature = "whole")]
 static COMPONENT: Program = program!("component-runtime");
+#[cfg(feature = "whole")]
 static LINUX: Program = program!("linux-runtime");
+#[cfg(not(feature = "whole"))]
+static LEFT_OUT: Program = Program { memory: &[], layout: [0; 3] };
 
 /// What runs an image's program. An image holds one, so that no app downloads what it doesn't use.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -42,8 +50,9 @@ impl Runtime {
         self.program().memory
     }
 
-    pub(crate) fn head(self, runtime: PartId, local: bool) -> Head {
-        Head { runtime, layout: self.layout(), local }
+    pub(crate) fn head(self, runtime: PartId, local: bool) -> Result<Head> {
+        ensure!(!self.bytes().is_empty(), NOT_WHOLE);
+        Ok(Head { runtime, layout: self.layout(), local })
     }
 
     /// The oldest version of the kernel's interface that has all that an image's runtime needs.
@@ -59,8 +68,12 @@ impl Runtime {
     fn program(self) -> &'static Program {
         match self {
             Self::Wasm => &WASM,
+            #[cfg(feature = "whole")]
             Self::Component => &COMPONENT,
+            #[cfg(feature = "whole")]
             Self::Linux => &LINUX,
+            #[cfg(not(feature = "whole"))]
+            Self::Component | Self::Linux => &LEFT_OUT,
         }
     }
 }

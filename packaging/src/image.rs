@@ -250,7 +250,7 @@ pub fn local_boot_block(runtime: Runtime, parts: &[(Role, u64)]) -> Result<Vec<u
         spans: Vec::new(),
     };
     let parts: Vec<Part> = (0..).zip(parts).map(part).collect();
-    let head = runtime.head(parts.first().context("an image needs a runtime")?.id, true);
+    let head = runtime.head(parts.first().context("an image needs a runtime")?.id, true)?;
     sign(
         &PublisherKey::generate()?,
         "local",

@@ -1,16 +1,22 @@
 //! For publishers: keys, packing an app into a static site, serving that site and publishing it.
 
+// Some of what a site's modules have is only for publishing.
+#![cfg_attr(not(feature = "whole"), allow(dead_code))]
+
 mod app_list;
+#[cfg(feature = "whole")]
 mod bucket;
 mod compile;
 mod credentials;
 mod debian;
 mod delta;
 mod description;
+#[cfg(feature = "whole")]
 mod destination;
 mod drafts;
 mod file_deltas;
 mod files;
+mod folder_name;
 mod front_page;
 mod guest;
 mod history;
@@ -23,6 +29,7 @@ mod lock;
 mod packs;
 mod parts;
 mod previous;
+#[cfg(feature = "whole")]
 mod publish;
 mod root;
 mod selection;
@@ -40,14 +47,15 @@ pub use app_list::{AppList, Entry as AppListEntry};
 pub use compile::{check_module, compile};
 pub use debian::{Job, Locking, PackageSource, Project, Settings, Workshop};
 pub use description::Description;
-pub use destination::check_folder_name;
 pub use drafts::discard_drafts_before;
 pub use files::Files;
-pub use guest::Runtime;
+pub use folder_name::check_folder_name;
+pub use guest::{NOT_WHOLE, Runtime};
 pub use image::{Image, local_boot_block};
 pub use key::{LOST_KEY, PublisherKey};
 pub use layout::{APP_LIST, objects_of};
 pub use previous::{Download, Findings, Previous};
+#[cfg(feature = "whole")]
 pub use publish::{Publication, Published};
 pub use root::{Root, RootFile};
 pub use selection::{AppFile, LeftOut, Reason};

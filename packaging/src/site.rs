@@ -95,7 +95,7 @@ impl Site {
             None => None,
         };
         let mut manifest = Manifest {
-            head: image.runtime().head(PartId::of(image.runtime().bytes()), false),
+            head: image.runtime().head(PartId::of(image.runtime().bytes()), false)?,
             title: source.title.clone(),
             parts,
             icon: source.small_icon.clone(),

@@ -1,9 +1,9 @@
 //! Serves the sample apps as `demo.test`, and opens the shell on them.
 //!
-//! Only `picodesk` and the first app are built before the window opens. The other apps follow while it is open.
+//! Only the first app, and what it needs of Picodesk, are built before the window opens. The rest follows while it is open.
 
 use crate::shell::{self, Result, cargo, target, top};
-use crate::{WASM, packages, programs, system};
+use crate::{WASM, packages, programs, stopgap, system};
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -57,15 +57,23 @@ struct Demo {
     folder: PathBuf,
     /// For what may be thrown away.
     scratch: PathBuf,
+    /// The folder of the Picodesk that is run.
+    programs: PathBuf,
     _lock: File,
 }
 
 /// Runs the demo, keeping its profile, key and site in `folder`.
 pub fn run(folder: &Path) -> Result {
-    let demo = Demo::open(folder)?;
+    let mut demo = Demo::open(folder)?;
     system::install(&[system::BUILD, system::DESKTOP])?;
     system::rust_part("target", WASM)?;
-    shell::run(cargo(".", "build").args(["--package", "picodesk"]))?;
+    let is_whole = stopgap::has_whole_build();
+    if is_whole {
+        shell::run(&mut whole_build())?;
+    } else {
+        demo.programs = demo.scratch.join("stopgap");
+        stopgap::build(&demo.programs)?;
+    }
     shell::run(&mut rust_build(&[FIRST_APP]))?;
 
     if !demo.folder.join("key").exists() {
@@ -91,11 +99,16 @@ pub fn run(folder: &Path) -> Result {
     }
     let mut window = Background::start(&mut open)?;
     eprintln!("While the window is open, the other apps are built: {}.", later_apps.join(", "));
+    // A failure from here on is no reason to close the window on what the user is typing.
+    if !is_whole && let Err(error) = run_while_open(&mut whole_build(), &mut window) {
+        eprintln!("warning: the demo goes on without building the other apps: {error}");
+        return window.finish("the window");
+    }
+    demo.programs = target().join("release");
     for apps in LATER_APPS {
         if !window.is_running()? {
             break;
         }
-        // A failure here is no reason to close the window on what the user is typing.
         if let Err(error) = demo.add(apps, &mut window) {
             eprintln!("warning: the demo goes on without building {}: {error}", apps.join(" and "));
         }
@@ -107,6 +120,12 @@ fn has_display() -> bool {
     ["DISPLAY", "WAYLAND_DISPLAY"]
         .iter()
         .any(|name| std::env::var_os(name).is_some_and(|value| !value.is_empty()))
+}
+
+fn whole_build() -> Command {
+    let mut command = cargo(".", "build");
+    command.args(["--package", "picodesk"]);
+    command
 }
 
 fn rust_build(apps: &[&str]) -> Command {
@@ -143,19 +162,6 @@ fn run_while_open(command: &mut Command, window: &mut Background) -> Result<bool
     work.finish(&command.get_program().to_string_lossy()).map(|()| true)
 }
 
-/// The programs of the package `picodesk`, in order.
-fn picodesk_programs() -> Result<Vec<PathBuf>> {
-    let mut programs = Vec::new();
-    for entry in fs::read_dir(target().join("release"))? {
-        let entry = entry?;
-        if entry.file_name().to_string_lossy().starts_with("picodesk") && entry.path().extension().is_none() {
-            programs.push(entry.path());
-        }
-    }
-    programs.sort();
-    Ok(programs)
-}
-
 fn link(app: &str) -> String {
     format!("pico://{HOST}/{app}")
 }
@@ -172,11 +178,11 @@ impl Demo {
         fs::create_dir_all(&scratch)?;
         let lock = File::create(folder.join("lock"))?;
         lock.try_lock().map_err(|_| format!("another demo is using {}; close it first", folder.display()))?;
-        Ok(Self { folder, scratch, _lock: lock })
+        Ok(Self { folder, scratch, programs: target().join("release"), _lock: lock })
     }
 
     fn picodesk(&self, words: &[&str]) -> Command {
-        let mut command = Command::new(target().join("release/picodesk"));
+        let mut command = Command::new(self.programs.join("picodesk"));
         command
             .args(words)
             .current_dir(&self.folder)
@@ -241,7 +247,7 @@ impl Demo {
         ];
         let modified = |path: &Path| fs::metadata(path).and_then(|file| file.modified()).ok();
         let mut times: Vec<_> = inputs.iter().map(|(path, _)| modified(path)).collect();
-        times.extend(picodesk_programs()?.iter().map(|program| modified(program)));
+        times.extend(stopgap::programs_in(&self.programs)?.iter().map(|program| modified(program)));
         let stamp = self.folder.join(format!("{app}.packed"));
         if self.is_on_site(app) && fs::read_to_string(&stamp).is_ok_and(|last| last == format!("{times:?}")) {
             return Ok(());

@@ -9,6 +9,7 @@ mod job;
 mod programs;
 mod servers;
 mod shell;
+mod stopgap;
 mod suites;
 mod system;
 mod toolkit;
@@ -164,6 +165,15 @@ fn lint() -> Result {
     let strictly = ["--all-targets", "--", "-D", "warnings"];
     // In the release profile, clippy reuses the macros, build scripts and C libraries that the tests have built.
     run(cargo(".", "clippy").arg("--workspace").args(strictly))?;
+    // The demo's first build has code of its own.
+    run(cargo(".", "clippy").args([
+        "--workspace",
+        "--no-default-features",
+        "--bins",
+        "--",
+        "-D",
+        "warnings",
+    ]))?;
     // Tests always unwind. If the apps abort, every library is checked once for each.
     let unwinding = ["--config", "profile.release.panic='unwind'"];
     run(cargo("sample-apps", "clippy").args(["--target", WASM]).args(unwinding).args(strictly))?;

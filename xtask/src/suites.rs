@@ -10,6 +10,7 @@ const TESTED_SAMPLE_CRATES: &[&str] = &["sheets-workbook", "paint"];
 /// Tests that each take about a minute of CPU, or many. `compat` runs them, and so does `test` with a filter.
 const LONG_TESTS: &[&str] = &[
     "cargo_install_gives_a_picodesk",
+    "the_real_stopgap",
     "esbuild_bundles_a_project",
     "esbuild_runs_from_a_link",
     "yosys_synthesises_a_design",

@@ -140,7 +140,7 @@ const ARROWS: &[(&str, &[&str])] = &[
     ),
     ("e2e", &[PROTOCOL, JAIL, KERNEL]),
     ("fuzz", &["e2e/fuzz"]),
-    ("xtask", &[]),
+    ("xtask*", &[]),
 ];
 
 /// The crates that run between a click on a link and the app's first frame. They use all the others that do.

@@ -53,9 +53,14 @@ fn generate(wasm: &[u8], mut config: Config, cpu: Cpu) -> Result<Vec<u8>> {
         unsafe { config.cranelift_flag_enable(flag) };
     }
     let engine = Engine::new(&config)?;
-    let precompile =
-        if Parser::is_component(wasm) { Engine::precompile_component } else { Engine::precompile_module };
-    let code = precompile(&engine, wasm).map_err(|error| anyhow!("it is not valid Wasm: {error:#}"))?;
+    let code = match Parser::is_component(wasm) {
+        false => engine.precompile_module(wasm),
+        #[cfg(feature = "whole")]
+        true => engine.precompile_component(wasm),
+        #[cfg(not(feature = "whole"))]
+        true => bail!(crate::guest::NOT_WHOLE),
+    };
+    let code = code.map_err(|error| anyhow!("it is not valid Wasm: {error:#}"))?;
     ensure!(code.len() as u64 <= MAX_PART, "its compiled code is larger than the limit of 4 GiB");
     Ok(code)
 }

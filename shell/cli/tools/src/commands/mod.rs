@@ -13,7 +13,10 @@ mod logs;
 mod manual;
 mod new;
 mod pack;
+#[cfg(feature = "whole")]
 mod profile;
+#[cfg(feature = "whole")]
+mod publish;
 mod publishing;
 mod record;
 mod releases;
@@ -53,6 +56,7 @@ pub fn run(Cli { options, command }: Cli) -> Result<u8> {
         Some(Command::Run(arguments)) => run::run(&setup()?, arguments),
         Some(Command::Apps(command)) => apps::run(&setup()?, manner, command),
         Some(Command::Cache(command)) => cache::run(&setup()?, manner, command),
+        #[cfg(feature = "whole")]
         Some(Command::Profile(command)) => profile::run(manner, command, options.passphrase_file.as_deref()),
         Some(Command::Capsule(command)) => {
             capsule::run(&setup()?, manner, command, options.passphrase_file.as_deref())
@@ -85,6 +89,9 @@ pub fn run(Cli { options, command }: Cli) -> Result<u8> {
         Some(Command::Rollback { app, to }) => releases::roll_back(&setup()?, manner, &app, to),
         Some(Command::Promote { app, number }) => releases::promote(&setup()?, manner, &app, number),
         Some(Command::Withdraw { app, number }) => releases::withdraw(&setup()?, manner, &app, number),
-        Some(Command::Publish { site, destination }) => publishing::publish(manner, &site, &destination),
+        #[cfg(feature = "whole")]
+        Some(Command::Publish { site, destination }) => publish::run(manner, &site, &destination),
+        #[cfg(not(feature = "whole"))]
+        Some(Command::Profile(_) | Command::Publish { .. }) => bail!(pico_packaging::NOT_WHOLE),
     }
 }

@@ -1,11 +1,11 @@
-//! `keygen`, `dns-record`, `serve` and `publish`
+//! `keygen`, `dns-record` and `serve`, and what the publisher's commands share
 
 use super::{Manner, direct};
 use crate::console::{self, Meter};
 use anyhow::{Context, Result, anyhow};
 use pico_cli::arguments::KeyFile;
 use pico_names::{AppName, Channel, Host, Origin, Record};
-use pico_packaging::{LOST_KEY, Previous, Publication, PublisherKey, Site};
+use pico_packaging::{LOST_KEY, Previous, PublisherKey, Site};
 use pico_profile::config::Setup;
 use serde_json::json;
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -53,26 +53,6 @@ pub fn serve(site: &Path, key: &KeyFile, host: &Host, config: &Path) -> Result<u
         )
     };
     pico_packaging::serve(site, load_key(key.key.as_deref())?.public(), host, config, ready).map(|()| 0)
-}
-
-pub fn publish(manner: Manner, site: &Path, destination: &str) -> Result<u8> {
-    let failure = || format!("can't publish to {destination}");
-    discard_drafts_on_signal()?;
-    let progress = Meter::spin(format!("Comparing with {destination}"));
-    let publication = Publication::prepare(site, destination).with_context(failure)?;
-    drop(progress);
-    confirm(manner, &publication.doubts)?;
-    let progress = Meter::spin(format!("Uploading to {destination}"));
-    let published = publication.upload().with_context(failure)?;
-    drop(progress);
-    for page in &published.own_pages {
-        console::say(
-            "note",
-            &format!("the published {page} is not a page that Picodesk wrote, so it was kept"),
-        );
-    }
-    let uploaded = published.uploaded;
-    manner.show(&json!({ "uploaded": uploaded }), &format!("Files uploaded: {uploaded}"))
 }
 
 /// What `--previous` is to copy. The fields are those of [`Previous`].

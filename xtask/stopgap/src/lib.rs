@@ -1,0 +1,2 @@
+//! The demo's first build selects this package, but doesn't compile it. Cargo then gives each library the features that
+//! it has in the whole build, which so needn't compile it again.
