@@ -40,6 +40,13 @@ fn a_tab_that_is_dragged_out_runs_on_in_its_own_window() {
     sway.expect_windows(&["picodesk: one - Picodesk", "picodesk: two - Picodesk"]);
     for (x, app) in [300, 1000].into_iter().zip(&mut apps) {
         eventually("half of the screen", || app.ask("size").contains("width: 700,").then_some(()));
+        // The app has its new size before its window shows it, and until then a click is not the app's.
+        let _before = app.events();
+        eventually("the pointer to reach the app", || {
+            desk.point_at((x + 1, 400));
+            desk.point_at((x, 400));
+            app.events().iter().any(|event| event.kind == Event::POINTER_MOVE).then_some(())
+        });
         desk.click((x, 400));
         app.until(Event::POINTER_UP, 0u32);
         desk.type_text(&format!("{x}."));
