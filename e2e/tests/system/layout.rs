@@ -140,7 +140,8 @@ const ARROWS: &[(&str, &[&str])] = &[
     ),
     ("e2e", &[PROTOCOL, JAIL, KERNEL]),
     ("fuzz", &["e2e/fuzz"]),
-    ("xtask*", &[]),
+    ("xtask", &[]),
+    ("xtask/stopgap", &[]),
 ];
 
 /// The crates that run between a click on a link and the app's first frame. They use all the others that do.
